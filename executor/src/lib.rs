@@ -1,0 +1,1 @@
+//! A cooperative async executor for programs that run in frames.
