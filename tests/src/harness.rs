@@ -1,0 +1,64 @@
+//! Runs test bodies so that a hang fails the test and does not stall the suite.
+
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// No workers, one, a few, and more than most test machines have cores.
+pub const WORKER_COUNTS: [usize; 4] = [0, 1, 2, 8];
+
+/// Long enough that only a hang reaches it, even on a loaded machine.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Runs `body` once for each of [`WORKER_COUNTS`], under the [`watchdog`].
+#[track_caller]
+pub fn at_each_worker_count(body: impl Fn(usize) + Send + Sync + 'static) {
+    at_worker_counts(&WORKER_COUNTS, body);
+}
+
+/// Runs `body` once for each of `counts`, on a thread named after the count.
+#[track_caller]
+pub fn at_worker_counts(counts: &[usize], body: impl Fn(usize) + Send + Sync + 'static) {
+    let body = Arc::new(body);
+    for &workers in counts {
+        let body = body.clone();
+        watch(format!("test at {workers} workers"), move || body(workers));
+    }
+}
+
+/// Runs `body` on a thread of its own, and panics if it panics or hangs.
+#[track_caller]
+pub fn watchdog(body: impl FnOnce() + Send + 'static) {
+    watch("test".to_owned(), body);
+}
+
+#[track_caller]
+fn watch(name: String, body: impl FnOnce() + Send + 'static) {
+    crate::panics::silence_planned_panics();
+    let (running, ended) = mpsc::channel::<()>();
+    let watched = thread::Builder::new()
+        .name(name.clone())
+        .spawn(move || {
+            let _running = running;
+            body();
+        })
+        .expect("the test thread starts");
+    assert!(ended.recv_timeout(PATIENCE) != Err(RecvTimeoutError::Timeout), "the {name} hangs");
+    if let Err(payload) = watched.join() {
+        resume_unwind(payload);
+    }
+}
+
+/// Calls `done` until it holds, for effects that no channel can announce.
+///
+/// It gives up before the watchdog does, so that the failure points at the caller's line.
+#[track_caller]
+pub fn eventually(mut done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !done() {
+        assert!(start.elapsed() < PATIENCE / 2, "the condition never came true");
+        thread::sleep(Duration::from_micros(50));
+    }
+}
