@@ -1,1 +1,89 @@
 //! A cooperative async executor for programs that run in frames.
+//!
+//! Game logic is plain `async` Rust. The executor knows where the frame is, and uses that to finish
+//! urgent work first, fill the rest of every core with background work, and start the next frame
+//! on time.
+//!
+//! ```
+//! use framebeat::prelude::*;
+//!
+//! struct World { door: f32, player_near: bool }
+//!
+//! let mut exec = Executor::<World>::builder().frame_rate(60.0).build()?;
+//! let world = exec.world();
+//! let mut state = World { door: 0.0, player_near: true };
+//! exec.run(&mut state, async move {
+//!     let level = new_task().priority(Priority::Low).spawn(async { "the next room" });
+//!     world.until(|w| w.player_near).await;
+//!     tween(Duration::from_millis(100), |t| world.with(|w| w.door = t)).await;
+//!     level.await.expect("the level loads");
+//! });
+//! assert_eq!(state.door, 1.0);
+//! # Ok::<(), framebeat::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | drive frames | [`Executor`], [`Builder`], [`FrameReport`] |
+//! | start tasks | [`spawn`], [`spawn_local`], [`spawn_blocking`], [`new_task`], [`Priority`] |
+//! | wait for frames | [`next_frame`], [`next_phase`], [`wait_frames`] |
+//! | wait for game time | [`wait`], [`within`], [`every`], [`tween`] |
+//! | wait for wall time | [`time`] |
+//! | share the thread | [`yield_now`], [`checkpoint`] |
+//! | reach state on one thread | [`Local`], [`Module`] |
+//! | own, pause and slow tasks | [`Group`] |
+//! | pause and shut down | [`Handle`] |
+#![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
+
+// Each layer imports only from those below it.
+
+mod executor;
+mod lifecycle;
+mod module;
+
+mod frame;
+mod group;
+mod task;
+pub mod time;
+
+mod scheduler;
+
+mod context;
+
+mod error;
+mod phase;
+mod platform;
+mod priority;
+mod protocol;
+
+pub use std::time::Duration;
+
+pub use futures::future::Either;
+
+pub use context::{LifecycleState, PanicPolicy};
+pub use error::{Error, TaskPanic};
+pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport};
+pub use frame::{
+    Every, Frame, NextPhase, Wait, every, next_frame, next_phase, race, tween, wait, wait_frames,
+    within,
+};
+pub use group::{Group, GroupHandle};
+pub use lifecycle::{Lifecycle, ShutdownGuard};
+pub use module::{Local, Module};
+pub use phase::Phase;
+pub use priority::Priority;
+pub use task::{
+    AbortHandle, EnterGuard, Handle, JoinError, JoinHandle, TaskBuilder, checkpoint, new_task,
+    spawn, spawn_blocking, spawn_local, yield_now,
+};
+
+/// The names that most programs use: `use framebeat::prelude::*`.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use crate::{
+        Duration, Either, Error, Executor, Frame, FrameReport, Group, GroupHandle, Handle,
+        JoinError, JoinHandle, LifecycleState, Local, Module, PanicPolicy, Phase, Priority,
+        ShutdownReport, checkpoint, every, new_task, next_frame, next_phase, race, spawn,
+        spawn_blocking, spawn_local, time, tween, wait, wait_frames, within, yield_now,
+    };
+}

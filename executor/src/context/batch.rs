@@ -1,0 +1,87 @@
+//! A run of phase waiters that any number of threads take from, one waiter at a time.
+//!
+//! Queues move whole batches, so their locks are paid for once per [`Batch::CAPACITY`] steps. The
+//! cursor's cache line stays with one thread unless that thread is slow and another joins it. So
+//! no waiter is ever stuck behind a slow neighbour.
+#![allow(unsafe_code)]
+
+use crate::platform::atomic::{AtomicUsize, Ordering};
+use crate::platform::prefetch;
+
+use super::{TaskPtr, TaskRef};
+
+/// Aligned so that the cursors of two batches never share a cache line.
+#[repr(align(64))]
+pub(crate) struct Batch {
+    /// Each entry at or after the cursor owns a reference to its task.
+    tasks: Vec<TaskPtr>,
+    cursor: AtomicUsize,
+    /// Whether these tasks' game timers are due, rather than their phase.
+    pub(crate) of_timers: bool,
+}
+
+impl Batch {
+    pub(crate) const CAPACITY: usize = 256;
+    /// How many steps ahead a task's memory is requested: enough to hide a miss to DRAM.
+    const PREFETCH_DISTANCE: usize = 8;
+
+    pub(crate) fn new() -> Self {
+        let tasks = Vec::with_capacity(Self::CAPACITY);
+        Self { tasks, cursor: AtomicUsize::new(0), of_timers: false }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.tasks.len()
+    }
+
+    pub(crate) fn room(&self) -> usize {
+        Self::CAPACITY.saturating_sub(self.len())
+    }
+
+    /// Adds to a batch that nobody has claimed from yet.
+    pub(crate) fn extend(&mut self, tasks: impl Iterator<Item = TaskRef>) {
+        self.tasks.extend(tasks.map(TaskRef::into_ptr));
+    }
+
+    pub(crate) fn is_spent(&self) -> bool {
+        self.cursor.load(Ordering::Relaxed) >= self.tasks.len()
+    }
+
+    /// Requests the memory of the tasks that [`Self::claim`] is too late to ask for.
+    pub(crate) fn warm_up(&self) {
+        let rest = self.tasks.iter().skip(self.cursor.load(Ordering::Relaxed));
+        rest.take(Self::PREFETCH_DISTANCE).copied().for_each(prefetch_task);
+    }
+
+    #[inline]
+    pub(crate) fn claim(&self) -> Option<TaskRef> {
+        // The queue that shared the batch has ordered the entries before this.
+        let index = self.cursor.fetch_add(1, Ordering::Relaxed);
+        let task = *self.tasks.get(index)?;
+        if let Some(&ahead) = self.tasks.get(index + Self::PREFETCH_DISTANCE) {
+            prefetch_task(ahead);
+        }
+        // SAFETY: the cursor gives each index to one caller, who takes over its reference.
+        Some(unsafe { task.adopt() })
+    }
+
+    pub(crate) fn reset(&mut self) {
+        while self.claim().is_some() {}
+        self.tasks.clear();
+        self.cursor.store(0, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        self.reset();
+    }
+}
+
+/// The headers and the start of the future.
+#[inline(always)]
+fn prefetch_task(task: TaskPtr) {
+    for offset in [0, 64, 128] {
+        prefetch(task.as_ptr().cast::<u8>().wrapping_add(offset));
+    }
+}

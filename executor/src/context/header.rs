@@ -1,0 +1,249 @@
+//! What the executor keeps in each task's allocation, beside async-task's own state.
+//!
+//! It takes 48 bytes, and anything that few tasks use is behind [`Header::details`].
+//!
+//! | Field | Written by |
+//! |---|---|
+//! | `flags` | any thread, by read-modify-write |
+//! | `key` | the thread that registers the task, before any other can poll it |
+//! | `waits` | the thread that is polling the task |
+//! | the rest | nobody, after the spawn |
+
+use std::borrow::Cow;
+use std::ops::BitOr;
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::platform::atomic::AtomicU16;
+use crate::platform::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::priority::Priority;
+
+use super::task_ref::VTableCell;
+use super::{Mailbox, Scope};
+
+/// What has happened to a task. Whoever wants a poll to notice a flag sets it and then wakes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Flags(u16);
+
+impl Flags {
+    pub(crate) const NONE: Self = Self(0);
+    /// The next poll drops the future.
+    pub(crate) const ABORTED: Self = Self(1 << 0);
+    /// The future has been dropped.
+    pub(crate) const DONE: Self = Self(1 << 1);
+    /// The phase waits for the task's next poll. The flag holds a unit of the step count.
+    pub(crate) const OWED: Self = Self(1 << 2);
+    /// The task's group is paused.
+    pub(crate) const PAUSED: Self = Self(1 << 3);
+    /// A pause has kept a wake back. The task is in exactly one list of held tasks.
+    pub(crate) const HELD: Self = Self(1 << 4);
+    /// The next poll is the first since the task was held.
+    pub(crate) const RESUMED: Self = Self(1 << 5);
+    /// The task's group has been paused or scaled, so its clock differs from the executor's.
+    pub(crate) const OWN_CLOCK: Self = Self(1 << 6);
+
+    /// The flags that a poll must deal with before it touches the future.
+    pub(crate) const ATTENTION: Self =
+        Self(Self::ABORTED.0 | Self::OWED.0 | Self::PAUSED.0 | Self::HELD.0 | Self::RESUMED.0);
+
+    #[inline]
+    pub(crate) fn any(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
+    }
+}
+
+impl BitOr for Flags {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// Where a task may be polled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// On any worker, or on the frame thread.
+    Pool,
+    FrameThread,
+    /// On the thread of [`Details::mailbox`].
+    Module,
+    Blocking,
+}
+
+/// What is fixed when a task is spawned: its [`Place`] in the low two bits, and the bits below.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Traits(u8);
+
+impl Traits {
+    /// Its scope is a group.
+    pub(crate) const GROUPED: u8 = 1 << 2;
+    /// It ignores pauses and time scales, and so do the tasks that it spawns.
+    pub(crate) const WHILE_PAUSED: u8 = 1 << 3;
+    /// It is the future given to `run` or `block_on`.
+    pub(crate) const MAIN: u8 = 1 << 4;
+    /// It is one call of a closure, which a pause lets through so that calls stay in order.
+    pub(crate) const CALL: u8 = 1 << 5;
+
+    #[inline]
+    pub(crate) fn new(place: Place, bits: u8) -> Self {
+        Self(place as u8 | bits)
+    }
+
+    #[inline]
+    pub(crate) fn place(self) -> Place {
+        [Place::Pool, Place::FrameThread, Place::Module, Place::Blocking][usize::from(self.0 & 3)]
+    }
+
+    #[inline]
+    pub(crate) fn any(self, bits: u8) -> bool {
+        self.0 & bits != 0
+    }
+
+    #[inline]
+    pub(crate) fn can_pause(self) -> bool {
+        !self.any(Self::WHILE_PAUSED | Self::MAIN | Self::CALL)
+    }
+
+    #[inline]
+    pub(crate) fn has_steady_clock(self) -> bool {
+        self.any(Self::WHILE_PAUSED | Self::MAIN)
+    }
+
+    /// Whether the threads that run phases can poll it.
+    #[inline]
+    pub(crate) fn is_paced(self) -> bool {
+        matches!(self.place(), Place::Pool | Place::FrameThread)
+    }
+}
+
+/// The parts of a header that most tasks do without.
+#[derive(Default)]
+pub(crate) struct Details {
+    pub(crate) name: Option<Cow<'static, str>>,
+    pub(crate) mailbox: Option<Arc<Mailbox>>,
+}
+
+pub(crate) struct Header {
+    flags: AtomicU16,
+    pub(crate) ring: Priority,
+    pub(crate) traits: Traits,
+    /// The task's slot in its scope.
+    key: AtomicU32,
+    /// From the top: the beat of the latest phase wait (48 bits), the slots enlisted in during
+    /// that beat (8), and how many phase waits are alive (8).
+    waits: AtomicU64,
+    pub(super) vtable: VTableCell,
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) site: &'static Location<'static>,
+    pub(crate) details: Option<Box<Details>>,
+}
+
+impl Header {
+    const UNREGISTERED: u32 = u32::MAX;
+    const LIVE_WAITS: u64 = 0xFF;
+
+    #[inline]
+    pub(crate) fn new(
+        scope: Arc<Scope>,
+        ring: Priority,
+        traits: Traits,
+        site: &'static Location<'static>,
+        details: Option<Box<Details>>,
+    ) -> Self {
+        Self {
+            flags: AtomicU16::new(0),
+            ring,
+            traits,
+            key: AtomicU32::new(Self::UNREGISTERED),
+            waits: AtomicU64::new(0),
+            vtable: VTableCell::default(),
+            scope,
+            site,
+            details,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn flags(&self) -> Flags {
+        Flags(self.flags.load(Acquire))
+    }
+
+    /// Returns the flags as they were.
+    #[inline]
+    pub(crate) fn set(&self, flags: Flags) -> Flags {
+        Flags(self.flags.fetch_or(flags.0, AcqRel))
+    }
+
+    /// Returns the flags as they were.
+    #[inline]
+    pub(crate) fn clear(&self, flags: Flags) -> Flags {
+        Flags(self.flags.fetch_and(!flags.0, AcqRel))
+    }
+
+    /// Stands beside each change of async-task's state, which loom cannot see, and shows loom the
+    /// conflict and the ordering that the change brings.
+    #[inline(always)]
+    pub(crate) fn model_state_change(&self) {
+        if cfg!(loom) {
+            self.set(Flags::NONE);
+        }
+    }
+
+    /// Whether a phase can wait for this task.
+    #[inline]
+    pub(crate) fn takes_steps(&self) -> bool {
+        self.ring.is_frame_ring() && self.traits.is_paced()
+    }
+
+    #[inline]
+    pub(crate) fn key(&self) -> Option<usize> {
+        let key = self.key.load(Relaxed);
+        (key != Self::UNREGISTERED).then_some(key as usize)
+    }
+
+    pub(super) fn set_key(&self, key: usize) {
+        self.key.store(key as u32, Relaxed);
+    }
+
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.details.as_ref()?.name.as_deref()
+    }
+
+    /// The name or, failing that, the spawn site.
+    pub(crate) fn label(&self) -> String {
+        self.name().map_or_else(|| self.site.to_string(), str::to_owned)
+    }
+
+    pub(crate) fn module_mailbox(&self) -> Option<&Arc<Mailbox>> {
+        self.details.as_ref()?.mailbox.as_ref()
+    }
+
+    /// Notes a phase wait in `slot`, and returns whether the task must be listed there. It need
+    /// not if it was during this same beat, so a loop around `race` cannot grow the list.
+    #[inline]
+    pub(crate) fn begin_wait(&self, beat: u64, slot: usize, is_new: bool) -> bool {
+        let old = self.waits.load(Relaxed);
+        let slots = if old >> 16 == beat << 16 >> 16 { old & 0xFF00 } else { 0 };
+        let live = (old & Self::LIVE_WAITS) + u64::from(is_new);
+        let bit = 0x100 << slot;
+        self.waits.store(beat << 16 | slots | bit | live.min(Self::LIVE_WAITS), Relaxed);
+        slots & bit == 0
+    }
+
+    /// Notes that a phase wait is over or dropped. A count that has overflowed stays full.
+    #[inline]
+    pub(crate) fn end_wait(&self) {
+        let old = self.waits.load(Relaxed);
+        if !matches!(old & Self::LIVE_WAITS, 0 | Self::LIVE_WAITS) {
+            self.waits.store(old - 1, Release);
+        }
+    }
+
+    /// `false` if the task has given up all its phase waits, so that no phase need wait for it.
+    pub(crate) fn may_await_phase(&self) -> bool {
+        self.waits.load(Acquire) & Self::LIVE_WAITS != 0
+    }
+}

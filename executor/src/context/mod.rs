@@ -1,0 +1,38 @@
+//! The state of an executor, of its threads and of its tasks, and how code finds the current ones.
+//!
+//! These types refer to each other, as an executor and its tasks must. They hold data and keep
+//! their own invariants; deciding what runs is the business of `scheduler`.
+
+mod batch;
+mod beat;
+mod blocking_pool;
+mod clock;
+mod core;
+mod current;
+mod header;
+mod rate;
+mod roster;
+mod run_queue;
+mod scope;
+mod seat;
+mod status;
+mod task_ref;
+mod thread;
+mod wall_timers;
+
+pub(crate) use self::core::{Core, Gate, ModuleEntry, Settings};
+pub(crate) use batch::Batch;
+pub(crate) use beat::Beat;
+pub(crate) use clock::{Clock, DueTimers};
+pub(crate) use current::{Current, Entered, Resident, current, running, thread_of, try_current};
+pub(crate) use header::{Details, Flags, Header, Place, Traits};
+pub(crate) use rate::{Axis, Rate, Reading, Source};
+pub(crate) use roster::{Column, Enlisted, Relay, Roster, Slot, Waiter};
+pub(crate) use run_queue::{Locked, Mailbox, Popped, Ready, RunQueue, Work};
+pub(crate) use scope::{Pace, Scope};
+pub(crate) use seat::Seat;
+pub use status::{LifecycleState, PanicPolicy};
+pub(crate) use status::{Status, Subscriber};
+pub(crate) use task_ref::{Runnable, TaskPtr, TaskRef};
+pub(crate) use thread::{Marks, Reach, Role, Slice, ThreadContext};
+pub(crate) use wall_timers::WallTimers;

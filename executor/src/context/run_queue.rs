@@ -1,0 +1,239 @@
+//! One thread's queue of ready work, in lanes.
+//!
+//! It is a plain lock around deques. Waiters arrive in batches and thieves take half at a time, so
+//! the lock is rarely contended, and it is what orders a push against a sleeper's last look.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::platform::atomic::{AtomicUsize, Ordering};
+use crate::platform::{Mutex, MutexGuard};
+use crate::protocol::{Lane, Lanes, SharedLanes};
+
+use super::{Batch, Header, Runnable, Seat};
+
+/// A task that is ready to be polled.
+pub(crate) struct Ready {
+    pub(crate) runnable: Runnable,
+    /// For a step: how many wakes lie between it and the waiter that started its chain.
+    pub(crate) generation: u8,
+    /// For a step: how many polls in a row have woken their own task.
+    pub(crate) self_wakes: u8,
+    /// It gave up its thread, rather than being woken.
+    pub(crate) yielded: bool,
+}
+
+impl Ready {
+    #[inline]
+    pub(crate) fn new(runnable: Runnable, generation: u8) -> Self {
+        Self { runnable, generation, self_wakes: 0, yielded: false }
+    }
+}
+
+pub(crate) enum Work {
+    Task(Ready),
+    Batch(Arc<Batch>),
+}
+
+pub(crate) enum Popped {
+    Task(Ready),
+    /// It is still at the front of its lane, where others can find it.
+    Batch(Arc<Batch>),
+    /// It has left the queue, and goes back to the pool.
+    Spent(Arc<Batch>),
+}
+
+#[derive(Default)]
+struct Contents {
+    lanes: [VecDeque<Work>; Lane::COUNT],
+    occupied: Lanes,
+    /// Counts the owner's pops, so that a thief can tell whether the owner is stuck in a poll.
+    pops: u32,
+    /// The free lanes that may hold module calls.
+    with_calls: Lanes,
+    closed: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct RunQueue {
+    contents: Mutex<Contents>,
+    occupied: SharedLanes,
+}
+
+impl RunQueue {
+    /// The most that one theft takes, which bounds how long it holds the lock.
+    pub(crate) const MAX_LOOT: usize = 256;
+
+    /// A queue with room for steps, so that a first theft does not allocate in a steady frame.
+    pub(crate) fn for_stealing() -> Self {
+        let queue = Self::default();
+        for lane in Lanes::STEPS {
+            queue.contents.lock().lanes[lane.index()].reserve(2 * Self::MAX_LOOT);
+        }
+        queue
+    }
+
+    /// The lanes with work, at a glance. The answer may be stale.
+    #[inline]
+    pub(crate) fn glance(&self) -> Lanes {
+        self.occupied.get()
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> Locked<'_> {
+        Locked { contents: self.contents.lock(), published: &self.occupied }
+    }
+}
+
+pub(crate) struct Locked<'a> {
+    contents: MutexGuard<'a, Contents>,
+    published: &'a SharedLanes,
+}
+
+impl Locked<'_> {
+    /// How many tasks and batches are queued.
+    pub(crate) fn len(&self) -> usize {
+        self.contents.lanes.iter().map(VecDeque::len).sum()
+    }
+
+    /// The tasks that are queued singly.
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = &Header> {
+        self.contents.lanes.iter().flatten().filter_map(|work| match work {
+            Work::Task(ready) => Some(ready.runnable.header()),
+            Work::Batch(_) => None,
+        })
+    }
+
+    pub(crate) fn occupied(&self) -> Lanes {
+        self.contents.occupied
+    }
+
+    pub(crate) fn pops(&self) -> u32 {
+        self.contents.pops
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.contents.closed
+    }
+
+    pub(crate) fn close(&mut self) {
+        self.contents.closed = true;
+    }
+
+    #[inline]
+    fn publish(&mut self, lane: Lane) {
+        let contents = &mut *self.contents;
+        let occupied = if contents.lanes[lane.index()].is_empty() {
+            contents.occupied.without(lane.only())
+        } else {
+            contents.occupied | lane.only()
+        };
+        if occupied != contents.occupied {
+            contents.occupied = occupied;
+            self.published.set(occupied);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, lane: Lane, work: Work) {
+        self.contents.lanes[lane.index()].push_back(work);
+        self.publish(lane);
+    }
+
+    pub(crate) fn extend(&mut self, lane: Lane, work: impl Iterator<Item = Work>) {
+        self.contents.lanes[lane.index()].extend(work);
+        self.publish(lane);
+    }
+
+    #[inline]
+    pub(crate) fn pop(&mut self, lane: Lane) -> Option<Popped> {
+        let contents = &mut *self.contents;
+        contents.pops = contents.pops.wrapping_add(1);
+        let queue = &mut contents.lanes[lane.index()];
+        if let Work::Batch(batch) = queue.front()?
+            && !batch.is_spent()
+        {
+            return Some(Popped::Batch(batch.clone()));
+        }
+        let work = queue.pop_front()?;
+        self.publish(lane);
+        Some(match work {
+            Work::Task(ready) => Popped::Task(ready),
+            Work::Batch(batch) => Popped::Spent(batch),
+        })
+    }
+
+    /// Whether the lane holds just one task that was woken, which its owner is about to run
+    /// unless it is stuck.
+    pub(crate) fn has_only_handoff(&self, lane: Lane) -> bool {
+        let queue = &self.contents.lanes[lane.index()];
+        queue.len() == 1 && matches!(&queue[0], Work::Task(ready) if !ready.yielded)
+    }
+
+    /// Moves half of a lane to `loot`: the oldest tasks, or the batches furthest from the one that
+    /// the owner is working on.
+    pub(crate) fn steal(&mut self, lane: Lane, loot: &mut Vec<Work>) {
+        let queue = &mut self.contents.lanes[lane.index()];
+        let len = queue.len();
+        match queue.front() {
+            Some(Work::Batch(_)) => {
+                loot.extend(queue.drain(len - (len / 2).clamp(1, RunQueue::MAX_LOOT)..));
+            }
+            _ => loot.extend(queue.drain(..len.div_ceil(2).min(RunQueue::MAX_LOOT))),
+        }
+        self.publish(lane);
+    }
+
+    /// Moves the chosen tasks of a free lane to its step lane, in order. `choose` pays their units.
+    pub(crate) fn promote(&mut self, lane: Lane, mut choose: impl FnMut(&Ready) -> bool) {
+        let lanes = &mut self.contents.lanes;
+        for _ in 0..lanes[lane.index()].len() {
+            let Some(work) = lanes[lane.index()].pop_front() else { break };
+            let chosen = matches!(&work, Work::Task(ready) if choose(ready));
+            lanes[if chosen { lane.promoted() } else { lane }.index()].push_back(work);
+        }
+        self.publish(lane);
+        self.publish(lane.promoted());
+    }
+
+    /// Records whether a free lane may hold module calls, and returns what was recorded before.
+    pub(crate) fn mark_calls(&mut self, lane: Lane, present: bool) -> bool {
+        let before = self.contents.with_calls;
+        self.contents.with_calls =
+            if present { before | lane.only() } else { before.without(lane.only()) };
+        before.has(lane)
+    }
+}
+
+/// The queue of the tasks that are bound to one thread. Nothing is stolen from it.
+///
+/// Its thread closes it only when `live` is zero. So a wake never finds it closed; only a spawn
+/// can, and then the task has not started and holds nothing that belongs to the thread.
+pub(crate) struct Mailbox {
+    pub(crate) queue: RunQueue,
+    pub(crate) seat: Arc<Seat>,
+    live: AtomicUsize,
+}
+
+impl Mailbox {
+    pub(crate) fn new(seat: Arc<Seat>) -> Self {
+        Self { queue: RunQueue::default(), seat, live: AtomicUsize::new(0) }
+    }
+
+    pub(crate) fn task_spawned(&self) {
+        self.live.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn task_ended(&self) {
+        self.live.fetch_sub(1, Ordering::Relaxed);
+    }
+
+    /// Closes the mailbox unless a task is alive. The lock orders this against a spawn's push.
+    pub(crate) fn try_close(&self) -> bool {
+        let mut queue = self.queue.lock();
+        if self.live.load(Ordering::Relaxed) == 0 && queue.occupied().is_empty() {
+            queue.close();
+        }
+        queue.is_closed()
+    }
+}

@@ -1,0 +1,135 @@
+//! What other threads can see of one of the executor's threads, and how they get its attention.
+#![allow(unsafe_code)]
+
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+use crossbeam_utils::CachePadded;
+use futures::channel::oneshot;
+
+use crate::platform::atomic::AtomicBool;
+use crate::platform::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::platform::{Mutex, Thread, Unparker};
+
+/// A thread drops its share of a roll call between two polls. The last drop ends the call.
+pub(crate) type RollCall = Arc<oneshot::Sender<()>>;
+
+#[derive(Default)]
+struct Attendance {
+    /// Whether the thread is in its scheduling loop, and so will answer.
+    present: bool,
+    calls: Vec<RollCall>,
+}
+
+/// The poll that a thread is in. Only reports read it, so it orders nothing.
+#[derive(Default)]
+struct Occupant {
+    task: AtomicUsize,
+    site: AtomicPtr<Location<'static>>,
+}
+
+pub(crate) struct Seat {
+    pub(crate) name: String,
+    pub(crate) thread: Mutex<Option<Thread>>,
+    unparker: Unparker,
+    occupant: CachePadded<Occupant>,
+    /// Tells the thread to look up from its work. It changes under `attendance`'s lock.
+    summoned: AtomicBool,
+    attendance: Mutex<Attendance>,
+    dismissed: AtomicBool,
+    exited: AtomicBool,
+}
+
+impl Seat {
+    pub(crate) fn new(name: String, unparker: Unparker) -> Arc<Self> {
+        Arc::new(Self {
+            name,
+            thread: Mutex::new(None),
+            unparker,
+            occupant: CachePadded::default(),
+            summoned: AtomicBool::new(false),
+            attendance: Mutex::default(),
+            dismissed: AtomicBool::new(false),
+            exited: AtomicBool::new(false),
+        })
+    }
+
+    pub(crate) fn unpark(&self) {
+        self.unparker.unpark();
+    }
+
+    #[inline]
+    pub(crate) fn occupy(&self, task: usize, site: &'static Location<'static>) {
+        self.occupant.site.store(std::ptr::from_ref(site).cast_mut(), Relaxed);
+        self.occupant.task.store(task, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn vacate(&self) {
+        self.occupant.task.store(0, Relaxed);
+    }
+
+    /// The address and spawn site of the task that is being polled.
+    pub(crate) fn occupant(&self) -> Option<(usize, &'static Location<'static>)> {
+        let task = self.occupant.task.load(Relaxed);
+        // SAFETY: the pointer is null, or `occupy` made it from a reference to constant data.
+        let site = unsafe { self.occupant.site.load(Relaxed).as_ref() }?;
+        (task != 0).then_some((task, site))
+    }
+
+    /// Makes the thread look at the executor's state again before its next poll. If it is in its
+    /// scheduling loop, it holds `call` until then.
+    pub(crate) fn summon(&self, call: Option<&RollCall>) {
+        let mut attendance = self.attendance.lock();
+        if attendance.present {
+            attendance.calls.extend(call.cloned());
+        }
+        self.summoned.store(true, Relaxed);
+        drop(attendance);
+        self.unpark();
+    }
+
+    #[inline]
+    pub(crate) fn is_summoned(&self) -> bool {
+        self.summoned.load(Relaxed)
+    }
+
+    /// Answers a summons, if there is one. Whatever its sender did before is visible afterwards.
+    #[inline]
+    pub(crate) fn answer(&self) -> bool {
+        let summoned = self.is_summoned();
+        if summoned {
+            self.set_present(true);
+        }
+        summoned
+    }
+
+    /// Enters or leaves the scheduling loop, which answers any summons too.
+    pub(crate) fn set_present(&self, present: bool) {
+        let mut attendance = self.attendance.lock();
+        attendance.present = present;
+        self.summoned.store(false, Relaxed);
+        let calls = std::mem::take(&mut attendance.calls);
+        drop(attendance);
+        crate::platform::discard(calls);
+    }
+
+    /// Tells the thread to end.
+    pub(crate) fn dismiss(&self) {
+        self.dismissed.store(true, Release);
+        self.summon(None);
+    }
+
+    pub(crate) fn is_dismissed(&self) -> bool {
+        self.dismissed.load(Acquire)
+    }
+
+    pub(crate) fn mark_exited(&self) {
+        self.exited.store(true, Release);
+    }
+
+    pub(crate) fn has_exited(&self) -> bool {
+        self.exited.load(Acquire)
+    }
+}

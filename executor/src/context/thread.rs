@@ -1,0 +1,251 @@
+//! One thread's private share of an executor.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::platform::Parker;
+use crate::platform::atomic::Ordering;
+use crate::protocol::{Credit, Lane, Lanes};
+
+use super::{
+    Batch, Beat, Column, Core, Mailbox, Rate, Ready, RunQueue, Runnable, Scope, Seat, Slot,
+    TaskPtr, TaskRef, Work,
+};
+
+pub(crate) enum Role {
+    FrameThread,
+    /// With its index among the seats and queues.
+    Worker(usize),
+    Module(Arc<Mailbox>),
+    Blocking,
+}
+
+/// What has happened during the current poll.
+pub(crate) struct Marks;
+
+impl Marks {
+    pub(crate) const SELF_WOKEN: u8 = 1;
+    pub(crate) const YIELDED: u8 = 2;
+    /// It is the task's first since a pause held it.
+    pub(crate) const RESUMED: u8 = 4;
+    /// [`ThreadContext::slice`] belongs to it.
+    pub(crate) const SLICED: u8 = 8;
+}
+
+/// The progress of a poll that calls `checkpoint`.
+#[derive(Clone, Copy)]
+pub(crate) struct Slice {
+    pub(crate) end: Instant,
+    pub(crate) last_read: Instant,
+    /// The clock is read at every `stride`th checkpoint.
+    pub(crate) stride: u8,
+}
+
+/// The lanes that a thread takes work from just now.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reach {
+    /// Of `Send` work.
+    pub(crate) shared: Lanes,
+    /// Of its mailbox.
+    pub(crate) local: Lanes,
+}
+
+impl Reach {
+    pub(crate) const ALL: Self = Self { shared: Lanes::ALL, local: Lanes::ALL };
+    pub(crate) const STEPS: Self = Self { shared: Lanes::STEPS, local: Lanes::STEPS };
+    pub(crate) const LOCAL: Self = Self { shared: Lanes::NONE, local: Lanes::ALL };
+}
+
+/// The state of this thread's choice among lanes and queues.
+pub(crate) struct Picker {
+    pub(crate) reach: Cell<Reach>,
+    /// A task that has just yielded. It joins a queue at the next pick.
+    pub(crate) carried: Cell<Option<(Lane, Ready)>>,
+    /// Picks in a row that passed over a less urgent lane.
+    pub(crate) passed_over: Cell<u32>,
+    /// The lane that last got its share.
+    pub(crate) last_shared: Cell<Option<Lane>>,
+    pub(crate) picks: Cell<u32>,
+    pub(crate) mailbox_turn: Cell<bool>,
+    /// Each queue's count of pops when this thread last looked.
+    pub(crate) seen_pops: Box<[Cell<u32>]>,
+    pub(crate) loot: RefCell<Vec<Work>>,
+}
+
+pub(crate) struct ThreadContext {
+    pub(crate) core: Arc<Core>,
+    /// The owner of the tasks without a group that this thread spawns.
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) role: Role,
+    pub(crate) seat: Arc<Seat>,
+    pub(crate) parker: Parker,
+    pub(crate) picker: Picker,
+
+    /// The task whose code is running.
+    polling: Cell<Option<TaskPtr>>,
+    pub(crate) marks: Cell<u8>,
+    /// If this is a step, which holds a unit of the step count: its generation.
+    pub(crate) step: Cell<Option<u8>>,
+    pub(crate) credit: Credit,
+    /// When async-task schedules this task, its runnable lands in `caught`, not in a queue.
+    pub(crate) catching: Cell<Option<TaskPtr>>,
+    pub(crate) caught: Cell<Option<Runnable>>,
+    /// Wakes of this task are dropped, because it is about to get its step.
+    pub(crate) muted: Cell<Option<TaskPtr>>,
+    /// The reference that the task was listed with. Listing it again reuses it.
+    pub(crate) spare: Cell<Option<TaskRef>>,
+
+    /// Waiters that this thread has yet to hand in to the roster, by slot and then column.
+    pub(crate) unlisted: RefCell<[Vec<TaskRef>; Slot::COUNT * Column::COUNT]>,
+    /// A bit for each of the `unlisted` lists that may hold something.
+    pub(crate) dirty: Cell<u64>,
+    beat: RefCell<Beat>,
+    /// The rate of the group clock that was read last, with its version.
+    pub(crate) rate: Cell<(u64, Rate)>,
+    pub(crate) timers_armed: Cell<u64>,
+
+    pub(crate) slice: Cell<Option<Slice>>,
+    pub(crate) checkpoints_to_skip: Cell<u8>,
+    /// When the frame thread must be done with work that is not a step.
+    pub(crate) needed_at: Cell<Option<Instant>>,
+}
+
+impl ThreadContext {
+    pub(crate) fn new(core: Arc<Core>, role: Role, seat: Arc<Seat>, parker: Parker) -> Self {
+        // A worker may take its first step after many frames, and must not allocate then.
+        let room = |size| if matches!(role, Role::Worker(_)) { size } else { 0 };
+        let unlisted = std::array::from_fn(|list| {
+            let column = Column::from_index(list % Column::COUNT);
+            let is_used = !column.is_local() && column.lane().is_step();
+            Vec::with_capacity(if is_used { room(Batch::CAPACITY) } else { 0 })
+        });
+        let is_bound = matches!(role, Role::Module(_) | Role::Blocking);
+        let picker = Picker {
+            reach: Cell::new(if is_bound { Reach::LOCAL } else { Reach::ALL }),
+            carried: Cell::new(None),
+            passed_over: Cell::new(0),
+            last_shared: Cell::new(None),
+            picks: Cell::new(0),
+            mailbox_turn: Cell::new(false),
+            seen_pops: core.queues.iter().map(|_| Cell::new(0)).collect(),
+            loot: RefCell::new(Vec::with_capacity(if is_bound { 0 } else { RunQueue::MAX_LOOT })),
+        };
+        let beat = RefCell::new(core.roster.lock().beat);
+        Self {
+            scope: Scope::root(&core),
+            core,
+            role,
+            seat,
+            parker,
+            picker,
+            polling: Cell::new(None),
+            marks: Cell::new(0),
+            step: Cell::new(None),
+            credit: Credit::default(),
+            catching: Cell::new(None),
+            caught: Cell::new(None),
+            muted: Cell::new(None),
+            spare: Cell::new(None),
+            unlisted: RefCell::new(unlisted),
+            dirty: Cell::new(0),
+            beat,
+            rate: Cell::new((0, Rate::ROOT)),
+            timers_armed: Cell::new(0),
+            slice: Cell::new(None),
+            checkpoints_to_skip: Cell::new(0),
+            needed_at: Cell::new(None),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_frame_thread(&self) -> bool {
+        matches!(self.role, Role::FrameThread)
+    }
+
+    /// The index of this thread's queue of `Send` work, if it has one.
+    #[inline]
+    pub(crate) fn index(&self) -> Option<usize> {
+        match self.role {
+            Role::FrameThread => Some(Core::FRAME_THREAD),
+            Role::Worker(index) => Some(index),
+            Role::Module(_) | Role::Blocking => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn queue(&self) -> Option<&RunQueue> {
+        self.index().map(|index| &*self.core.queues[index])
+    }
+
+    #[inline]
+    pub(crate) fn mailbox(&self) -> Option<&Arc<Mailbox>> {
+        match &self.role {
+            Role::FrameThread => Some(&self.core.frame_mailbox),
+            Role::Module(mailbox) => Some(mailbox),
+            Role::Worker(_) | Role::Blocking => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn mark(&self, marks: u8) {
+        self.marks.set(self.marks.get() | marks);
+    }
+
+    #[inline]
+    pub(crate) fn is_marked(&self, marks: u8) -> bool {
+        self.marks.get() & marks != 0
+    }
+
+    #[inline]
+    pub(crate) fn polling(&self) -> Option<TaskPtr> {
+        self.polling.get()
+    }
+
+    /// Runs `body`, which does not unwind, as code of `task`.
+    #[inline(always)]
+    pub(crate) fn as_task<R>(&self, task: &TaskRef, body: impl FnOnce() -> R) -> R {
+        struct Restore<'a>(&'a ThreadContext, Option<TaskPtr>);
+
+        impl Drop for Restore<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                self.0.polling.set(self.1);
+                if self.1.is_none() {
+                    self.0.seat.vacate();
+                }
+            }
+        }
+
+        let outer = Restore(self, self.polling.replace(Some(task.ptr())));
+        if outer.1.is_none() {
+            self.seat.occupy(task.ptr().addr(), task.site);
+        }
+        body()
+    }
+
+    /// Calls `body` with the task whose code is running.
+    #[inline(always)]
+    pub(crate) fn with_task<R>(&self, body: impl FnOnce(Option<&TaskRef>) -> R) -> R {
+        // SAFETY: `polling` is set only within `as_task`, which is further up this stack and
+        // borrows a reference to the task.
+        let task = self.polling.get().map(|task| unsafe { task.borrow() });
+        body(task.as_deref())
+    }
+
+    /// The current beat. `body` must not call this again.
+    #[inline(always)]
+    pub(crate) fn with_beat<R>(&self, body: impl FnOnce(&Beat) -> R) -> R {
+        let mut beat = self.beat.borrow_mut();
+        if beat.number != self.core.notices.beat.load(Ordering::Acquire) {
+            self.copy_beat(&mut beat);
+        }
+        body(&beat)
+    }
+
+    #[cold]
+    fn copy_beat(&self, beat: &mut Beat) {
+        *beat = self.core.roster.lock().beat;
+    }
+}

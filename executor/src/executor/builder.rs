@@ -1,0 +1,206 @@
+//! An executor's settings, and their checks.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use crate::context::{PanicPolicy, Settings};
+use crate::error::Error;
+use crate::platform::cores;
+
+use super::engine::{Engine, FrameHook, Timing};
+use super::{Executor, FrameReport};
+
+const MAX_THREADS: usize = 1024;
+const FRAME_RATES: std::ops::RangeInclusive<f64> = 0.001..=1_000_000.0;
+/// About what it costs to put a thread to sleep and wake it again.
+const DEFAULT_SPIN: Duration = Duration::from_micros(50);
+
+/// The settings of an [`Executor`]. It comes from [`Executor::builder`].
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// let exec = Executor::<()>::builder()
+///     .workers(2)
+///     .frame_rate(144.0)
+///     .fixed_step(Duration::from_millis(10))
+///     .build()?;
+/// assert_eq!(exec.handle().workers(), 2);
+/// # Ok::<(), framebeat::Error>(())
+/// ```
+#[must_use = "no executor exists until `build` is called"]
+pub struct Builder<W = ()> {
+    workers: usize,
+    timing: Timing,
+    settings: Settings,
+    on_frame: Option<FrameHook>,
+    world: PhantomData<fn(&mut W)>,
+}
+
+impl<W> Default for Builder<W> {
+    fn default() -> Self {
+        let cores = cores();
+        Self {
+            workers: (cores - 1).min(MAX_THREADS),
+            timing: Timing {
+                frame_rate: 60.0,
+                fixed_step: Duration::from_secs(1) / 60,
+                max_delta: Duration::from_millis(250),
+                spare_budget: Duration::from_millis(1),
+                shutdown_grace: Duration::from_secs(1),
+            },
+            settings: Settings {
+                chain_limit: 100_000,
+                slice: Duration::from_micros(500),
+                // On one core a spinning thread only keeps out the one that it waits for.
+                spin: if cores > 1 { DEFAULT_SPIN } else { Duration::ZERO },
+                max_spinners: cores.div_ceil(2),
+                max_blocking_threads: 512,
+                on_panic: PanicPolicy::default(),
+                on_wake: None,
+            },
+            on_frame: None,
+            world: PhantomData,
+        }
+    }
+}
+
+impl<W: 'static> Builder<W> {
+    /// How many threads run `Send` tasks beside the frame thread: 0 to 1024. The default is one
+    /// less than the number of cores.
+    pub fn workers(mut self, count: usize) -> Self {
+        self.workers = count;
+        self
+    }
+
+    /// Frames per second under `run` and `advance`: 0.001 to 1,000,000. The default is 60. Phases
+    /// that take longer than one such period are reported as slow, also under `tick`.
+    pub fn frame_rate(mut self, hz: f64) -> Self {
+        self.timing.frame_rate = hz;
+        self
+    }
+
+    /// The game time between two runs of [`Phase::Fixed`](crate::Phase::Fixed), above zero. The
+    /// default is a sixtieth of a second.
+    pub fn fixed_step(mut self, step: Duration) -> Self {
+        self.timing.fixed_step = step;
+        self
+    }
+
+    /// The most game time that one frame adds, above zero. The rest is reported as
+    /// [`dropped_time`](FrameReport::dropped_time). The default is 250 ms.
+    pub fn max_delta(mut self, limit: Duration) -> Self {
+        self.timing.max_delta = limit;
+        self
+    }
+
+    /// How many steps one phase allows to long chains of wakes, before it stops waiting for them
+    /// and reports [`Overrun::ChainCut`](crate::Overrun::ChainCut). Only steps that are more than
+    /// eight wakes away from a waiter count. The default is 100,000.
+    pub fn chain_limit(mut self, steps: usize) -> Self {
+        self.settings.chain_limit = steps.min(usize::MAX / 2);
+        self
+    }
+
+    /// How long a tick goes on after its phases, for yielded and background tasks that need the
+    /// frame thread. They get at least one poll. The default is 1 ms.
+    pub fn spare_budget(mut self, budget: Duration) -> Self {
+        self.timing.spare_budget = budget;
+        self
+    }
+
+    /// How long a poll runs on from its first [`checkpoint`](crate::checkpoint) before one yields.
+    /// The default is 500 µs.
+    pub fn slice(mut self, length: Duration) -> Self {
+        self.settings.slice = length;
+        self
+    }
+
+    /// How long an idle thread looks for work before it sleeps. Less saves power, and more saves
+    /// wake-ups. The default is 50 µs, about what a wake-up costs, or zero on a single core.
+    pub fn idle_spin(mut self, length: Duration) -> Self {
+        self.settings.spin = length.min(Duration::from_secs(1));
+        self
+    }
+
+    /// The grace period of the shutdown that `run` does after
+    /// [`request_shutdown`](crate::Handle::request_shutdown). The default is 1 s.
+    pub fn shutdown_grace(mut self, grace: Duration) -> Self {
+        self.timing.shutdown_grace = grace;
+        self
+    }
+
+    /// The most threads that [`spawn_blocking`](crate::spawn_blocking) keeps: 1 to 1024. Further
+    /// closures wait in turn. The default is 512.
+    pub fn max_blocking_threads(mut self, count: usize) -> Self {
+        self.settings.max_blocking_threads = count;
+        self
+    }
+
+    /// What a panic in a task does to the executor. The default is to report it and go on.
+    pub fn on_panic(mut self, policy: PanicPolicy) -> Self {
+        self.settings.on_panic = policy;
+        self
+    }
+
+    /// Calls `hook` on the frame thread after each frame. Under `run` it is how reports are seen.
+    pub fn on_frame(mut self, hook: impl FnMut(&FrameReport) + 'static) -> Self {
+        self.on_frame = Some(Box::new(hook));
+        self
+    }
+
+    /// Calls `hook` when the host has the frame thread and a task needs it, so that an event loop
+    /// can sleep until it should [`pump`](Executor::pump).
+    ///
+    /// It is called at most once between two calls that drive the executor, on whichever thread
+    /// woke the task. It should do no more than wake the host's loop.
+    pub fn on_wake(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.settings.on_wake = Some(Box::new(hook));
+        self
+    }
+
+    /// Starts the workers, and makes this thread the frame thread.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSetting`] for a setting outside its range, and [`Error::Thread`] if the
+    /// system refuses a thread.
+    pub fn build(self) -> Result<Executor<W>, Error> {
+        self.check()?;
+        let (engine, workers) =
+            Engine::new(self.workers, self.settings, self.timing, self.on_frame);
+        // Built first, so that an error stops the workers that did start.
+        let executor = Executor::from_engine(engine);
+        executor.engine.start_workers(workers)?;
+        Ok(executor)
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        let require = |setting, is_valid: bool, rule: &str, value: &dyn fmt::Debug| {
+            if is_valid {
+                Ok(())
+            } else {
+                Err(Error::invalid(setting, format!("{value:?} is not {rule}")))
+            }
+        };
+        let Timing { frame_rate, fixed_step, max_delta, .. } = self.timing;
+        let (workers, blocking) = (self.workers, self.settings.max_blocking_threads);
+        require("workers", workers <= MAX_THREADS, "from 0 to 1024", &workers)?;
+        let is_rate = FRAME_RATES.contains(&frame_rate);
+        require("frame_rate", is_rate, "from 0.001 to 1000000 frames per second", &frame_rate)?;
+        require("fixed_step", !fixed_step.is_zero(), "above zero", &fixed_step)?;
+        require("max_delta", !max_delta.is_zero(), "above zero", &max_delta)?;
+        let is_count = (1..=MAX_THREADS).contains(&blocking);
+        require("max_blocking_threads", is_count, "from 1 to 1024", &blocking)
+    }
+}
+
+impl<W> fmt::Debug for Builder<W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("workers", &self.workers)
+            .field("timing", &self.timing)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,186 @@
+//! The part of an executor that does not depend on the world's type, and its ways of driving.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::context::{Core, Gate, Resident, Role, Scope, Seat, Settings, ThreadContext, running};
+use crate::error::Error;
+use crate::platform::{Parker, PreciseTimers, defer, later};
+use crate::scheduler::{self, Phases};
+use crate::task::Handle;
+use crate::time;
+
+use super::main_task::with_main;
+use super::pacer::Pacer;
+use super::{FrameReport, ShutdownReport};
+
+pub(super) type FrameHook = Box<dyn FnMut(&FrameReport)>;
+
+/// The settings that only the frame thread needs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Timing {
+    pub(super) frame_rate: f64,
+    pub(super) fixed_step: Duration,
+    pub(super) max_delta: Duration,
+    pub(super) spare_budget: Duration,
+    pub(super) shutdown_grace: Duration,
+}
+
+impl Timing {
+    /// Rounded up, so that a whole number of periods leaves no sliver for one more frame.
+    pub(super) fn period(&self) -> Duration {
+        Duration::from_nanos((1e9 / self.frame_rate).ceil() as u64)
+    }
+}
+
+pub(super) struct Engine {
+    pub(super) handle: Handle,
+    pub(super) thread: Resident,
+    pub(super) timing: Timing,
+    pub(super) phases: Phases,
+    /// The game time, in nanoseconds, that fixed steps have yet to cover.
+    pub(super) unstepped: u64,
+    pub(super) on_frame: Option<FrameHook>,
+    pub(super) shutdown: Option<ShutdownReport>,
+}
+
+/// # Panics
+///
+/// If this thread is polling a task, since the task would hold up everything behind it.
+#[track_caller]
+pub(super) fn refuse_in_task(what: &str) {
+    assert!(
+        running(|thread| thread.is_none_or(|thread| matches!(thread.role, Role::Blocking))),
+        "`{what}` was called inside a task, where it would block the executor's thread; \
+         use `.await` there, or drive the executor from the host's loop"
+    );
+}
+
+impl Engine {
+    /// Returns the workers' parkers too, for [`Self::start_workers`].
+    pub(super) fn new(
+        workers: usize,
+        settings: Settings,
+        timing: Timing,
+        on_frame: Option<FrameHook>,
+    ) -> (Self, Vec<Parker>) {
+        let mut parkers: Vec<_> = (0..=workers).map(|_| Parker::default()).collect();
+        let seat = |(index, parker): (usize, &Parker)| {
+            Seat::new(format!("framebeat-{index}"), parker.unparker())
+        };
+        let core = Core::new(settings, parkers.iter().enumerate().map(seat).collect());
+        let (seat, parker) = (core.seats[Core::FRAME_THREAD].clone(), parkers.remove(0));
+        let handle = Handle { scope: Scope::root(&core) };
+        let thread = Resident::new(ThreadContext::new(core, Role::FrameThread, seat, parker));
+        scheduler::return_to_host(&thread.0);
+        let phases = Phases::default();
+        (Self { handle, thread, timing, phases, unstepped: 0, on_frame, shutdown: None }, parkers)
+    }
+
+    pub(super) fn start_workers(&self, parkers: Vec<Parker>) -> Result<(), Error> {
+        let core = self.core();
+        for (index, parker) in (1..).zip(parkers) {
+            let work = move |thread: &_| scheduler::work(thread, index);
+            scheduler::start_thread(core, Role::Worker(index), (&core.seats[index], parker), work)
+                .inspect_err(|_| core.seats[index..].iter().for_each(|seat| seat.mark_exited()))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn core(&self) -> &Arc<Core> {
+        &self.thread.0.core
+    }
+
+    /// Runs `body` in the frame thread's scheduling context.
+    pub(super) fn enter<R>(&mut self, body: impl FnOnce(&mut Self) -> R) -> R {
+        let thread = self.thread.0.clone();
+        thread.core.sleepers.unwatch();
+        thread.seat.set_present(true);
+        let _leave = defer(|| {
+            scheduler::settle(&thread);
+            thread.seat.set_present(false);
+            scheduler::return_to_host(&thread);
+        });
+        thread.run(|| body(self))
+    }
+
+    pub(super) fn advance(&mut self, total: Duration) -> FrameReport {
+        let frame = self.timing.period().min(self.timing.max_delta);
+        let (mut sum, mut left) = (FrameReport::default(), total);
+        while !left.is_zero() && self.shutdown.is_none() {
+            let dt = frame.min(left);
+            sum.add(self.tick(dt, None));
+            left -= dt;
+        }
+        sum
+    }
+
+    pub(super) fn pump(&mut self) {
+        let thread = &self.thread.0;
+        scheduler::start(&thread.core);
+        time::fire_due(&thread.core);
+        let deadline = later(Instant::now(), self.timing.spare_budget);
+        scheduler::spend(thread, deadline, scheduler::ready_count(thread));
+    }
+
+    pub(super) fn next_wake(&self) -> Option<Instant> {
+        // In this order, so that a timer that is just being fired is seen as one or the other.
+        let timer = time::next_deadline(&self.core().wall);
+        scheduler::has_ready_work(&self.thread.0).then(Instant::now).or(timer)
+    }
+
+    /// `None` after shutdown.
+    pub(super) fn block_on<F: Future>(&mut self, future: F) -> Option<F::Output> {
+        if self.shutdown.is_some() {
+            return None;
+        }
+        let thread = &self.thread.0;
+        scheduler::start(&thread.core);
+        with_main(thread, future, &mut |is_done| scheduler::run_until(thread, None, is_done))
+    }
+
+    pub(super) fn run<F: Future>(&mut self, main: F) -> Option<F::Output> {
+        if self.shutdown.is_some() {
+            return None;
+        }
+        let thread = self.thread.0.clone();
+        let is_ending = || thread.core.gate().any(Gate::ENDING);
+        let mut grace_end = None;
+        let output = with_main(&thread, main, &mut |is_done| {
+            self.pace(&|| is_done() || is_ending(), &mut |_| {});
+            if is_ending() {
+                grace_end = Some(self.give_grace(self.timing.shutdown_grace));
+            }
+        });
+        if let Some(grace_end) = grace_end {
+            self.tear_down(grace_end);
+        }
+        output
+    }
+
+    /// Runs frames at the frame rate until `is_over`.
+    pub(super) fn pace(
+        &mut self,
+        is_over: &dyn Fn() -> bool,
+        on_report: &mut dyn FnMut(FrameReport),
+    ) {
+        let _precise = PreciseTimers::request();
+        let mut pacer = Pacer::new(self.timing.frame_rate, Instant::now());
+        while !is_over() {
+            let start = pacer.start_frame(Instant::now());
+            on_report(self.tick(start.dt, Some(start.lateness)));
+
+            let (thread, due) = (&self.thread.0, pacer.next_due());
+            let cut_short = self.phases.give_up_at.filter(|&end| end < due);
+            // A paused game has no use for a precise frame, and should not spin for one.
+            let is_paused = thread.core.gate().any(Gate::PAUSED);
+            let wake_at = cut_short.unwrap_or(if is_paused { due } else { pacer.wake_at() });
+            if scheduler::fill_gap(thread, wake_at, is_over) {
+                pacer.note_oversleep(wake_at.elapsed());
+            }
+            while Instant::now() < due && !is_over() {
+                std::hint::spin_loop();
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! One tick: the catch-up, the phases, and what is left.
+
+use std::time::{Duration, Instant};
+
+use crate::context::{Beat, Gate, Source};
+use crate::phase::Phase;
+use crate::platform::atomic::Ordering;
+use crate::platform::{later, nanos};
+use crate::scheduler::{self, Outcome};
+use crate::time;
+
+use super::engine::Engine;
+use super::{FrameReport, Overruns};
+
+/// Times the stages of a frame, and notes what went wrong in them.
+struct Stopwatch {
+    start: Instant,
+    lap: Instant,
+    slowest: (Duration, Option<Phase>),
+    overruns: Overruns,
+}
+
+impl Stopwatch {
+    fn start() -> Self {
+        let start = Instant::now();
+        Self { start, lap: start, slowest: (Duration::ZERO, None), overruns: Overruns::default() }
+    }
+
+    /// Returns whether anything waited for the stage, or `None` if the frame must be given up.
+    fn note(&mut self, phase: Option<Phase>, outcome: Outcome) -> Option<bool> {
+        if outcome.was_cut {
+            self.overruns.note_cut(phase);
+        }
+        let lap = std::mem::replace(&mut self.lap, Instant::now());
+        self.slowest = self.slowest.max((self.lap - lap, phase));
+        (!outcome.was_abandoned).then_some(outcome.had_waiters)
+    }
+}
+
+impl Engine {
+    /// Runs a frame. `lateness` is given under `run`, where the gap takes the place of the budget.
+    pub(super) fn tick(&mut self, dt: Duration, lateness: Option<Duration>) -> FrameReport {
+        let mut report =
+            FrameReport { lateness: lateness.unwrap_or_default(), ..Default::default() };
+        let thread = self.thread.0.clone();
+        let core = &thread.core;
+        scheduler::start(core);
+
+        let mut watch = Stopwatch::start();
+        let has_frame = !core.gate().any(Gate::CLOSED);
+        if has_frame {
+            time::fire_due(core);
+            self.run_phases(dt, &mut watch, &mut report);
+            self.phases.end(core);
+            report.phase_time = watch.lap - watch.start;
+            if report.phase_time > self.timing.period() {
+                watch.overruns.note_slow(watch.slowest.1, report.phase_time);
+            }
+        }
+        let budget = if lateness.is_some() { Duration::ZERO } else { self.timing.spare_budget };
+        scheduler::spend(&thread, later(watch.lap, budget), 1);
+
+        report.index = thread.with_beat(Beat::frame);
+        report.overruns = watch.overruns;
+        report.panics.extend(core.panics.try_iter().take(core.panics.len()));
+        report.unlisted_panics = core.unlisted_panics.swap(0, Ordering::Relaxed);
+        if let Some(on_frame) = self.on_frame.as_mut().filter(|_| has_frame) {
+            on_frame(&report);
+        }
+        report
+    }
+
+    fn run_phases(
+        &mut self,
+        real_dt: Duration,
+        watch: &mut Stopwatch,
+        report: &mut FrameReport,
+    ) -> Option<()> {
+        let (thread, phases) = (&*self.thread.0, &mut self.phases);
+        let core = &thread.core;
+        watch.note(None, phases.catch_up(thread))?;
+
+        let dt = nanos(real_dt.min(self.timing.max_delta));
+        let fixed_dt = nanos(self.timing.fixed_step);
+        let unstepped = self.unstepped.saturating_add(dt);
+        let fixed_steps = unstepped / fixed_dt;
+        self.unstepped = unstepped % fixed_dt;
+        let alpha = ((self.unstepped as f64 / fixed_dt as f64) as f32).min(1.0_f32.next_down());
+        report.dropped_time = real_dt - Duration::from_nanos(dt);
+        report.fixed_steps = u32::try_from(fixed_steps).unwrap_or(u32::MAX);
+
+        let mut clocks = thread.with_beat(|beat| beat.clocks);
+        clocks[Source::Steady as usize].advance(dt);
+        if !core.gate().any(Gate::PAUSED) {
+            clocks[Source::Game as usize].advance(dt);
+        }
+        core.agenda.set_now(clocks);
+        let mut run = |phase, advance: &dyn Fn(&mut Beat)| {
+            watch.note(Some(phase), phases.run(thread, phase, advance))
+        };
+
+        run(Phase::Input, &|beat| *beat = Beat { clocks, dt, fixed_dt, real_dt, alpha, ..*beat })?;
+        let mut left = fixed_steps;
+        while left > 0 {
+            // After a step that nothing waited for, the next stands for all that are left.
+            let had_waiters = run(Phase::Fixed, &|_| {})?;
+            left -= 1;
+            if !had_waiters && left > 0 {
+                run(Phase::Fixed, &|beat| beat.begun[Phase::Fixed as usize] += left - 1)?;
+                break;
+            }
+        }
+        run(Phase::Update, &|_| {})?;
+        run(Phase::Late, &|_| {})?;
+        run(Phase::Render, &|_| {}).map(drop)
+    }
+}

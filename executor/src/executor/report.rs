@@ -1,0 +1,134 @@
+//! What a frame and a shutdown have to tell.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::error::{Error, TaskPanic};
+use crate::phase::Phase;
+
+/// What happened in a frame. A frame in which no task panicked allocates nothing for it.
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// let mut exec = Executor::new();
+/// let report = exec.tick(&mut (), Duration::from_secs(3600)); // Back from a suspend.
+/// assert_eq!(report.fixed_steps, 15);
+/// assert_eq!(report.dropped_time, Duration::from_millis(3_599_750));
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct FrameReport {
+    /// The frame's number. The first is 1.
+    pub index: u64,
+    /// How often [`Phase::Fixed`] ran.
+    pub fixed_steps: u32,
+    /// The part of `dt` beyond `max_delta`, which game time does not count.
+    pub dropped_time: Duration,
+    /// How long the catch-up and the phases took.
+    pub phase_time: Duration,
+    /// Under `run`: how long after its moment the frame started.
+    pub lateness: Duration,
+    /// The panics caught since the last report, also those of detached tasks. It lists at most
+    /// 65,536.
+    pub panics: Vec<TaskPanic>,
+    /// How many more there were.
+    pub unlisted_panics: usize,
+    /// What ran too long.
+    pub overruns: Overruns,
+}
+
+impl FrameReport {
+    pub(super) fn add(&mut self, mut next: Self) {
+        self.index = next.index;
+        self.fixed_steps = self.fixed_steps.saturating_add(next.fixed_steps);
+        self.dropped_time += next.dropped_time;
+        self.phase_time += next.phase_time;
+        self.panics.append(&mut next.panics);
+        self.unlisted_panics += next.unlisted_panics;
+        self.overruns.cut |= next.overruns.cut;
+        self.overruns.slow = self.overruns.slow.max(next.overruns.slow);
+    }
+}
+
+/// One way in which a frame ran too long. A `phase` of `None` is the catch-up before the phases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Overrun {
+    /// Tasks kept waking each other past the [limit](crate::Builder::chain_limit), so the phase
+    /// stopped waiting for them. They run on as if they had yielded.
+    #[non_exhaustive]
+    ChainCut {
+        /// Where it was cut.
+        phase: Option<Phase>,
+    },
+    /// The catch-up and the phases took longer than one frame period.
+    #[non_exhaustive]
+    SlowFrame {
+        /// The slowest of them.
+        phase: Option<Phase>,
+        /// How long they all took.
+        took: Duration,
+    },
+}
+
+/// The [`Overrun`]s of a frame.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Overruns {
+    /// A bit for each stage.
+    cut: u8,
+    slow: Option<(Duration, Option<Phase>)>,
+}
+
+impl Overruns {
+    fn bit(phase: Option<Phase>) -> u8 {
+        phase.map_or(1, |phase| 2 << phase as u8)
+    }
+
+    pub(super) fn note_cut(&mut self, phase: Option<Phase>) {
+        self.cut |= Self::bit(phase);
+    }
+
+    pub(super) fn note_slow(&mut self, phase: Option<Phase>, took: Duration) {
+        self.slow = Some((took, phase));
+    }
+
+    /// Whether the frame had none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// How many the frame had.
+    pub fn len(&self) -> usize {
+        self.iter().count()
+    }
+
+    /// The cuts in the order of their phases, and then the slow frame.
+    pub fn iter(&self) -> impl Iterator<Item = Overrun> + use<> {
+        let Self { cut, slow } = *self;
+        let stages = std::iter::once(None).chain(Phase::ALL.map(Some));
+        stages
+            .filter(move |&phase| cut & Self::bit(phase) != 0)
+            .map(|phase| Overrun::ChainCut { phase })
+            .chain(slow.map(|(took, phase)| Overrun::SlowFrame { phase, took }))
+    }
+}
+
+impl fmt::Debug for Overruns {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+/// How a shutdown went. It comes from [`Executor::shutdown`](crate::Executor::shutdown).
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ShutdownReport {
+    /// What still held a thread when the shutdown gave up on it: each task's name or spawn site,
+    /// or a module's name if its state's destructor was running. Those threads end when they can.
+    pub stuck: Vec<String>,
+    /// Why the executor failed, if it did.
+    pub failure: Option<Error>,
+    /// The panics that no earlier report has listed, such as those in destructors.
+    pub panics: Vec<TaskPanic>,
+}

@@ -1,0 +1,142 @@
+//! Shutting down: the grace period, and then taking everything apart.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::context::{Flags, Gate, ModuleEntry, Roster, Seat, TaskRef, ThreadContext};
+use crate::error::TaskPanic;
+use crate::module::{StateId, remove_state};
+use crate::platform::atomic::Ordering;
+use crate::platform::later;
+use crate::scheduler::{self, guarded};
+use crate::time;
+
+use super::ShutdownReport;
+use super::engine::Engine;
+
+/// The least time that a poll in progress gets before it counts as stuck.
+const POLL_ALLOWANCE: Duration = Duration::from_millis(250);
+/// The further time for a thread that is in no poll: it may just not have been scheduled.
+const EXIT_ALLOWANCE: Duration = Duration::from_secs(1);
+/// Exiting threads unpark the frame thread, but a task that ends elsewhere does not.
+const RECHECK: Duration = Duration::from_micros(500);
+
+/// The end of the grace period, and the panics that were reported in it.
+pub(super) type GraceEnd = (Instant, Vec<TaskPanic>);
+
+impl Engine {
+    pub(super) fn shut_down(&mut self, grace: Duration) -> ShutdownReport {
+        if self.shutdown.is_none() {
+            self.enter(|engine| {
+                let grace_end = engine.give_grace(grace);
+                engine.tear_down(grace_end);
+            });
+        }
+        self.shutdown.clone().unwrap_or_default()
+    }
+
+    /// Tells the tasks that listen, and ticks while any does.
+    pub(super) fn give_grace(&mut self, grace: Duration) -> GraceEnd {
+        let thread = self.thread.0.clone();
+        let core = &thread.core;
+        let (end, mut panics) = (later(Instant::now(), grace), Vec::new());
+        scheduler::request_shutdown(core);
+        let is_over = || core.gate().any(Gate::CLOSED) || Instant::now() >= end;
+        if !is_over() {
+            self.phases.give_up_at = Some(end);
+            // A task that has just been spawned gets its chance to start listening.
+            self.phases.catch_up(&thread);
+            self.phases.end(core);
+            let is_over = || is_over() || core.listeners.load(Ordering::Acquire) == 0;
+            self.pace(&is_over, &mut |report| panics.extend(report.panics));
+        }
+        (end, panics)
+    }
+
+    pub(super) fn tear_down(&mut self, (grace_end, mut panics): GraceEnd) {
+        let thread = &*self.thread.0;
+        let core = &thread.core;
+        let tasks = scheduler::close(core);
+        core.active_workers.store(0, Ordering::Release);
+        core.worker_seats().iter().for_each(|seat| seat.dismiss());
+        let blocking = scheduler::close_blocking_pool(core);
+        drain(thread);
+
+        let deadline = || grace_end.max(Instant::now() + POLL_ALLOWANCE);
+        let (first_deadline, mut unfinished) = (deadline(), tasks.iter().peekable());
+        drain_until(thread, || {
+            while unfinished.next_if(|task| task.flags().any(Flags::DONE)).is_some() {}
+            unfinished.peek().is_none() || Instant::now() >= first_deadline
+        });
+        let threads = core.worker_seats().iter().chain(&blocking);
+        let mut stuck: Vec<_> =
+            threads.filter_map(|seat| await_exit(thread, seat, first_deadline, &tasks)).collect();
+
+        let modules = core.modules.lock().take();
+        for module in modules.into_iter().flatten().rev() {
+            match module {
+                ModuleEntry::Thread(seat) => {
+                    seat.dismiss();
+                    stuck.extend(await_exit(thread, &seat, deadline(), &tasks));
+                }
+                ModuleEntry::FrameThread { state, name } => {
+                    guarded(core, &name, || drop(remove_state(StateId(state))));
+                }
+            }
+        }
+
+        core.common.iter().for_each(|lane| _ = lane.close());
+        drain_until(thread, || core.frame_mailbox.try_close());
+        let mut roster = core.roster.lock();
+        let closed = Roster { beat: roster.beat, closed: true, ..Roster::default() };
+        let listed = std::mem::replace(&mut *roster, closed);
+        drop(roster);
+        guarded(core, "a waker", || drop(listed));
+        time::stop(core);
+        scheduler::finish(core);
+
+        panics.extend(core.panics.try_iter());
+        let failure = core.status.lock().failure.clone();
+        self.shutdown = Some(ShutdownReport { stuck, failure, panics });
+    }
+}
+
+/// Runs everything that is queued. With the gate closed, that drops futures.
+fn drain(thread: &ThreadContext) {
+    scheduler::spend(thread, Instant::now(), usize::MAX);
+}
+
+fn drain_until(thread: &ThreadContext, mut is_over: impl FnMut() -> bool) {
+    loop {
+        drain(thread);
+        if is_over() {
+            return;
+        }
+        thread.parker.park_until(Instant::now() + RECHECK);
+    }
+}
+
+/// Waits for a dismissed thread to end. If it does not, returns the name of what holds it.
+fn await_exit(
+    thread: &ThreadContext,
+    seat: &Arc<Seat>,
+    deadline: Instant,
+    tasks: &[TaskRef],
+) -> Option<String> {
+    let mut occupant = None;
+    drain_until(thread, || {
+        // A module that was kept open by a spawn that then failed has not heard of that.
+        seat.unpark();
+        occupant = seat.occupant();
+        let allowance = if occupant.is_some() { Duration::ZERO } else { EXIT_ALLOWANCE };
+        seat.has_exited() || Instant::now() >= deadline + allowance
+    });
+    if seat.has_exited() {
+        let handle = seat.thread.lock().take();
+        let _ = handle.map(|handle| handle.join());
+        return None;
+    }
+    let Some((address, site)) = occupant else { return Some(seat.name.clone()) };
+    let task = tasks.iter().find(|task| task.ptr().addr() == address);
+    Some(task.map_or_else(|| site.to_string(), |task| task.label()))
+}

@@ -1,0 +1,116 @@
+//! What a task learns of a frame, on its own clock.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::context::{Beat, Clock, Current, Flags, Rate, Reading, Source, TaskRef, Traits};
+use crate::phase::Phase;
+
+/// A frame, as one task sees it. It comes from [`next_frame`](crate::next_frame) and
+/// [`next_phase`](crate::next_phase).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Frame {
+    index: u64,
+    dt: u64,
+    real_dt: Duration,
+    pub(super) elapsed: u64,
+    fixed_index: u64,
+    alpha: f32,
+}
+
+impl Frame {
+    #[inline(always)]
+    pub(super) fn new(beat: &Beat, phase: Phase, clock: &TaskClock) -> Self {
+        Self {
+            index: beat.frame(),
+            dt: clock.rate.scaled(if phase == Phase::Fixed { beat.fixed_dt } else { beat.dt }),
+            real_dt: beat.real_dt,
+            elapsed: clock.read(beat).nanos,
+            fixed_index: beat.begun(Phase::Fixed),
+            alpha: beat.alpha,
+        }
+    }
+
+    /// The frame's number. The first is 1.
+    #[inline]
+    pub fn index(&self) -> u64 {
+        self.index
+    }
+
+    /// The game time that this step covers: the frame's, clamped by `max_delta`, or in
+    /// [`Phase::Fixed`] the fixed step. Both are multiplied by the time scale of the task's group.
+    #[inline]
+    pub fn dt(&self) -> Duration {
+        Duration::from_nanos(self.dt)
+    }
+
+    /// The frame's length as given to `tick`, neither clamped nor scaled.
+    #[inline]
+    pub fn real_dt(&self) -> Duration {
+        self.real_dt
+    }
+
+    /// The game time on the task's clock, including this frame.
+    #[inline]
+    pub fn elapsed(&self) -> Duration {
+        Duration::from_nanos(self.elapsed)
+    }
+
+    /// How many fixed steps have begun since the executor was built, including the current one.
+    #[inline]
+    pub fn fixed_index(&self) -> u64 {
+        self.fixed_index
+    }
+
+    /// How far this frame is past its last fixed step, as a share of a step: at least 0 and less
+    /// than 1. Blend the last two fixed states by it when drawing.
+    #[inline]
+    pub fn alpha(&self) -> f32 {
+        self.alpha
+    }
+}
+
+/// The current task's game clock, as it stands.
+pub(super) struct TaskClock {
+    source: Source,
+    rate: Rate,
+}
+
+impl TaskClock {
+    #[inline(always)]
+    pub(super) fn of(current: Current<'_>) -> Self {
+        let (source, rate) = match current.task {
+            Some(task) if task.traits.has_steady_clock() => (Source::Steady, Rate::ROOT),
+            Some(task) if task.flags().any(Flags::OWN_CLOCK) => {
+                (Source::Game, group_rate(current, task))
+            }
+            _ => (Source::Game, Rate::ROOT),
+        };
+        Self { source, rate }
+    }
+
+    #[inline(always)]
+    pub(super) fn read(&self, beat: &Beat) -> Reading {
+        self.rate.at(beat.clocks[self.source as usize])
+    }
+}
+
+/// Neighbouring steps are often in one group, and must not all take its clock's lock.
+#[inline(never)]
+fn group_rate(current: Current<'_>, task: &TaskRef) -> Rate {
+    let clock = &task.scope.clock;
+    let Some(thread) = current.thread else { return clock.rate().1 };
+    if thread.rate.get().0 != clock.version() {
+        thread.rate.set(clock.rate());
+    }
+    thread.rate.get().1
+}
+
+/// The clock that keeps the current task's timers. Without a group it is this thread's own.
+pub(super) fn timer_clock<'a>(current: Current<'a>) -> &'a Arc<Clock> {
+    match current.task {
+        Some(task) if task.traits.has_steady_clock() => &current.scope.core.steady_clock,
+        Some(task) if task.traits.any(Traits::GROUPED) => &task.scope.clock,
+        _ => &current.scope.clock,
+    }
+}

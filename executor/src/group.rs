@@ -1,0 +1,239 @@
+//! Owning tasks: cancelling, pausing and slowing them as one.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use crate::context::{Current, Scope, Traits, current, try_current};
+use crate::scheduler;
+use crate::task::{JoinHandle, TaskBuilder};
+
+/// The owner of an entity's or a level's tasks. Dropping it cancels them, and its child groups.
+///
+/// A task that is spawned by a task in a group joins that group. A group that is idle or paused
+/// costs nothing per frame. Everything but ownership is on [`GroupHandle`], to which it derefs.
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// Executor::new().block_on(async {
+///     let enemy = Group::new();
+///     let patrol = enemy.spawn(std::future::pending::<()>());
+///     drop(enemy);
+///     assert!(patrol.await.unwrap_err().is_cancelled());
+/// });
+/// ```
+#[must_use = "dropping a group cancels its tasks"]
+pub struct Group(GroupHandle);
+
+impl Group {
+    /// A child of the current task's group or, if it has none, a group with no parent.
+    ///
+    /// # Panics
+    ///
+    /// With no current executor.
+    #[track_caller]
+    #[expect(clippy::new_without_default, reason = "it needs an executor, which `default` hides")]
+    pub fn new() -> Self {
+        current("Group::new", |current| match group_of(current) {
+            Some(parent) => parent.child(),
+            None => Self(GroupHandle(Scope::root(current.core()))),
+        })
+    }
+
+    /// A group with no parent, whatever group the current task is in.
+    ///
+    /// # Panics
+    ///
+    /// With no current executor.
+    #[track_caller]
+    pub fn root() -> Self {
+        current("Group::root", |current| Self(GroupHandle(Scope::root(current.core()))))
+    }
+
+    /// The current task's group, if there is a current task and it has one.
+    pub fn current() -> Option<GroupHandle> {
+        try_current(group_of).flatten()
+    }
+
+    /// A handle that does not own the group.
+    pub fn handle(&self) -> GroupHandle {
+        self.0.clone()
+    }
+}
+
+fn group_of(current: Current<'_>) -> Option<GroupHandle> {
+    let task = current.task.filter(|task| task.traits.any(Traits::GROUPED))?;
+    Some(GroupHandle(task.scope.clone()))
+}
+
+impl Deref for Group {
+    type Target = GroupHandle;
+
+    fn deref(&self) -> &GroupHandle {
+        &self.0
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.cancel();
+    }
+}
+
+impl fmt::Debug for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Group").field(&self.0).finish()
+    }
+}
+
+/// A [`Group`], from any thread, without owning it. Two handles are equal if their group is.
+#[derive(Clone)]
+pub struct GroupHandle(Arc<Scope>);
+
+impl GroupHandle {
+    /// As [`spawn`](crate::spawn), in this group.
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        TaskBuilder::on(None).group(self).spawn(future)
+    }
+
+    /// As [`spawn_local`](crate::spawn_local), in this group.
+    #[track_caller]
+    pub fn spawn_local<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        TaskBuilder::on(None).group(self).spawn_local(future)
+    }
+
+    /// A group that is cancelled, paused and scaled with this one.
+    pub fn child(&self) -> Group {
+        Group(Self(self.0.child()))
+    }
+
+    /// The group that this one is a child of.
+    pub fn parent(&self) -> Option<Self> {
+        self.0.parent.clone().map(Self)
+    }
+
+    /// Aborts every task in the group and below it, for good: later ones are cancelled unpolled.
+    ///
+    /// It never blocks or runs a task's code. Await [`join`](Self::join) to know that the futures
+    /// have been dropped.
+    pub fn cancel(&self) {
+        scheduler::wake_all(&self.0.core, scheduler::cancel_all(vec![self.0.clone()]));
+    }
+
+    /// Whether the group, or one above it, has been cancelled.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.lock().cancelled
+    }
+
+    /// Stops the polls and the game clock of the group and all below it.
+    ///
+    /// A poll that has started finishes. Wakes are kept, wall time goes on, and held locks stay
+    /// held. It does nothing once shutdown has been asked for.
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    ///
+    /// let mut exec = Executor::new();
+    /// let _entered = exec.handle().enter();
+    /// let level = Group::new();
+    /// let fuse = level.spawn(wait(Duration::from_secs(2)));
+    /// exec.advance(&mut (), Duration::from_secs(1));
+    /// level.pause();
+    /// exec.advance(&mut (), Duration::from_secs(60));
+    /// assert!(!fuse.is_finished());
+    /// level.resume();
+    /// exec.advance(&mut (), Duration::from_secs(1));
+    /// assert!(fuse.is_finished());
+    /// ```
+    pub fn pause(&self) {
+        scheduler::repace(&self.0, |pace| pace.paused = true);
+    }
+
+    /// Lifts this group's own pause. It stays paused while one above it is.
+    pub fn resume(&self) {
+        scheduler::repace(&self.0, |pace| pace.paused = false);
+    }
+
+    /// Whether the group, or one above it, is paused.
+    pub fn is_paused(&self) -> bool {
+        self.0.lock().pace.paused
+    }
+
+    /// Sets how fast game time passes in the group. Nested scales multiply. At 0 the tasks still
+    /// step, with a `dt` of zero.
+    ///
+    /// # Panics
+    ///
+    /// If `scale` is negative or NaN.
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    ///
+    /// let mut exec = Executor::new();
+    /// let _entered = exec.handle().enter();
+    /// let boss = Group::new();
+    /// boss.set_time_scale(0.25);
+    /// let dt = boss.spawn(async { next_frame().await.dt() });
+    /// exec.tick(&mut (), Duration::from_millis(16));
+    /// assert_eq!(exec.block_on(dt).unwrap(), Duration::from_millis(4));
+    /// ```
+    #[track_caller]
+    pub fn set_time_scale(&self, scale: f64) {
+        assert!(scale >= 0.0, "a time scale must be zero or more, not {scale}");
+        // `abs` makes -0.0 a plain zero.
+        scheduler::repace(&self.0, |pace| pace.scale = scale.abs().min(f64::MAX));
+    }
+
+    /// The scale that was set on this group, without those above it.
+    pub fn time_scale(&self) -> f64 {
+        self.0.lock().own_pace.scale
+    }
+
+    /// Waits until no task is left in the group or below it, however they ended.
+    ///
+    /// A task of the group that awaits this waits for itself, for ever.
+    pub fn join(&self) -> impl Future<Output = ()> + Send + use<> {
+        let scope = self.0.clone();
+        async move {
+            loop {
+                let emptied = scope.emptied.listen();
+                if !scope.lock().is_busy() {
+                    return;
+                }
+                emptied.await;
+            }
+        }
+    }
+}
+
+impl PartialEq for GroupHandle {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for GroupHandle {}
+
+impl fmt::Debug for GroupHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GroupHandle")
+            .field("is_cancelled", &self.is_cancelled())
+            .field("is_paused", &self.is_paused())
+            .field("time_scale", &self.time_scale())
+            .finish()
+    }
+}
+
+impl TaskBuilder {
+    /// Puts the task in `group`. The default is the spawning task's group, if it has one.
+    pub fn group(mut self, group: &GroupHandle) -> Self {
+        self.spec.group = Some(group.0.clone());
+        self
+    }
+}

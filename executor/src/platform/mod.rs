@@ -1,0 +1,26 @@
+//! Everything that depends on the operating system, the processor or loom.
+
+mod prefetch;
+mod seam;
+mod sleep;
+mod unwind;
+
+pub(crate) use prefetch::prefetch;
+pub(crate) use seam::{Mutex, MutexGuard, Thread, atomic, cores, spawn_thread, thread_slot};
+pub(crate) use sleep::{Parker, PreciseTimers, SLEEP_GRAIN, Spin, Unparker};
+pub(crate) use unwind::{Payload, catch, defer, discard};
+
+use std::time::{Duration, Instant};
+
+/// `duration` in nanoseconds, saturating at 584 years.
+#[inline]
+pub(crate) fn nanos(duration: Duration) -> u64 {
+    u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX)
+}
+
+/// `start + duration`, saturating at a century: some systems cannot represent much more.
+#[inline]
+pub(crate) fn later(start: Instant, duration: Duration) -> Instant {
+    const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+    start + duration.min(CENTURY)
+}

@@ -1,0 +1,56 @@
+//! The one place that chooses between std and loom, so that loom runs the real code.
+
+use std::sync::{Arc, PoisonError};
+
+#[cfg(loom)]
+use loom::{sync, thread};
+#[cfg(not(loom))]
+use std::{sync, thread};
+
+use crate::error::Error;
+
+pub(crate) use sync::{MutexGuard, atomic};
+
+pub(crate) type Thread = thread::JoinHandle<()>;
+
+/// A mutex without poisoning: no user code runs under the executor's locks.
+#[derive(Debug, Default)]
+pub(crate) struct Mutex<T>(sync::Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(sync::Mutex::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(crate) fn spawn_thread(
+    name: &str,
+    body: impl FnOnce() + Send + 'static,
+) -> Result<Thread, Error> {
+    // std panics on a NUL in a thread's name.
+    let builder = thread::Builder::new().name(name.replace('\0', " "));
+    #[cfg(loom)]
+    let builder = builder.stack_size(1 << 16);
+    builder.spawn(body).map_err(|cause| Error::Thread { name: name.into(), cause: Arc::new(cause) })
+}
+
+/// How many threads of this process can run at once.
+pub(crate) fn cores() -> usize {
+    if cfg!(loom) { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) }
+}
+
+/// `thread_local!` with a constant initialiser, which loom's macro cannot parse.
+macro_rules! thread_slot {
+    ($(#[$doc:meta])* static $name:ident: $type:ty = $value:expr;) => {
+        #[cfg(not(loom))]
+        std::thread_local!($(#[$doc])* static $name: $type = const { $value });
+        #[cfg(loom)]
+        loom::thread_local!(static $name: $type = $value);
+    };
+}
+pub(crate) use thread_slot;

@@ -1,0 +1,119 @@
+//! Waiting: parking with a precise deadline, and spinning.
+
+use std::time::{Duration, Instant};
+
+pub(crate) use parking::Unparker;
+
+/// How late the shortest sleep usually ends, however it is asked for.
+pub(crate) const SLEEP_GRAIN: Duration =
+    Duration::from_micros(if cfg!(windows) { 1000 } else { 50 });
+
+/// Blocks its thread until an [`Unparker`] is used. An early unpark is remembered.
+#[derive(Debug, Default)]
+pub(crate) struct Parker(parking::Parker);
+
+impl Parker {
+    pub(crate) fn unparker(&self) -> Unparker {
+        self.0.unparker()
+    }
+
+    pub(crate) fn park(&self) {
+        self.0.park();
+    }
+
+    /// Parks until `deadline` at the latest, and tells whether it was unparked.
+    #[cfg(not(loom))]
+    pub(crate) fn park_until(&self, deadline: Instant) -> bool {
+        // A timed wait on Windows ends on a 15.6 ms tick. `thread::sleep` has a finer timer, but
+        // cannot be interrupted, so the end of the wait is a row of short sleeps.
+        const WINDOWS_TICK: Duration = Duration::from_millis(17);
+        const WINDOWS_NAP: Duration = Duration::from_micros(500);
+        // macOS lets a timer run late by a share of its length, and a deeply idle processor is
+        // slow to wake. A short last leg keeps both errors small.
+        const LAST_LEG: Duration = Duration::from_micros(300);
+
+        loop {
+            let left = deadline.saturating_duration_since(Instant::now());
+            let leg = if cfg!(windows) {
+                if left <= WINDOWS_TICK {
+                    std::thread::sleep(left.min(WINDOWS_NAP));
+                }
+                left.saturating_sub(WINDOWS_TICK)
+            } else if left <= 2 * LAST_LEG {
+                left
+            } else if cfg!(target_vendor = "apple") {
+                left / 2
+            } else {
+                left - LAST_LEG
+            };
+            if self.0.park_timeout(leg) {
+                return true;
+            }
+            if Instant::now() >= deadline {
+                return false;
+            }
+        }
+    }
+
+    #[cfg(loom)]
+    pub(crate) fn park_until(&self, _: Instant) -> bool {
+        loom::thread::yield_now();
+        false
+    }
+}
+
+/// While it lives, Linux does not add its usual 50 µs of slack to this thread's sleeps.
+pub(crate) struct PreciseTimers {
+    #[cfg(target_os = "linux")]
+    previous: Option<std::num::NonZeroU64>,
+}
+
+impl PreciseTimers {
+    #[cfg(target_os = "linux")]
+    pub(crate) fn request() -> Self {
+        let previous = rustix::thread::current_timer_slack().ok();
+        // A refusal only costs precision, which the pacer's margin makes up for.
+        let _ = rustix::thread::set_current_timer_slack(Some(std::num::NonZeroU64::MIN));
+        Self { previous: previous.and_then(std::num::NonZeroU64::new) }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(crate) fn request() -> Self {
+        Self {}
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Drop for PreciseTimers {
+    fn drop(&mut self) {
+        let _ = rustix::thread::set_current_timer_slack(self.previous);
+    }
+}
+
+/// A bounded spin, cut into pauses between which the caller looks for work.
+pub(crate) struct Spin {
+    end: Option<Instant>,
+}
+
+impl Spin {
+    /// A look at another thread's queue takes a cache line from it, about 100 ns. At this
+    /// interval that slows it by a few percent.
+    const PAUSE: Duration = Duration::from_micros(2);
+
+    pub(crate) fn new(length: Duration) -> Self {
+        Self { end: (!length.is_zero()).then(|| Instant::now() + length) }
+    }
+
+    /// Spins for one pause, or until `ready`. Returns `false` once the whole spin is used up.
+    pub(crate) fn pause(&mut self, ready: impl Fn() -> bool) -> bool {
+        let Some(end) = self.end else { return false };
+        let start = Instant::now();
+        if start >= end {
+            return false;
+        }
+        while !ready() && start.elapsed() < Self::PAUSE {
+            std::hint::spin_loop();
+        }
+        true
+    }
+}

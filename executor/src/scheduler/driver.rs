@@ -1,0 +1,175 @@
+//! The frame thread's loops outside the phases, and how it waits.
+
+use std::time::Instant;
+
+use crate::context::{Reach, ThreadContext};
+use crate::platform::{Spin, defer};
+use crate::protocol::{Interest, Lanes};
+
+use super::pick::{Theft, look_elsewhere};
+use super::poll::{run, run_next, settle};
+use super::signal::{call_host, queued_lanes};
+
+/// What only the frame thread can run: its mailbox and, with no active worker, everything else.
+fn duty(thread: &ThreadContext) -> Reach {
+    if thread.core.active_workers() == 0 { Reach::ALL } else { Reach::LOCAL }
+}
+
+fn run_any(thread: &ThreadContext) -> bool {
+    thread.seat.answer();
+    run_next(thread) || look_elsewhere(thread, Theft::Any).map(|work| run(thread, work)).is_some()
+}
+
+/// Runs what needs the frame thread until `deadline`, but for at least `min_polls` polls.
+pub(crate) fn spend(thread: &ThreadContext, deadline: Instant, min_polls: usize) {
+    thread.picker.reach.set(duty(thread));
+    thread.needed_at.set(Some(deadline));
+    let mut polls = 0;
+    while (polls < min_polls || Instant::now() < deadline) && run_any(thread) {
+        polls += 1;
+    }
+    thread.needed_at.set(None);
+    settle(thread);
+}
+
+/// About how many polls would run everything that needs the frame thread once.
+pub(crate) fn ready_count(thread: &ThreadContext) -> usize {
+    let core = &thread.core;
+    let local = core.frame_mailbox.queue.lock().len();
+    if duty(thread).shared.is_empty() {
+        return local;
+    }
+    let common = core.common.iter().map(|lane| lane.len());
+    local + core.queues.iter().map(|queue| queue.lock().len()).chain(common).sum::<usize>()
+}
+
+/// Whether anything needs the frame thread.
+pub(crate) fn has_ready_work(thread: &ThreadContext) -> bool {
+    has_work(thread, duty(thread))
+}
+
+/// The last look before sleeping. See `protocol::sleepers`.
+fn has_work(thread: &ThreadContext, reach: Reach) -> bool {
+    !(thread.core.frame_mailbox.queue.lock().occupied() & reach.local).is_empty()
+        || !(reach.shared.is_empty() || (queued_lanes(&thread.core) & reach.shared).is_empty())
+}
+
+/// Hands the thread back to the host's loop, with `on_wake` set to fire once when it is needed.
+pub(crate) fn return_to_host(thread: &ThreadContext) {
+    let core = &thread.core;
+    if core.settings.on_wake.is_some() {
+        let reach = duty(thread);
+        core.sleepers.watch(Interest { lanes: reach.shared, in_host: true });
+        if has_work(thread, reach) && core.sleepers.choose_for_mailbox().is_some() {
+            call_host(core);
+        }
+    }
+}
+
+/// Works like a worker, and serves the mailbox too, until `is_done` or `deadline`.
+pub(crate) fn run_until(
+    thread: &ThreadContext,
+    deadline: Option<Instant>,
+    is_done: impl Fn() -> bool,
+) {
+    thread.picker.reach.set(Reach::ALL);
+    while !is_done() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        thread.seat.answer();
+        if !run_next(thread) {
+            wait_for_work(thread, deadline, &is_done);
+        }
+    }
+    settle(thread);
+}
+
+/// Works or sleeps until `deadline` or `is_done`. Returns whether it slept up to the deadline.
+///
+/// It takes `Send` work only while no worker is idle, because a long poll here delays the frame.
+pub(crate) fn fill_gap(
+    thread: &ThreadContext,
+    deadline: Instant,
+    is_done: impl Fn() -> bool,
+) -> bool {
+    let core = &thread.core;
+    let reach = || if core.sleepers.any_worker_idle() { Reach::LOCAL } else { Reach::ALL };
+    thread.needed_at.set(Some(deadline));
+    let _leave = defer(|| {
+        thread.needed_at.set(None);
+        settle(thread);
+    });
+    while !is_done() && Instant::now() < deadline {
+        thread.seat.answer();
+        thread.picker.reach.set(reach());
+        if run_next(thread) {
+            continue;
+        }
+        if let Some(work) = look_elsewhere(thread, Theft::Patient) {
+            run(thread, work);
+            continue;
+        }
+        settle(thread);
+        match sleep(thread, Lanes::ALL, Some(deadline), || is_done() || has_work(thread, reach())) {
+            Sleep::TimedOut => return true,
+            Sleep::Skipped => _ = Spin::new(core.settings.spin).pause(|| false),
+            Sleep::Woken => {}
+        }
+    }
+    false
+}
+
+/// Spins and then sleeps, until work in reach turns up, `is_done` or `deadline`. It may run one
+/// piece of work, and may return early.
+pub(super) fn wait_for_work(
+    thread: &ThreadContext,
+    deadline: Option<Instant>,
+    is_done: impl Fn() -> bool,
+) {
+    settle(thread);
+    let (core, reach) = (&thread.core, thread.picker.reach.get());
+    let is_over = || {
+        is_done()
+            || !(core.frame_mailbox.queue.glance() & reach.local).is_empty()
+            || thread.seat.answer()
+    };
+    let mut spin = Spin::new(core.settings.spin);
+    loop {
+        let may_spin_on = spin.pause(is_over);
+        if is_over() {
+            return;
+        }
+        if let Some(work) = look_elsewhere(thread, Theft::Patient) {
+            return run(thread, work);
+        }
+        if !may_spin_on {
+            break;
+        }
+    }
+    sleep(thread, reach.shared, deadline, || is_done() || has_work(thread, reach));
+}
+
+enum Sleep {
+    Skipped,
+    Woken,
+    TimedOut,
+}
+
+fn sleep(
+    thread: &ThreadContext,
+    lanes: Lanes,
+    deadline: Option<Instant>,
+    must_stay_up: impl Fn() -> bool,
+) -> Sleep {
+    let sleepers = &thread.core.sleepers;
+    sleepers.watch(Interest { lanes, in_host: false });
+    let sleep = match deadline {
+        _ if must_stay_up() => Sleep::Skipped,
+        Some(deadline) if !thread.parker.park_until(deadline) => Sleep::TimedOut,
+        Some(_) => Sleep::Woken,
+        None => {
+            thread.parker.park();
+            Sleep::Woken
+        }
+    };
+    sleepers.unwatch();
+    sleep
+}

@@ -1,0 +1,37 @@
+//! Deciding what runs, where and when.
+//!
+//! A wake goes through `waker` and `route` into a queue, and `signal` rouses a thread for it. A
+//! thread takes it with `pick` and polls it in `poll`, past the checks of `admission`. `worker`,
+//! `driver` and `blocking` are the loops of each kind of thread. `waiters` and `phases` list the
+//! tasks that wait for a phase and release them. `control` pauses and cancels.
+
+mod admission;
+mod blocking;
+mod checkpoint;
+mod control;
+mod driver;
+mod panics;
+mod phases;
+mod pick;
+mod poll;
+mod route;
+mod signal;
+mod waiters;
+mod waker;
+mod worker;
+
+pub(crate) use admission::{Verdict, admit, needs_admission, retire, stays_pending};
+pub(crate) use blocking::close_blocking_pool;
+pub(crate) use checkpoint::should_yield;
+pub(crate) use control::{
+    abort, cancel_all, close, fail, finish, pause, repace, request_shutdown, resume,
+    set_active_workers, start, wake_all,
+};
+pub(crate) use driver::{fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend};
+pub(crate) use panics::{guarded, report_panic};
+pub(crate) use phases::{Outcome, Phases};
+pub(crate) use poll::settle;
+pub(crate) use route::{cancel_in_place, schedule, submit};
+pub(crate) use waiters::{enlist, join_phase, waiter_for, wakes_as};
+pub(crate) use waker::{is_task_waker, task_waker};
+pub(crate) use worker::{serve_mailbox, start_thread, work};

@@ -1,0 +1,219 @@
+//! Running a phase on the frame thread: releasing its waiters, and waiting for its steps.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::context::{
+    Beat, Column, Core, DueTimers, Enlisted, Flags, Reach, Ready, Relay, Slot, TaskRef,
+    ThreadContext, Work,
+};
+use crate::phase::Phase;
+use crate::platform::atomic::Ordering;
+use crate::protocol::Lanes;
+
+use super::driver::wait_for_work;
+use super::panics::guarded;
+use super::poll::{run_next, settle};
+use super::route::promote;
+use super::signal::{announce, rouse};
+
+/// How soon the frame thread looks again for an owed task, which it misses if it looks while the
+/// task is on its way between two queues.
+const OWED_RECHECK: Duration = Duration::from_micros(200);
+
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) had_waiters: bool,
+    /// The phase did not end by [`Phases::give_up_at`], and no other may begin.
+    pub(crate) was_abandoned: bool,
+    /// A chain of wakes reached the limit.
+    pub(crate) was_cut: bool,
+}
+
+/// The frame thread's buffers, kept between phases for their capacity.
+#[derive(Default)]
+pub(crate) struct Phases {
+    /// The end of a shutdown's grace period, which a stuck step must not outlast.
+    pub(crate) give_up_at: Option<Instant>,
+    due: DueTimers,
+    timers: Enlisted,
+    waiters: Enlisted,
+}
+
+impl Phases {
+    /// Steps what the frame thread has spawned, and the local tasks that have been woken.
+    pub(crate) fn catch_up(&mut self, thread: &ThreadContext) -> Outcome {
+        let core = &thread.core;
+        thread.picker.reach.set(Reach::STEPS);
+        core.phase.chained.store(0, Ordering::Relaxed);
+        core.notices.in_phases.store(true, Ordering::Relaxed);
+        core.phase.steps.add(1);
+        thread.credit.earn();
+        let mut mailbox = core.frame_mailbox.queue.lock();
+        for lane in mailbox.occupied() & Lanes::FREE_FRAME {
+            promote(thread, &mut mailbox, lane, |ready| !ready.yielded);
+        }
+        drop(mailbox);
+        finish(thread, self.give_up_at)
+    }
+
+    /// Runs `phase`. `advance` makes any other change to the beat that goes with it.
+    pub(crate) fn run(
+        &mut self,
+        thread: &ThreadContext,
+        phase: Phase,
+        advance: impl FnOnce(&mut Beat),
+    ) -> Outcome {
+        let core = &thread.core;
+        let mut roster = core.roster.lock();
+        advance(&mut roster.beat);
+        roster.beat.begun[phase as usize] += 1;
+        let slot = Slot::of(phase, roster.beat.begun(phase));
+        publish(core, &mut roster.beat, Some(phase));
+        // Under the lock, so that whoever sees this phase can join it.
+        core.phase.steps.add(1);
+        let listed = &mut roster.slots[slot.index()];
+        self.waiters.relays.append(&mut listed.relays);
+        for (taken, listed) in self.waiters.batches.iter_mut().zip(&mut listed.batches) {
+            taken.append(listed);
+        }
+        drop(roster);
+
+        if phase == Phase::Update {
+            self.list_due_timers(core);
+        }
+        let had_waiters = !(self.timers.is_empty() && self.waiters.is_empty());
+        if had_waiters {
+            self.release(thread);
+        }
+        thread.credit.earn();
+        Outcome { had_waiters, ..finish(thread, self.give_up_at) }
+    }
+
+    /// Follows the last phase, or a catch-up that no phase follows.
+    pub(crate) fn end(&mut self, core: &Core) {
+        publish(core, &mut core.roster.lock().beat, None);
+        core.notices.in_phases.store(false, Ordering::Relaxed);
+    }
+
+    fn list_due_timers(&mut self, core: &Core) {
+        core.agenda.collect(&mut self.due);
+        if self.due.timers.is_empty() {
+            return;
+        }
+        let mut roster = core.roster.lock();
+        for timer in self.due.timers.drain(..) {
+            let listed = timer.waiter.task.as_ref().map(TaskRef::ptr);
+            self.timers.relays.extend(timer.waiter.relay.map(|waker| Relay { waker, listed }));
+            if let Some(task) = timer.waiter.task {
+                let (column, task) = (Column::of(&task), [task].into_iter());
+                self.timers.append(column, Core::FRAME_THREAD, task, &mut roster.pool);
+            }
+        }
+        let batches = self.timers.batches.iter_mut().flatten();
+        for batch in batches.filter_map(|(_, batch)| Arc::get_mut(batch)) {
+            batch.of_timers = true;
+        }
+    }
+
+    /// Wakes the relays, so that a task finds all its futures ready, then queues the batches.
+    fn release(&mut self, thread: &ThreadContext) {
+        let core = &thread.core;
+        thread.step.set(Some(0));
+        for relay in self.timers.relays.drain(..).chain(self.waiters.relays.drain(..)) {
+            thread.muted.set(relay.listed);
+            guarded(core, "a waker", || relay.waker.wake());
+        }
+        thread.muted.set(None);
+        thread.step.set(None);
+
+        for column in (0..Column::COUNT).map(Column::from_index) {
+            let lane = column.lane();
+            let timers = &mut self.timers.batches[column.index()];
+            let waiters = &mut self.waiters.batches[column.index()];
+            let batches = timers.len() + waiters.len();
+            if batches == 0 {
+                continue;
+            }
+            if lane.is_step() {
+                core.phase.steps.add(timers.iter().chain(&*waiters).map(|(_, b)| b.len()).sum());
+            }
+            for (filler, batch) in timers.drain(..).chain(waiters.drain(..)) {
+                let queue = if column.is_local() {
+                    &core.frame_mailbox.queue
+                } else {
+                    &core.queues[filler]
+                };
+                queue.lock().push(lane, Work::Batch(batch));
+            }
+            if !column.is_local() {
+                announce(core, lane);
+                // Left to wake each other, workers would arrive one wake-up time apart.
+                let more = std::iter::from_fn(|| core.sleepers.rouse_worker());
+                more.take(batches.saturating_sub(2)).for_each(|worker| rouse(core, Some(worker)));
+            }
+        }
+    }
+}
+
+fn publish(core: &Core, beat: &mut Beat, phase: Option<Phase>) {
+    beat.phase = phase;
+    beat.number += 1;
+    core.notices.beat.store(beat.number, Ordering::Release);
+}
+
+/// Helps with steps until none is left.
+fn finish(thread: &ThreadContext, give_up_at: Option<Instant>) -> Outcome {
+    let ledger = &thread.core.phase;
+    loop {
+        while run_next(thread) {
+            thread.seat.answer();
+        }
+        settle(thread);
+        if ledger.steps.is_zero() {
+            break;
+        }
+        if give_up_at.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Outcome { was_abandoned: true, ..Outcome::default() };
+        }
+        let is_owed = ledger.owed.load(Ordering::Acquire) > 0;
+        if is_owed {
+            promote_owed(thread);
+            settle(thread);
+        }
+        let deadline = is_owed.then(|| Instant::now() + OWED_RECHECK).or(give_up_at);
+        wait_for_work(thread, deadline, || ledger.steps.is_zero());
+    }
+    let chained = ledger.chained.load(Ordering::Relaxed);
+    if chained > 0 {
+        ledger.chained.store(0, Ordering::Relaxed);
+    }
+    Outcome { was_cut: chained > thread.core.settings.chain_limit, ..Outcome::default() }
+}
+
+/// Moves the tasks that are owed a step from free lanes, which the frame thread must not run and
+/// the workers may be too busy for, to step lanes.
+#[cold]
+fn promote_owed(thread: &ThreadContext) {
+    let core = &thread.core;
+    for lane in Lanes::FREE_FRAME {
+        let common = &core.common[lane.index()];
+        if !common.is_empty() {
+            let tasks = common.try_iter().take(common.len());
+            let work = tasks.map(|task| Work::Task(Ready::new(task, 0)));
+            core.queues[Core::FRAME_THREAD].lock().extend(lane, work);
+            announce(core, lane);
+        }
+    }
+    let is_owed = |ready: &Ready| ready.runnable.header().flags().any(Flags::OWED);
+    let shared = core.queues.iter().map(|queue| (&**queue, true));
+    for (queue, is_shared) in shared.chain([(&core.frame_mailbox.queue, false)]) {
+        let mut locked = queue.lock();
+        for lane in locked.occupied() & Lanes::FREE_FRAME {
+            promote(thread, &mut locked, lane, is_owed);
+        }
+        let steps = locked.occupied() & Lanes::STEPS;
+        drop(locked);
+        steps.filter(|_| is_shared).for_each(|lane| announce(core, lane));
+    }
+}

@@ -1,0 +1,268 @@
+//! Choosing a thread's next piece of work.
+
+use std::cell::Cell;
+
+use crate::context::{Popped, Ready, RunQueue, ThreadContext, Work};
+use crate::platform::atomic::Ordering;
+use crate::protocol::{Lane, Lanes};
+
+use super::route::enqueue;
+use super::signal::{announce, glance, withdraw_hint};
+
+/// After this many picks in a row have passed over less urgent work, that work gets one.
+const SHARE_INTERVAL: u32 = 32;
+/// Every this many picks a busy thread relieves any that is stuck in a poll.
+const RELIEF_INTERVAL: u32 = 64;
+/// The most that one pick moves from the common queue, so that other threads get some.
+const IMPORT_LIMIT: usize = 64;
+
+pub(super) type Picked = (Lane, Popped);
+
+/// Which queues a thief takes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Theft {
+    Any,
+    /// Leaves a lone woken task to its owner, unless the owner has been in one poll since the last
+    /// look. So two tasks that take turns stay on one core.
+    Patient,
+    /// Only from an owner that has been in one poll since the last look.
+    Stuck,
+}
+
+/// The most urgent work in reach, or `None` if this thread's own queues have nothing in reach.
+#[inline]
+pub(super) fn pick(thread: &ThreadContext) -> Option<Picked> {
+    let picked = pick_among_own_and_hinted(thread);
+    put_down_carried(thread);
+    picked
+}
+
+#[inline]
+pub(super) fn put_down_carried(thread: &ThreadContext) {
+    if let Some((lane, ready)) = thread.picker.carried.take() {
+        enqueue(Some(thread), lane, ready);
+    }
+}
+
+#[inline]
+fn pick_among_own_and_hinted(thread: &ThreadContext) -> Option<Picked> {
+    let picker = &thread.picker;
+    let reach = picker.reach.get();
+    loop {
+        let carried = picker.carried.take();
+        let carried_lane = carried.as_ref().map_or(Lanes::NONE, |(lane, _)| lane.only());
+        picker.carried.set(carried);
+
+        let local = thread.mailbox().map_or(Lanes::NONE, |mail| mail.queue.glance()) & reach.local;
+        let own =
+            (thread.queue().map_or(Lanes::NONE, RunQueue::glance) | carried_lane) & reach.shared;
+        let Some(best) = (local | own).first() else {
+            picker.passed_over.set(0);
+            return None;
+        };
+        let hinted = thread.core.notices.hints.get() & reach.shared;
+
+        let mut lane = best;
+        let waiting = local | own | hinted;
+        if waiting != best.only() {
+            if let Some(shared) = lane_due_a_share(thread, waiting, local) {
+                lane = shared;
+            } else if let Some(urgent) = (hinted & best.above()).first() {
+                lane = urgent;
+            }
+        } else {
+            picker.passed_over.set(0);
+        }
+
+        let popped = if (local | own).has(lane) {
+            take_own(thread, lane, local.has(lane), own.has(lane))
+        } else {
+            let fetched = fetch(thread, lane, Theft::Any);
+            if fetched.is_none() {
+                withdraw_hint(&thread.core, lane);
+            }
+            fetched
+        };
+        if let Some(popped) = popped {
+            return Some((lane, popped));
+        }
+    }
+}
+
+/// Counts a pick, and now and then names a less urgent lane that is to have it.
+fn lane_due_a_share(thread: &ThreadContext, waiting: Lanes, local: Lanes) -> Option<Lane> {
+    let picker = &thread.picker;
+    let first = waiting.first()?;
+    // A phase is finite, and a long slice in the middle of it would delay the frame.
+    if first.is_step() && thread.core.notices.in_phases.load(Ordering::Relaxed) {
+        return None;
+    }
+    // Module calls stay in order only if a mailbox's steps go before the rest of their ring.
+    let behind_steps = Lanes::FREE_FRAME.filter(|free| local.has(free.promoted()));
+    let starved = behind_steps.fold(waiting & first.below() & Lanes::SHARING, |lanes, lane| {
+        if local.has(lane) { lanes.without(lane.only()) } else { lanes }
+    });
+    if starved.is_empty() {
+        picker.passed_over.set(0);
+        return None;
+    }
+    if increment(&picker.passed_over) <= SHARE_INTERVAL {
+        return None;
+    }
+    picker.passed_over.set(0);
+    let after_last = picker.last_shared.get().and_then(|last| (starved & last.below()).first());
+    picker.last_shared.set(after_last.or(starved.first()));
+    picker.last_shared.get()
+}
+
+#[inline]
+fn increment(counter: &Cell<u32>) -> u32 {
+    counter.set(counter.get().wrapping_add(1));
+    counter.get()
+}
+
+/// Pops from the mailbox or the thread's own queue, whichever has the lane or has its turn.
+#[inline]
+fn take_own(
+    thread: &ThreadContext,
+    lane: Lane,
+    in_mailbox: bool,
+    in_queue: bool,
+) -> Option<Popped> {
+    let picker = &thread.picker;
+    if !lane.is_step() && picker.reach.get().shared.has(lane) {
+        // Work that waits elsewhere joins the back of the lane, so that all of it takes turns.
+        let is_relief_due = increment(&picker.picks).is_multiple_of(RELIEF_INTERVAL);
+        if is_relief_due || !thread.core.common[lane.index()].is_empty() {
+            bring_in(thread, lane, is_relief_due);
+        }
+    }
+    // Only this thread can take a local step, so those go first.
+    let from_mailbox = in_mailbox
+        && (!in_queue || lane.is_step() || picker.mailbox_turn.replace(!picker.mailbox_turn.get()));
+    if from_mailbox {
+        return pop_unspent(thread, &thread.mailbox()?.queue, lane);
+    }
+    let queue = thread.queue()?;
+    match picker.carried.take() {
+        Some((carried, ready)) if carried == lane => {
+            if !queue.glance().has(lane) {
+                return Some(Popped::Task(ready));
+            }
+            // One in and one out under one lock: nothing new for an idle thread to hear of.
+            let mut locked = queue.lock();
+            locked.push(lane, Work::Task(ready));
+            let popped = locked.pop(lane);
+            drop(locked);
+            if let Some(Popped::Task(_)) = popped {
+                return popped;
+            }
+            announce(&thread.core, lane);
+            recycle_if_spent(thread, popped?)
+        }
+        other => {
+            picker.carried.set(other);
+            pop_unspent(thread, queue, lane)
+        }
+    }
+}
+
+#[inline]
+fn pop_unspent(thread: &ThreadContext, queue: &RunQueue, lane: Lane) -> Option<Popped> {
+    let popped = queue.lock().pop(lane)?;
+    recycle_if_spent(thread, popped)
+}
+
+#[inline]
+fn recycle_if_spent(thread: &ThreadContext, popped: Popped) -> Option<Popped> {
+    let Popped::Spent(batch) = popped else { return Some(popped) };
+    thread.core.roster.lock().pool.put(batch);
+    None
+}
+
+#[cold]
+fn bring_in(thread: &ThreadContext, lane: Lane, relieve: bool) {
+    let mut loot = thread.picker.loot.take();
+    import(thread, lane, &mut loot);
+    if relieve && loot.is_empty() {
+        steal(thread, lane, Theft::Stuck, &mut loot);
+    }
+    if let Some(queue) = thread.queue().filter(|_| !loot.is_empty()) {
+        queue.lock().extend(lane, loot.drain(..));
+        announce(&thread.core, lane);
+    }
+    thread.picker.loot.replace(loot);
+}
+
+/// For a thread with nothing of its own: the most urgent work in reach that is queued elsewhere.
+pub(super) fn look_elsewhere(thread: &ThreadContext, theft: Theft) -> Option<Picked> {
+    let reach = thread.picker.reach.get().shared;
+    if reach.is_empty() {
+        return None;
+    }
+    let mut lanes = glance(&thread.core) & reach;
+    while let Some(lane) = lanes.next() {
+        // Patience must not send this thread to less urgent work.
+        let theft = if lanes.is_empty() { theft } else { Theft::Any };
+        if let Some(popped) = fetch(thread, lane, theft) {
+            return Some((lane, popped));
+        }
+    }
+    None
+}
+
+/// Moves work of `lane` from the common queue or another thread's to this thread's, and pops one.
+fn fetch(thread: &ThreadContext, lane: Lane, theft: Theft) -> Option<Popped> {
+    let queue = thread.queue()?;
+    let mut loot = thread.picker.loot.take();
+    import(thread, lane, &mut loot);
+    if loot.is_empty() {
+        steal(thread, lane, theft, &mut loot);
+    }
+    let mut popped = None;
+    if !loot.is_empty() {
+        let mut locked = queue.lock();
+        locked.extend(lane, loot.drain(..));
+        popped = locked.pop(lane);
+        let has_more = locked.occupied().has(lane);
+        drop(locked);
+        // On its way here the loot was in no queue, and a thread may have gone to sleep.
+        if has_more {
+            announce(&thread.core, lane);
+        }
+    }
+    thread.picker.loot.replace(loot);
+    recycle_if_spent(thread, popped?)
+}
+
+fn import(thread: &ThreadContext, lane: Lane, loot: &mut Vec<Work>) {
+    let common = &thread.core.common[lane.index()];
+    if !lane.is_step() && !common.is_empty() {
+        let share = common.len().div_ceil(thread.core.queues.len()).clamp(1, IMPORT_LIMIT);
+        loot.extend(common.try_iter().take(share).map(|task| Work::Task(Ready::new(task, 0))));
+    }
+}
+
+fn steal(thread: &ThreadContext, lane: Lane, theft: Theft, loot: &mut Vec<Work>) {
+    let Some(own) = thread.index() else { return };
+    let queues = &thread.core.queues;
+    // Each thief starts after itself, so that they do not all fall on one victim.
+    for victim in (own + 1..queues.len()).chain(0..own) {
+        if !queues[victim].glance().has(lane) {
+            continue;
+        }
+        let mut queue = queues[victim].lock();
+        let is_stuck = thread.picker.seen_pops[victim].replace(queue.pops()) == queue.pops();
+        let may_take = match theft {
+            Theft::Any => true,
+            Theft::Patient => is_stuck || !queue.has_only_handoff(lane),
+            Theft::Stuck => is_stuck,
+        };
+        if may_take {
+            queue.steal(lane, loot);
+        }
+        if !loot.is_empty() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Choosing the queue and lane for a task that has been spawned or woken.
+
+use std::sync::Arc;
+
+use crate::context::{
+    Core, Flags, Header, Locked, Place, Ready, Runnable, ThreadContext, Traits, Work, running,
+    thread_of,
+};
+use crate::platform::atomic::{Ordering, fence};
+use crate::protocol::Lane;
+
+use super::blocking;
+use super::signal::{announce, rouse};
+
+/// Steps this close to a waiter are never cut, and are not counted: one task may well spawn a
+/// million others, and it takes a cycle to go on for ever.
+const FREE_GENERATIONS: u8 = 8;
+
+/// async-task's schedule function. It captures nothing, which saves two atomics per wake.
+#[inline]
+pub(crate) fn schedule(raw: async_task::Runnable<Header>) {
+    let runnable = Runnable::new(raw);
+    running(|thread| match thread {
+        Some(thread) if thread.catching.get() == Some(runnable.task()) => {
+            thread.caught.set(Some(runnable));
+        }
+        _ => route_wake(runnable),
+    });
+}
+
+#[inline(never)]
+fn route_wake(runnable: Runnable) {
+    let core = Arc::as_ptr(&runnable.header().scope.core);
+    thread_of(core, |thread| submit(thread, runnable, false));
+}
+
+/// Queues a task. `thread` is this thread's context in the task's executor.
+pub(crate) fn submit(thread: Option<&ThreadContext>, runnable: Runnable, is_spawn: bool) {
+    let task = runnable.header();
+    let generation = thread.and_then(|thread| {
+        let generation = match thread.step.get() {
+            _ if !task.takes_steps() => return None,
+            Some(parent) => next_generation(&thread.core, parent)?,
+            // The next tick catches up on it. It finds local tasks in the mailbox instead.
+            None if is_spawn && task.traits.place() == Place::Pool && is_host_side(thread) => 0,
+            None => return None,
+        };
+        thread.credit.spend(&thread.core.phase.steps);
+        Some(generation)
+    });
+    let lane = if generation.is_some() { Lane::step(task.ring) } else { Lane::free(task.ring) };
+    enqueue(thread, lane, Ready::new(runnable, generation.unwrap_or(0)));
+}
+
+/// Whether this is the frame thread in its own right, not standing in for a worker.
+pub(super) fn is_host_side(thread: &ThreadContext) -> bool {
+    thread.is_frame_thread()
+        && thread.with_task(|task| task.is_none_or(|task| task.traits.place() != Place::Pool))
+}
+
+/// The generation of a step that one of generation `parent` causes, or `None` if the chain is cut.
+#[inline]
+pub(super) fn next_generation(core: &Core, parent: u8) -> Option<u8> {
+    if parent < FREE_GENERATIONS {
+        return Some(parent + 1);
+    }
+    let (chained, limit) = (&core.phase.chained, core.settings.chain_limit);
+    let is_allowed =
+        chained.load(Ordering::Relaxed) <= limit && chained.fetch_add(1, Ordering::Relaxed) < limit;
+    is_allowed.then_some(parent)
+}
+
+pub(super) fn enqueue(thread: Option<&ThreadContext>, lane: Lane, ready: Ready) {
+    // Once it is pushed the task can end, and with it what it keeps alive.
+    let owned;
+    let core = match thread {
+        Some(thread) => &thread.core,
+        None => {
+            owned = ready.runnable.header().scope.core.clone();
+            &owned
+        }
+    };
+    match ready.runnable.header().traits.place() {
+        Place::Pool => match thread.and_then(ThreadContext::queue) {
+            Some(queue) => {
+                queue.lock().push(lane, Work::Task(ready));
+                announce(core, lane);
+            }
+            None => push_common(core, lane, ready.runnable),
+        },
+        Place::FrameThread => push_to_frame_thread(core, thread, lane, ready),
+        Place::Module => push_to_module(thread, lane, ready),
+        Place::Blocking => blocking::submit(core, ready.runnable),
+    }
+}
+
+fn push_common(core: &Core, lane: Lane, runnable: Runnable) {
+    match core.common[lane.index()].push(runnable) {
+        Ok(()) => {
+            fence(Ordering::SeqCst);
+            announce(core, lane);
+        }
+        Err(closed) => cancel_in_place(closed.into_inner()),
+    }
+}
+
+fn push_to_frame_thread(core: &Core, thread: Option<&ThreadContext>, lane: Lane, ready: Ready) {
+    let mut queue = core.frame_mailbox.queue.lock();
+    if queue.is_closed() {
+        drop(queue);
+        return cancel_in_place(ready.runnable);
+    }
+    if ready.runnable.header().traits.any(Traits::CALL) {
+        keep_calls_in_order(&mut queue, thread, lane, ready.runnable.header());
+    }
+    queue.push(lane, Work::Task(ready));
+    drop(queue);
+    rouse(core, core.sleepers.choose_for_mailbox());
+}
+
+/// A call that is a step must not overtake earlier calls in its ring, so it makes them steps too.
+fn keep_calls_in_order(
+    queue: &mut Locked<'_>,
+    thread: Option<&ThreadContext>,
+    lane: Lane,
+    call: &Header,
+) {
+    let free = Lane::free(call.ring);
+    if queue.mark_calls(free, lane == free)
+        && let Some(thread) = thread.filter(|_| lane.is_step())
+    {
+        promote(thread, queue, free, |ready| ready.runnable.header().traits.any(Traits::CALL));
+    }
+}
+
+/// Turns the chosen tasks of a free lane into steps.
+pub(super) fn promote(
+    thread: &ThreadContext,
+    queue: &mut Locked<'_>,
+    lane: Lane,
+    choose: impl Fn(&Ready) -> bool,
+) {
+    queue.promote(lane, |ready| {
+        choose(ready).then(|| thread.credit.spend(&thread.core.phase.steps)).is_some()
+    });
+}
+
+fn push_to_module(thread: Option<&ThreadContext>, lane: Lane, ready: Ready) {
+    let mailbox = ready.runnable.header().module_mailbox();
+    let mailbox = mailbox.expect("a module's task names its mailbox").clone();
+    let mut queue = mailbox.queue.lock();
+    if queue.is_closed() {
+        drop(queue);
+        return cancel_in_place(ready.runnable);
+    }
+    queue.push(lane, Work::Task(ready));
+    drop(queue);
+    if !thread.is_some_and(|thread| Arc::ptr_eq(&thread.seat, &mailbox.seat)) {
+        mailbox.seat.unpark();
+    }
+}
+
+/// Ends a task that no queue will take, on this thread. See `Mailbox` for why that is sound.
+pub(crate) fn cancel_in_place(runnable: Runnable) {
+    runnable.header().set(Flags::ABORTED);
+    runnable.run();
+}

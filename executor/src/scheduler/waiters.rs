@@ -1,0 +1,155 @@
+//! Listing the waits for a phase.
+
+use std::task::Waker;
+
+use crate::context::{Batch, Beat, Column, Current, Relay, Slot, TaskRef, ThreadContext, Waiter};
+use crate::phase::Phase;
+
+use super::waker::is_waker_of;
+
+/// Lists a wait for the occurrence of `phase` that `target` picks, and returns that occurrence.
+/// Returns `None`, and lists nothing, if it has already begun.
+///
+/// `is_new` says whether the current task does not count this wait yet.
+#[inline(always)]
+pub(crate) fn enlist(
+    current: Current<'_>,
+    phase: Phase,
+    target: impl Fn(&Beat) -> u64,
+    waker: &Waker,
+    is_new: bool,
+) -> Option<u64> {
+    if let (Some(thread), Some(task)) = (current.thread, current.task)
+        && (thread.step.get().is_some() || thread.is_frame_thread())
+    {
+        // The phase cannot change under this thread.
+        let (number, begun, target) =
+            thread.with_beat(|beat| (beat.number, beat.begun(phase), target(beat)));
+        if target <= begun {
+            return None;
+        }
+        let slot = Slot::of(phase, target);
+        if task.begin_wait(number, slot.index(), is_new) {
+            keep_unlisted(thread, slot, task);
+        }
+        if !is_waker_of(waker, task.ptr()) {
+            list_relay(thread, slot, task, waker);
+        }
+        return Some(target);
+    }
+    enlist_under_lock(current, phase, &target, waker, is_new)
+}
+
+#[inline(always)]
+fn keep_unlisted(thread: &ThreadContext, slot: Slot, task: &TaskRef) {
+    let task = match thread.spare.take() {
+        Some(spare) if spare.ptr() == task.ptr() => spare,
+        _ => task.clone(),
+    };
+    let index = slot.index() * Column::COUNT + Column::of(&task).index();
+    thread.dirty.set(thread.dirty.get() | 1 << index);
+    let mut unlisted = thread.unlisted.borrow_mut();
+    let list = &mut unlisted[index];
+    list.push(task);
+    if list.len() == Batch::CAPACITY {
+        drop(unlisted);
+        hand_in_lists(thread, 1 << index);
+    }
+}
+
+#[cold]
+fn list_relay(thread: &ThreadContext, slot: Slot, task: &TaskRef, waker: &Waker) {
+    let relay = Relay { waker: waker.clone(), listed: Some(task.ptr()) };
+    let mut roster = thread.core.roster.lock();
+    if !roster.closed {
+        roster.slots[slot.index()].relays.push(relay);
+    }
+}
+
+#[inline(never)]
+fn enlist_under_lock(
+    current: Current<'_>,
+    phase: Phase,
+    target: &dyn Fn(&Beat) -> u64,
+    waker: &Waker,
+    is_new: bool,
+) -> Option<u64> {
+    let Waiter { task, relay } = waiter_for(current, waker);
+    let mut guard = current.core().roster.lock();
+    let roster = &mut *guard;
+    let target = target(&roster.beat);
+    if target <= roster.beat.begun(phase) {
+        return None;
+    }
+    if !roster.closed {
+        let slot = Slot::of(phase, target);
+        let enlisted = &mut roster.slots[slot.index()];
+        let listed = task.as_ref().map(TaskRef::ptr);
+        enlisted.relays.extend(relay.map(|waker| Relay { waker, listed }));
+        if let Some(task) = task
+            && task.begin_wait(roster.beat.number, slot.index(), is_new)
+        {
+            let thread = current.thread.and_then(ThreadContext::index).unwrap_or_default();
+            enlisted.append(Column::of(&task), thread, [task].into_iter(), &mut roster.pool);
+        }
+    }
+    Some(target)
+}
+
+/// Hands in all the waiters that this thread has collected.
+pub(super) fn hand_in(thread: &ThreadContext) {
+    hand_in_lists(thread, thread.dirty.get());
+}
+
+#[inline(never)]
+fn hand_in_lists(thread: &ThreadContext, mut lists: u64) {
+    thread.dirty.set(thread.dirty.get() & !lists);
+    let mut unlisted = thread.unlisted.borrow_mut();
+    let mut guard = thread.core.roster.lock();
+    let roster = &mut *guard;
+    if roster.closed {
+        drop(guard);
+        return unlisted.iter_mut().for_each(Vec::clear);
+    }
+    while lists != 0 {
+        let index = lists.trailing_zeros() as usize;
+        lists &= lists - 1;
+        roster.slots[index / Column::COUNT].append(
+            Column::from_index(index % Column::COUNT),
+            thread.index().unwrap_or_default(),
+            unlisted[index].drain(..),
+            &mut roster.pool,
+        );
+    }
+}
+
+/// What must be woken for a wait that is polled with `waker`.
+#[inline]
+pub(crate) fn waiter_for(current: Current<'_>, waker: &Waker) -> Waiter {
+    let task = current.task.filter(|task| task.traits.is_paced());
+    let is_direct = task.is_some_and(|task| is_waker_of(waker, task.ptr()));
+    Waiter { task: task.cloned(), relay: (!is_direct).then(|| waker.clone()) }
+}
+
+/// Whether `waiter` does what [`waiter_for`] would make now.
+pub(crate) fn wakes_as(waiter: &Waiter, current: Current<'_>, waker: &Waker) -> bool {
+    let task = current.task.filter(|task| task.traits.is_paced()).map(TaskRef::ptr);
+    waiter.task.as_ref().map(TaskRef::ptr) == task
+        && match &waiter.relay {
+            Some(relay) => relay.will_wake(waker),
+            None => task.is_some_and(|task| is_waker_of(waker, task)),
+        }
+}
+
+/// Makes the rest of the current poll a step. A task that was woken for another reason may find
+/// its phase begun before its turn has come, and the phase must wait for what it then causes.
+#[inline]
+pub(crate) fn join_phase(current: Current<'_>) {
+    if let Some(thread) = current.thread
+        && thread.step.get().is_none()
+        && current.task.is_some_and(|task| task.takes_steps())
+        && thread.core.phase.steps.try_join()
+    {
+        thread.step.set(Some(0));
+    }
+}
