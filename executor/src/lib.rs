@@ -37,6 +37,8 @@
 
 // Each layer imports only from those below it.
 
+mod queue;
+
 mod executor;
 mod lifecycle;
 mod module;
@@ -72,6 +74,7 @@ pub use lifecycle::{Lifecycle, ShutdownGuard};
 pub use module::{Local, Module};
 pub use phase::Phase;
 pub use priority::Priority;
+pub use queue::OrderedQueue;
 pub use task::{
     AbortHandle, EnterGuard, Handle, JoinError, JoinHandle, TaskBuilder, checkpoint, new_task,
     spawn, spawn_blocking, spawn_local, yield_now,
@@ -82,8 +85,8 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Duration, Either, Error, Executor, Frame, FrameReport, Group, GroupHandle, Handle,
-        JoinError, JoinHandle, LifecycleState, Local, Module, PanicPolicy, Phase, Priority,
-        ShutdownReport, checkpoint, every, new_task, next_frame, next_phase, race, spawn,
+        JoinError, JoinHandle, LifecycleState, Local, Module, OrderedQueue, PanicPolicy, Phase,
+        Priority, ShutdownReport, checkpoint, every, new_task, next_frame, next_phase, race, spawn,
         spawn_blocking, spawn_local, time, tween, wait, wait_frames, within, yield_now,
     };
 }

@@ -1,6 +1,8 @@
 //! What all the threads of one executor share.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
+use std::task::Waker;
 use std::time::Duration;
 
 use concurrent_queue::ConcurrentQueue;
@@ -120,6 +122,8 @@ pub(crate) struct Core {
     pub(crate) pace_change: Mutex<()>,
     /// The tasks whose wakes the executor's pause has kept, in order.
     pub(crate) held: Mutex<Vec<TaskRef>>,
+    /// Whom to wake when a pause holds a task, by the task's address and the watch's own.
+    pub(crate) hold_watches: Mutex<BTreeMap<(usize, usize), Arc<Waker>>>,
 
     pub(crate) status: Mutex<Status>,
     /// How many tasks a graceful shutdown waits for.
@@ -154,6 +158,7 @@ impl Core {
             roots: Mutex::default(),
             pace_change: Mutex::default(),
             held: Mutex::default(),
+            hold_watches: Mutex::default(),
             status: Mutex::default(),
             listeners: AtomicUsize::new(0),
             panics: ConcurrentQueue::unbounded(),

@@ -22,7 +22,7 @@ thread_slot! {
 }
 thread_slot! {
     /// The live guards of `Handle::enter`, oldest first.
-    static ENTERED: RefCell<Vec<Rc<Arc<Scope>>>> = RefCell::new(Vec::new());
+    static ENTERED: RefCell<Vec<Rc<Entry>>> = RefCell::new(Vec::new());
 }
 
 impl ThreadContext {
@@ -77,12 +77,15 @@ impl Drop for Resident {
     }
 }
 
-/// An entry of [`ENTERED`]. Entries may be dropped in any order.
-pub(crate) struct Entered(Rc<Arc<Scope>>);
+/// It has an address of its own, since one executor may be entered twice.
+struct Entry(Arc<Scope>);
+
+/// Owns an entry of [`ENTERED`]. These may be dropped in any order.
+pub(crate) struct Entered(Rc<Entry>);
 
 impl Entered {
     pub(crate) fn new(scope: Arc<Scope>) -> Self {
-        let entry = Rc::new(scope);
+        let entry = Rc::new(Entry(scope));
         ENTERED.with(|entered| entered.borrow_mut().push(entry.clone()));
         Self(entry)
     }
@@ -148,8 +151,8 @@ pub(crate) fn try_current<R>(body: impl FnOnce(Current<'_>) -> R) -> Option<R> {
 #[cold]
 #[inline(never)]
 fn try_entered<R>(body: impl FnOnce(Current<'_>) -> R) -> Option<R> {
-    let scope = ENTERED.try_with(|entered| entered.borrow().last().cloned()).ok()??;
-    Some(Current::of(&scope, body))
+    let entry = ENTERED.try_with(|entered| entered.borrow().last().cloned()).ok()??;
+    Some(Current::of(&entry.0, body))
 }
 
 /// Calls `body` with the current executor. Without one it panics, blaming `what`.

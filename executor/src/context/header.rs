@@ -42,6 +42,10 @@ impl Flags {
     pub(crate) const RESUMED: Self = Self(1 << 5);
     /// The task's group has been paused or scaled, so its clock differs from the executor's.
     pub(crate) const OWN_CLOCK: Self = Self(1 << 6);
+    /// The task has not been queued yet. The flag owns its `Runnable`.
+    pub(crate) const PARKED: Self = Self(1 << 7);
+    /// Something may want to hear when a pause holds the task.
+    pub(crate) const WATCHED: Self = Self(1 << 8);
 
     /// The flags that a poll must deal with before it touches the future.
     pub(crate) const ATTENTION: Self =
@@ -124,6 +128,14 @@ impl Traits {
 pub(crate) struct Details {
     pub(crate) name: Option<Cow<'static, str>>,
     pub(crate) mailbox: Option<Arc<Mailbox>>,
+    pub(crate) follower: Option<Arc<dyn Follower>>,
+}
+
+/// Something that must hear when a task has ended, however it ended.
+pub(crate) trait Follower: Send + Sync {
+    /// The future has been dropped and, unless the task was refused at its spawn, the handle is
+    /// ready. What this wakes belongs to the task's last step. It must not unwind.
+    fn task_ended(&self);
 }
 
 pub(crate) struct Header {
@@ -215,6 +227,10 @@ impl Header {
     /// The name or, failing that, the spawn site.
     pub(crate) fn label(&self) -> String {
         self.name().map_or_else(|| self.site.to_string(), str::to_owned)
+    }
+
+    pub(crate) fn follower(&self) -> Option<&dyn Follower> {
+        self.details.as_ref()?.follower.as_deref()
     }
 
     pub(crate) fn module_mailbox(&self) -> Option<&Arc<Mailbox>> {

@@ -25,7 +25,7 @@ pub(crate) use batch::Batch;
 pub(crate) use beat::Beat;
 pub(crate) use clock::{Clock, DueTimers};
 pub(crate) use current::{Current, Entered, Resident, current, running, thread_of, try_current};
-pub(crate) use header::{Details, Flags, Header, Place, Traits};
+pub(crate) use header::{Details, Flags, Follower, Header, Place, Traits};
 pub(crate) use rate::{Axis, Rate, Reading, Source};
 pub(crate) use roster::{Column, Enlisted, Relay, Roster, Slot, Waiter};
 pub(crate) use run_queue::{Locked, Mailbox, Popped, Ready, RunQueue, Work};

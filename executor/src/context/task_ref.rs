@@ -11,7 +11,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::task::{RawWakerVTable, Waker};
 
-use super::Header;
+use super::{Flags, Header};
 
 type RawRunnable = async_task::Runnable<Header>;
 
@@ -45,6 +45,13 @@ impl Runnable {
     pub(crate) fn to_ref(&self) -> TaskRef {
         // SAFETY: `self` keeps the task alive.
         unsafe { self.task().borrow() }.deref().clone()
+    }
+
+    /// Leaves the right to poll in the task's header, for whoever calls [`TaskRef::unpark`] first.
+    pub(crate) fn park(self) -> TaskRef {
+        let task = self.to_ref();
+        task.set(Flags::PARKED);
+        task
     }
 
     /// Polls the task. The caller is a thread that the task's `Place` allows, or else the task is
@@ -134,6 +141,14 @@ impl TaskRef {
         // SAFETY: `of_new` stored the `'static` vtable that goes with this data pointer, before
         // the task was shared. The result is not dropped, so it borrows `self`'s reference.
         ManuallyDrop::new(unsafe { Waker::new(self.0.as_ptr(), &*vtable) })
+    }
+
+    pub(crate) fn unpark(&self) -> Option<Runnable> {
+        let is_first =
+            self.flags().any(Flags::PARKED) && self.clear(Flags::PARKED).any(Flags::PARKED);
+        // SAFETY: only `park` sets the flag, and it forgets a `Runnable` for this task. Clearing
+        // the flag is atomic, so one caller gets that `Runnable` back.
+        is_first.then(|| Runnable::new(unsafe { RawRunnable::from_raw(self.0.0) }))
     }
 
     #[inline]

@@ -32,6 +32,8 @@ impl Marks {
     pub(crate) const RESUMED: u8 = 4;
     /// [`ThreadContext::slice`] belongs to it.
     pub(crate) const SLICED: u8 = 8;
+    /// The task has ended, and is in [`ThreadContext::ended`].
+    pub(crate) const ENDED: u8 = 16;
 }
 
 /// The progress of a poll that calls `checkpoint`.
@@ -96,6 +98,8 @@ pub(crate) struct ThreadContext {
     pub(crate) muted: Cell<Option<TaskPtr>>,
     /// The reference that the task was listed with. Listing it again reuses it.
     pub(crate) spare: Cell<Option<TaskRef>>,
+    /// A task whose group or follower is to be told once async-task has stored its output.
+    pub(crate) ended: Cell<Option<TaskRef>>,
 
     /// Waiters that this thread has yet to hand in to the roster, by slot and then column.
     pub(crate) unlisted: RefCell<[Vec<TaskRef>; Slot::COUNT * Column::COUNT]>,
@@ -148,6 +152,7 @@ impl ThreadContext {
             caught: Cell::new(None),
             muted: Cell::new(None),
             spare: Cell::new(None),
+            ended: Cell::new(None),
             unlisted: RefCell::new(unlisted),
             dirty: Cell::new(0),
             beat,

@@ -3,6 +3,9 @@
 use crate::context::{Flags, Gate, Marks, Place, TaskRef, ThreadContext, Traits};
 use crate::platform::atomic::Ordering;
 
+use super::hold_watch::tell_watchers;
+use super::panics::guarded;
+
 pub(crate) enum Verdict {
     Poll,
     /// The task is paused. Its wake is kept until it resumes.
@@ -28,6 +31,7 @@ pub(crate) fn admit(task: &TaskRef, thread: &ThreadContext) -> Verdict {
         return Verdict::Cancel;
     }
     if task.traits.can_pause() && hold(task, flags) {
+        tell_watchers(task);
         return Verdict::Hold;
     }
     if flags.any(Flags::HELD | Flags::RESUMED) {
@@ -98,12 +102,29 @@ pub(crate) fn retire(task: &TaskRef, thread: Option<&ThreadContext>) {
     {
         take_over_owed_unit(thread);
     }
-    if let Some(key) = task.key() {
-        task.scope.unregister(key);
-    }
     if task.traits.place() == Place::FrameThread {
         task.scope.core.frame_mailbox.task_ended();
     } else if let Some(mailbox) = task.module_mailbox() {
         mailbox.task_ended();
+    }
+    let is_followed = task.traits.any(Traits::GROUPED) || task.follower().is_some();
+    match thread.filter(|thread| is_followed && thread.catching.get() == Some(task.ptr())) {
+        Some(thread) => {
+            thread.mark(Marks::ENDED);
+            thread.ended.set(Some(task.clone()));
+        }
+        None if is_followed => guarded(&task.scope.core, "a waker", || tell_of_end(task)),
+        None => tell_of_end(task),
+    }
+}
+
+/// Tells the scope and the follower. Whoever they wake expects the task's handle to be ready.
+#[inline]
+pub(super) fn tell_of_end(task: &TaskRef) {
+    if let Some(key) = task.key() {
+        task.scope.unregister(key);
+    }
+    if let Some(follower) = task.follower() {
+        follower.task_ended();
     }
 }

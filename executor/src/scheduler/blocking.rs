@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use crate::context::{Core, Role, Runnable, Seat, ThreadContext};
 use crate::platform::Parker;
 
+use super::poll::poll;
 use super::route::cancel_in_place;
 use super::worker::start_thread;
 
@@ -46,7 +47,8 @@ fn serve(thread: &ThreadContext) {
         pool.idle.retain(is_other);
         if let Some(runnable) = pool.queue.pop_front() {
             drop(pool);
-            runnable.run();
+            // A closure never returns `Pending`, so there is nothing to queue again.
+            poll(thread, runnable, 0);
             has_idled = false;
         } else if pool.closed || has_idled {
             return pool.threads.retain(is_other);

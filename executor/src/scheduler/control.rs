@@ -9,11 +9,17 @@ use crate::error::Error;
 use crate::platform::atomic::Ordering;
 
 use super::panics::guarded;
-use super::route::is_host_side;
+use super::route::{is_host_side, unpark};
 use super::signal::rouse;
 
 pub(crate) fn wake_all(core: &Core, tasks: impl IntoIterator<Item = TaskRef>) {
-    wake_for_catch_up(core, || tasks.into_iter().for_each(TaskRef::wake));
+    wake_for_catch_up(core, || {
+        for task in tasks {
+            if !(task.flags().any(Flags::ABORTED) && unpark(&task)) {
+                task.wake();
+            }
+        }
+    });
 }
 
 /// Runs `wake`, which does not unwind. On the host's side of the frame thread the tasks that it

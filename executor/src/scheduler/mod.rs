@@ -10,6 +10,7 @@ mod blocking;
 mod checkpoint;
 mod control;
 mod driver;
+mod hold_watch;
 mod panics;
 mod phases;
 mod pick;
@@ -28,10 +29,12 @@ pub(crate) use control::{
     set_active_workers, start, wake_all,
 };
 pub(crate) use driver::{fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend};
+#[allow(unused_imports)]
+pub(crate) use hold_watch::HoldWatch;
 pub(crate) use panics::{guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
 pub(crate) use poll::settle;
-pub(crate) use route::{cancel_in_place, schedule, submit};
+pub(crate) use route::{cancel_in_place, schedule, submit, unpark};
 pub(crate) use waiters::{enlist, join_phase, waiter_for, wakes_as};
 pub(crate) use waker::{is_task_waker, task_waker};
 pub(crate) use worker::{serve_mailbox, start_thread, work};

@@ -4,6 +4,8 @@ use crate::context::{Batch, Flags, Marks, Place, Popped, Ready, Runnable, TaskRe
 use crate::platform::atomic::Ordering;
 use crate::protocol::{Lane, Lanes};
 
+use super::admission::tell_of_end;
+use super::panics::guarded;
 use super::pick::{Picked, pick, put_down_carried};
 use super::route::{enqueue, next_generation};
 use super::waiters::hand_in;
@@ -110,12 +112,26 @@ fn owe_step(thread: &ThreadContext, task: &TaskRef) {
 
 /// Returns the task, with its next lane, if it was woken during the poll.
 #[inline(always)]
-fn poll(thread: &ThreadContext, runnable: Runnable, self_wakes: u8) -> Option<(Lane, Ready)> {
+pub(super) fn poll(
+    thread: &ThreadContext,
+    runnable: Runnable,
+    self_wakes: u8,
+) -> Option<(Lane, Ready)> {
     thread.marks.set(0);
     thread.catching.set(Some(runnable.task()));
     runnable.run();
     thread.catching.set(None);
+    if thread.is_marked(Marks::ENDED) {
+        finish_ending(thread);
+    }
     thread.caught.take().map(|runnable| next_lane(thread, runnable, self_wakes))
+}
+
+#[inline(never)]
+fn finish_ending(thread: &ThreadContext) {
+    if let Some(task) = thread.ended.take() {
+        guarded(&thread.core, "a waker", || tell_of_end(&task));
+    }
 }
 
 #[inline]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::context::{
-    Core, Flags, Header, Locked, Place, Ready, Runnable, ThreadContext, Traits, Work, running,
-    thread_of,
+    Core, Flags, Header, Locked, Place, Ready, Runnable, TaskRef, ThreadContext, Traits, Work,
+    running, thread_of,
 };
 use crate::platform::atomic::{Ordering, fence};
 use crate::protocol::Lane;
@@ -50,6 +50,12 @@ pub(crate) fn submit(thread: Option<&ThreadContext>, runnable: Runnable, is_spaw
     });
     let lane = if generation.is_some() { Lane::step(task.ring) } else { Lane::free(task.ring) };
     enqueue(thread, lane, Ready::new(runnable, generation.unwrap_or(0)));
+}
+
+/// Queues a task that was spawned parked, and returns `false` if that has been done already.
+pub(crate) fn unpark(task: &TaskRef) -> bool {
+    let submit = |runnable| thread_of(&*task.scope.core, |thread| submit(thread, runnable, true));
+    task.unpark().map(submit).is_some()
 }
 
 /// Whether this is the frame thread in its own right, not standing in for a worker.

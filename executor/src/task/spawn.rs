@@ -6,7 +6,8 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use crate::context::{
-    Current, Details, Gate, Header, Mailbox, Place, Role, Runnable, Scope, TaskPtr, Traits,
+    Current, Details, Flags, Follower, Gate, Header, Mailbox, Place, Role, Runnable, Scope,
+    TaskPtr, TaskRef, Traits,
 };
 use crate::priority::Priority;
 use crate::scheduler;
@@ -23,6 +24,7 @@ pub(crate) struct Spec {
     pub(crate) name: Option<Cow<'static, str>>,
     pub(crate) ring: Option<Priority>,
     pub(crate) group: Option<Arc<Scope>>,
+    pub(crate) follower: Option<Arc<dyn Follower>>,
     /// Bits of `Traits`.
     pub(crate) traits: u8,
 }
@@ -38,7 +40,14 @@ impl Spec {
     #[inline]
     #[track_caller]
     pub(crate) fn here() -> Self {
-        Self { site: Location::caller(), name: None, ring: None, group: None, traits: 0 }
+        Self {
+            site: Location::caller(),
+            name: None,
+            ring: None,
+            group: None,
+            follower: None,
+            traits: 0,
+        }
     }
 
     #[inline]
@@ -48,6 +57,31 @@ impl Spec {
     {
         // SAFETY: the future and its output are `Send`.
         unsafe { launch(current, self.header(current, Place::Pool, None), future) }
+    }
+
+    /// Makes a task that does not start until `scheduler::unpark`, or until it is cancelled.
+    pub(crate) fn spawn_parked<F>(
+        self,
+        current: Current<'_>,
+        future: F,
+    ) -> (JoinHandle<F::Output>, TaskRef)
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        // SAFETY: the future and its output are `Send`.
+        let (runnable, handle) =
+            unsafe { allocate(self.header(current, Place::Pool, None), future) };
+        if !enrol(current, &runnable) {
+            let task = runnable.to_ref();
+            scheduler::cancel_in_place(runnable);
+            return (handle, task);
+        }
+        let task = runnable.park();
+        // Its group was cancelled before it was parked, so nobody else will start it.
+        if task.flags().any(Flags::ABORTED) {
+            scheduler::unpark(&task);
+        }
+        (handle, task)
     }
 
     pub(crate) fn spawn_blocking<T: Send + 'static>(
@@ -130,8 +164,8 @@ impl Spec {
             None => current.scope.clone(),
         };
         let ring = self.ring.or(parent.map(|parent| parent.ring)).unwrap_or_default();
-        let details = (self.name.is_some() || mailbox.is_some())
-            .then(|| Box::new(Details { name: self.name, mailbox }));
+        let details = (self.name.is_some() || mailbox.is_some() || self.follower.is_some())
+            .then(|| Box::new(Details { name: self.name, mailbox, follower: self.follower }));
         Header::new(scope, ring, Traits::new(place, traits), self.site, details)
     }
 }
@@ -147,14 +181,12 @@ unsafe fn launch<F: Future + 'static>(
     future: F,
 ) -> JoinHandle<F::Output> {
     // SAFETY: the caller's promise.
-    let (runnable, handle) = unsafe {
-        if size_of::<F>() > LARGEST_INLINE_FUTURE {
-            allocate(header, Box::pin(future))
-        } else {
-            allocate(header, future)
-        }
-    };
-    start(current, runnable);
+    let (runnable, handle) = unsafe { allocate(header, future) };
+    if enrol(current, &runnable) {
+        scheduler::submit(current.thread, runnable, true);
+    } else {
+        scheduler::cancel_in_place(runnable);
+    }
     handle
 }
 
@@ -163,6 +195,24 @@ unsafe fn launch<F: Future + 'static>(
 /// As for [`launch`].
 #[inline]
 unsafe fn allocate<F: Future + 'static>(
+    header: Header,
+    future: F,
+) -> (Runnable, JoinHandle<F::Output>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if size_of::<F>() > LARGEST_INLINE_FUTURE {
+            allocate_inline(header, Box::pin(future))
+        } else {
+            allocate_inline(header, future)
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`launch`].
+#[inline]
+unsafe fn allocate_inline<F: Future + 'static>(
     header: Header,
     future: F,
 ) -> (Runnable, JoinHandle<F::Output>) {
@@ -180,14 +230,16 @@ unsafe fn allocate<F: Future + 'static>(
     (runnable, handle)
 }
 
-fn start(current: Current<'_>, runnable: Runnable) {
+/// Returns `false` if the executor takes no more tasks.
+#[inline]
+fn enrol(current: Current<'_>, runnable: &Runnable) -> bool {
     let task = runnable.header();
     if current.core().gate().any(Gate::CLOSED) && !task.traits.any(Traits::MAIN) {
-        return scheduler::cancel_in_place(runnable);
+        return false;
     }
     // A group must count its task at once, and a report must be able to find a name.
     if task.traits.any(Traits::GROUPED) || task.name().is_some() {
         task.scope.register(runnable.to_ref());
     }
-    scheduler::submit(current.thread, runnable, true);
+    true
 }

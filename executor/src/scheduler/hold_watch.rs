@@ -1,0 +1,48 @@
+//! Hearing that a pause has held a task, so that a lock can pass its turn on to another.
+#![allow(dead_code)]
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use crate::context::{Flags, TaskRef};
+
+use super::panics::guarded;
+
+/// While it lives, its waker is woken whenever a pause keeps a poll of its task from starting.
+///
+/// Make it before waking the task: the wake then leads to a poll or to this waker, even if the
+/// task is held already.
+pub(crate) struct HoldWatch {
+    task: TaskRef,
+    waker: Arc<Waker>,
+}
+
+impl HoldWatch {
+    pub(crate) fn new(task: TaskRef, waker: Waker) -> Self {
+        let watch = Self { task, waker: Arc::new(waker) };
+        watch.task.scope.core.hold_watches.lock().insert(watch.key(), watch.waker.clone());
+        watch.task.set(Flags::WATCHED);
+        watch
+    }
+
+    fn key(&self) -> (usize, usize) {
+        (self.task.ptr().addr(), Arc::as_ptr(&self.waker).addr())
+    }
+}
+
+impl Drop for HoldWatch {
+    fn drop(&mut self) {
+        self.task.scope.core.hold_watches.lock().remove(&self.key());
+    }
+}
+
+pub(super) fn tell_watchers(task: &TaskRef) {
+    if task.flags().any(Flags::WATCHED) {
+        let (core, address) = (&task.scope.core, task.ptr().addr());
+        let watches = core.hold_watches.lock();
+        let wakers: Vec<_> =
+            watches.range((address, 0)..=(address, usize::MAX)).map(|(_, w)| w.clone()).collect();
+        drop(watches);
+        guarded(core, "a waker", || wakers.iter().for_each(|waker| waker.wake_by_ref()));
+    }
+}
