@@ -1,0 +1,11 @@
+//! What all workloads share: describing a row, sampling it and reporting on it.
+
+pub mod allocator;
+pub mod report;
+mod row;
+pub mod sampling;
+pub mod stats;
+mod target;
+
+pub use row::{Contender, Row, select};
+pub use target::{Rival, Target};

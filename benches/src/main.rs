@@ -1,0 +1,78 @@
+//! Runs framebeat beside its peers and prints the figures as Markdown.
+
+mod frames;
+mod harness;
+mod runtimes;
+mod workloads;
+
+use std::num::NonZero;
+
+use anyhow::{Result, bail, ensure};
+use clap::Parser;
+
+use harness::{Row, allocator, report, sampling, select};
+
+/// Runs framebeat beside its peers, interleaved, with a fresh process for each sample.
+#[derive(Parser)]
+struct Args {
+    /// Rows to run: a whole name picks that row, anything else the rows that contain it
+    filters: Vec<String>,
+    /// Contenders to run, by name, separated by commas
+    #[arg(short, long, value_delimiter = ',')]
+    contenders: Vec<String>,
+    /// Samples of each contender [default: 5, or 3 in the slow rows]
+    #[arg(short = 'n', long)]
+    samples: Option<NonZero<usize>>,
+    /// Makes the measured part of each sample this many times as long
+    #[arg(long, default_value = "1", value_parser = clap::value_parser!(u16).range(1..))]
+    length: u16,
+    /// Takes one sample of one contender in this process, for a profiler, and prints its figures
+    #[arg(long, conflicts_with_all = ["samples", "list"])]
+    once: bool,
+    /// Lists the rows and their contenders
+    #[arg(long)]
+    list: bool,
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    let rows = select(workloads::all(), &args.filters, &args.contenders)?;
+    if args.list {
+        print!("{}", report::listing(&rows));
+        Ok(())
+    } else if args.once {
+        sample_once(&rows, args.length.into())
+    } else {
+        compare(&rows, args.samples, args.length.into())
+    }
+}
+
+fn sample_once(rows: &[Row], length: usize) -> Result<()> {
+    let selected: Vec<_> = rows.iter().flat_map(|row| &row.contenders).collect();
+    let [contender] = selected[..] else {
+        bail!("--once needs one row and one contender, but got:\n{}", report::listing(rows));
+    };
+    for figure in (contender.sample)(length) {
+        println!("{figure}");
+    }
+    Ok(())
+}
+
+fn compare(rows: &[Row], samples: Option<NonZero<usize>>, length: usize) -> Result<()> {
+    if cfg!(debug_assertions) {
+        eprintln!("warning: this is a debug build; pass --release for figures that mean something");
+    }
+    println!("Allocator: {}. Lower is better in every row.\n", allocator::NAME);
+    print!("{}", report::FIGURES_HEADER);
+    let mut verdicts = String::new();
+    let mut failures = 0;
+    for row in rows {
+        let outcomes = sampling::measure(row, samples.map_or(row.samples, NonZero::get), length);
+        print!("{}", report::figures(row, &outcomes));
+        verdicts += &report::verdicts(row, &outcomes);
+        failures += outcomes.iter().filter(|outcome| outcome.summaries.is_none()).count();
+    }
+    print!("\n{}{verdicts}", report::VERDICTS_HEADER);
+    ensure!(failures == 0, "{failures} contender(s) failed to produce a sample");
+    Ok(())
+}

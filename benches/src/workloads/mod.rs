@@ -1,0 +1,26 @@
+//! One file for each workload. Each has a `rows` function, listed in [`all`].
+
+mod frame_step;
+mod memory;
+mod module_call;
+mod pacing;
+mod ping_pong;
+mod spawn;
+mod timers;
+mod yielding;
+
+use crate::harness::Row;
+
+pub fn all() -> Vec<Row> {
+    let workloads = [
+        frame_step::rows,
+        spawn::rows,
+        yielding::rows,
+        ping_pong::rows,
+        timers::rows,
+        memory::rows,
+        pacing::rows,
+        module_call::rows,
+    ];
+    workloads.iter().flat_map(|rows| rows()).collect()
+}
