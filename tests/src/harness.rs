@@ -1,6 +1,7 @@
 //! Runs test bodies so that a hang fails the test and does not stall the suite.
 
-use std::panic::resume_unwind;
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -60,5 +61,13 @@ pub fn eventually(mut done: impl FnMut() -> bool) {
     while !done() {
         assert!(start.elapsed() < PATIENCE / 2, "the condition never came true");
         thread::sleep(Duration::from_micros(50));
+    }
+}
+
+/// Runs `body`, and says which `case` it was if it panics.
+pub fn in_case(case: impl Debug, body: impl FnOnce()) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(body)) {
+        eprintln!("failed in {case:?}");
+        resume_unwind(payload);
     }
 }

@@ -3,7 +3,18 @@
 mod harness;
 mod panics;
 mod probes;
+mod rig;
+mod tasks;
 
-pub use harness::{WORKER_COUNTS, at_each_worker_count, at_worker_counts, eventually, watchdog};
+pub use harness::{
+    WORKER_COUNTS, at_each_worker_count, at_worker_counts, eventually, in_case, watchdog,
+};
 pub use panics::{PLANNED, panic_message, planned_panic};
 pub use probes::{Counter, DropProbe, Drops, Log};
+pub use rig::{
+    DT, Drive, HOUR, LONG, Rig, executor, for_send_and_local, ms, on_each_executor, outcome,
+};
+pub use tasks::{
+    Roadblock, RoadblockKey, count_frames, count_polls, count_yields, frame_of, hold, own_waker,
+    roadblock,
+};

@@ -1,2 +1,25 @@
 //! The executor's contract, proved through its public API: one module per topic, in one binary so
 //! that it links once.
+
+mod combinations;
+mod combinators;
+mod event_loop;
+mod failure;
+mod fixed;
+mod frames;
+mod game_time;
+mod groups;
+mod lifecycle;
+mod misuse;
+mod model;
+mod modules;
+mod pause;
+mod phase_end;
+mod rings;
+mod run;
+mod shutdown;
+mod state;
+mod tasks;
+mod threads;
+mod time_scale;
+mod wall_time;

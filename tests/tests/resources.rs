@@ -1,0 +1,160 @@
+//! What the executor allocates and frees. The allocator counts for the whole process, so this
+//! binary has one test, which makes its checks in turn.
+
+use std::alloc::System;
+
+use framebeat::prelude::*;
+use framebeat_tests::*;
+use futures::{FutureExt, poll};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+fn allocations() -> usize {
+    let stats = ALLOCATOR.stats();
+    stats.allocations + stats.reallocations
+}
+
+fn live_bytes() -> isize {
+    let stats = ALLOCATOR.stats();
+    stats.bytes_allocated as isize - stats.bytes_deallocated as isize
+}
+
+#[test]
+fn the_executor_is_frugal() {
+    a_steady_frame_allocates_nothing();
+    dropped_timers_free_their_memory();
+    finished_tasks_and_groups_free_their_memory();
+    nothing_is_left_after_the_executor_drops();
+}
+
+fn a_steady_frame_allocates_nothing() {
+    async fn agent(style: u32) {
+        let mut beat = every(3 * DT);
+        loop {
+            match style % 6 {
+                0 => _ = next_frame().await,
+                1 => _ = next_phase(Phase::Fixed).await,
+                2 => wait(2 * DT).await,
+                3 => beat.tick().await,
+                4 => _ = within(HOUR, wait_frames(2)).await,
+                _ => tween(5 * DT, |_| ()).await,
+            }
+        }
+    }
+    at_each_worker_count(|workers| {
+        // So slow a rate that no frame is reported as slow, however loaded the machine is.
+        let builder = Executor::<()>::builder().workers(workers).frame_rate(0.01);
+        let mut exec = builder.fixed_step(DT).build().unwrap();
+        let scaled = exec.new_group();
+        scaled.set_time_scale(0.5);
+        for style in 0..120 {
+            exec.spawn(agent(style));
+            exec.spawn_local(agent(style));
+            scaled.spawn(agent(style));
+        }
+        exec.spawn_local(exec.world().until(|()| false));
+
+        // Buffers grow until each thread has met its largest share, which takes a while.
+        let mut counts = Vec::with_capacity(40);
+        while counts.last() != Some(&0) {
+            assert!(counts.len() < 40, "allocations in each 60 frames: {counts:?}");
+            let before = allocations();
+            exec.steps(60);
+            counts.push(allocations() - before);
+        }
+    });
+}
+
+/// Asserts that memory does not grow with the number of rounds of 1,000 of something.
+#[track_caller]
+fn assert_rounds_do_not_add_up(mut round: impl FnMut()) {
+    const ROUNDS: isize = 20;
+    (0..3).for_each(|_| round());
+    let before = live_bytes();
+    (0..ROUNDS).for_each(|_| round());
+    let bytes_each = (live_bytes() - before) / (ROUNDS * 1000);
+    assert!(bytes_each < 8, "each leaves {bytes_each} bytes behind");
+}
+
+fn dropped_timers_free_their_memory() {
+    async fn start_and_drop(timer: impl Future) {
+        assert!(poll!(std::pin::pin!(timer)).is_pending());
+    }
+    for_send_and_local(|rig| {
+        // Timers that are due earlier keep the dropped ones from the front of any queue.
+        rig.spawn(async {
+            futures::join!(wait(HOUR / 2), time::sleep(HOUR / 2), wait_frames(9999))
+        });
+        assert_rounds_do_not_add_up(|| {
+            let task = rig.spawn(async {
+                for _ in 0..1000 {
+                    start_and_drop(wait(HOUR)).await;
+                    start_and_drop(wait_frames(1_000_000)).await;
+                    start_and_drop(next_frame()).await;
+                    start_and_drop(time::sleep(HOUR)).await;
+                }
+            });
+            rig.finish(task).unwrap();
+        });
+    });
+}
+
+fn finished_tasks_and_groups_free_their_memory() {
+    for_send_and_local(|rig| {
+        let level = rig.new_group();
+        assert_rounds_do_not_add_up(|| {
+            let entities: Vec<_> = (0..1000).map(|_| level.child()).collect();
+            for (n, entity) in entities.iter().enumerate() {
+                entity.set_time_scale(0.5);
+                rig.spawn_in(entity, wait(if n % 2 == 0 { HOUR } else { ms(1) }));
+            }
+            rig.step();
+            entities.iter().step_by(4).for_each(|entity| entity.pause());
+            drop(entities);
+            rig.block_on(level.join());
+            rig.step();
+        });
+    });
+}
+
+fn nothing_is_left_after_the_executor_drops() {
+    fn live_and_die(workers: usize) {
+        let mut exec = executor(workers);
+        let handle = exec.handle();
+        let (paused, scaled) = (exec.new_group(), exec.new_group());
+        scaled.set_time_scale(0.5);
+        let dedicated = handle.module("dedicated", || vec![0_u8; 100]).unwrap();
+        let on_frame_thread = exec.main_module("main", vec![0_u8; 100]).remote();
+        let waits = || async {
+            // Each task keeps the executor's handle and its own group, as a cycle would.
+            let _kept = (Handle::current(), Group::new(), Handle::current().lifecycle());
+            let frames = count_frames(Counter::new());
+            futures::join!(wait(HOUR), time::sleep(HOUR), wait_frames(99), frames);
+        };
+        for group in [&paused, &scaled] {
+            group.spawn(waits());
+            exec.new_task().name("local").group(group).spawn_local(waits());
+        }
+        for module in [dedicated, on_frame_thread] {
+            module.spawn(move |_| waits());
+            exec.block_on(module.call(|_| ())).unwrap();
+        }
+        exec.new_task().priority(Priority::Idle).spawn(count_yields(Counter::new()));
+        exec.spawn(next_frame().map(|_| -> () { planned_panic() }));
+        exec.block_on(handle.spawn_blocking(|| ())).unwrap();
+        exec.step();
+        paused.pause();
+        exec.steps(2);
+        exec.spawn(waits());
+        exec.spawn_local(waits());
+    }
+    at_each_worker_count(|workers| {
+        // The first life pays for what the process keeps for good, such as thread-local buffers.
+        live_and_die(workers);
+        let before = live_bytes();
+        (0..20).for_each(|_| live_and_die(workers));
+        eventually(|| live_bytes() <= before);
+    });
+}
