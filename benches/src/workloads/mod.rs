@@ -3,6 +3,7 @@
 mod frame_step;
 mod memory;
 mod module_call;
+mod ordered_queue;
 mod pacing;
 mod ping_pong;
 mod spawn;
@@ -20,6 +21,7 @@ pub fn all() -> Vec<Row> {
         timers::rows,
         memory::rows,
         pacing::rows,
+        ordered_queue::rows,
         module_call::rows,
     ];
     workloads.iter().flat_map(|rows| rows()).collect()
