@@ -1,5 +1,5 @@
-//! What the executor allocates and frees. The allocator counts for the whole process, so this
-//! binary has one test, which makes its checks in turn.
+//! The memory and processor time that the executor uses. Both are counted for the whole process,
+//! so this binary has one test, which makes its checks in turn.
 
 use std::alloc::System;
 
@@ -27,6 +27,8 @@ fn the_executor_is_frugal() {
     dropped_timers_free_their_memory();
     finished_tasks_and_groups_free_their_memory();
     nothing_is_left_after_the_executor_drops();
+    #[cfg(target_os = "linux")]
+    an_idle_or_paused_executor_sleeps();
 }
 
 fn a_steady_frame_allocates_nothing() {
@@ -156,5 +158,30 @@ fn nothing_is_left_after_the_executor_drops() {
         let before = live_bytes();
         (0..20).for_each(|_| live_and_die(workers));
         eventually(|| live_bytes() <= before);
+    });
+}
+
+/// Processor time, unlike wall time, does not grow with the load on the machine.
+#[cfg(target_os = "linux")]
+fn an_idle_or_paused_executor_sleeps() {
+    use rustix::time::{ClockId, clock_gettime};
+    const SPAN: Duration = ms(200);
+    let processor_time = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap();
+    on_each_executor(move |exec| {
+        let module = exec.handle().module("audio", || ()).unwrap();
+        let assert_sleeps = async || {
+            let before = processor_time();
+            time::sleep(SPAN).await;
+            let used = processor_time() - before;
+            assert!(used < SPAN / 4, "it used {used:?} of processor time in {SPAN:?}");
+        };
+        exec.run(&mut (), async {
+            assert_sleeps().await;
+            Handle::current().pause();
+            spawn(count_yields(Counter::new()));
+            spawn_local(count_yields(Counter::new()));
+            module.spawn(|_| count_yields(Counter::new()));
+            assert_sleeps().await;
+        });
     });
 }

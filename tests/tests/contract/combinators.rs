@@ -6,7 +6,7 @@ use std::pin::pin;
 use framebeat::prelude::*;
 use framebeat_tests::*;
 use futures::channel::oneshot;
-use futures::future::{Either, join_all};
+use futures::future::{BoxFuture, Either, join_all};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt, poll, select};
 
@@ -214,5 +214,29 @@ fn a_forgotten_wait_holds_no_phase() {
         rig.steps(3);
         task.abort();
         assert!(rig.finish(task).unwrap_err().is_cancelled());
+    });
+}
+
+#[test]
+fn frame_loops_inside_nested_sets_miss_no_frame_even_across_a_pause() {
+    fn nested(depth: u32, frames: &Counter) -> BoxFuture<'static, ()> {
+        if depth == 0 {
+            return count_frames(frames.clone()).boxed();
+        }
+        let set: FuturesUnordered<_> = (0..2).map(|_| nested(depth - 1, frames)).collect();
+        set.count().map(drop).boxed()
+    }
+    for_send_and_local(|rig| {
+        let (group, frames) = (rig.new_group(), Counter::new());
+        rig.spawn_in(&group, nested(5, &frames));
+        for frame in 1..=12 {
+            if frame % 4 == 0 {
+                group.pause();
+                rig.steps(2);
+                group.resume();
+            }
+            rig.step();
+            assert_eq!(frames.get(), 32 * frame);
+        }
     });
 }

@@ -205,3 +205,29 @@ fn under_the_fail_policy_a_panic_fails_the_executor() {
         assert!(failure.contains("boss") && failure.contains(PLANNED), "{failure}");
     });
 }
+
+#[test]
+fn a_panic_in_on_frame_goes_to_the_caller_and_leaves_the_executor_usable() {
+    at_each_worker_count(|workers| {
+        let on_frame = |report: &FrameReport| assert!(report.index > 1, "{PLANNED}");
+        let builder = Executor::<()>::builder().workers(workers).on_frame(on_frame);
+        let (mut exec, frames) = (builder.build().unwrap(), Counter::new());
+        exec.spawn(count_frames(frames.clone()));
+        assert_eq!(panic_message(|| exec.step()), PLANNED);
+        exec.step();
+        assert_eq!(frames.get(), 2);
+    });
+}
+
+#[test]
+fn a_panic_in_on_wake_loses_no_task_and_harms_no_worker() {
+    at_worker_counts(&[1, 2, 8], |workers| {
+        let builder = Executor::<()>::builder().workers(workers).on_wake(|| planned_panic());
+        let mut exec = builder.build().unwrap();
+        let (wake, woken) = oneshot::channel();
+        let sleeper = exec.spawn_local(woken);
+        exec.step();
+        futures::executor::block_on(exec.spawn(async { wake.send(7) })).unwrap().unwrap();
+        assert_eq!(exec.finish(sleeper).unwrap(), Ok(7));
+    });
+}

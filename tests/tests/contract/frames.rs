@@ -304,3 +304,26 @@ fn a_tick_spends_its_budget_on_background_work_but_ends_when_there_is_none() {
         assert!(task.is_finished());
     });
 }
+
+#[test]
+fn a_local_task_that_gives_up_a_wait_and_begins_another_goes_to_the_back() {
+    on_each_executor(|exec| {
+        let (order, (interrupt, interrupted)) = (Log::new(), oneshot::channel());
+        let (restarted, steady) = (order.clone(), order.clone());
+        exec.spawn_local(async move {
+            race(next_frame(), interrupted).await;
+            next_phase(Phase::Update).await;
+            restarted.push("began again in input");
+        });
+        exec.spawn_local(async move {
+            next_frame().await;
+            steady.push("began before the frame");
+        });
+        exec.spawn_local(async {
+            next_phase(Phase::Input).await;
+            interrupt.send(())
+        });
+        exec.step();
+        assert_eq!(order.events(), ["began before the frame", "began again in input"]);
+    });
+}

@@ -303,3 +303,44 @@ fn pauses_from_another_thread_that_race_with_frames_strand_no_task() {
         toggler.join().unwrap();
     });
 }
+
+#[test]
+fn a_call_queued_before_a_pause_does_not_run_once_the_pause_has_taken_hold() {
+    on_each_executor(|exec| {
+        let (handle, calls) = (exec.handle(), Counter::new());
+        let world = exec.world().remote().priority(Priority::Low);
+        let counted = calls.clone();
+        let caller = exec.spawn_local(async move {
+            world.call(move |()| counted.bump());
+            Handle::current().pause();
+        });
+        let at_pause = exec.block_on(async {
+            caller.await.unwrap();
+            handle.paused().await;
+            calls.get()
+        });
+        exec.steps(3);
+        assert_eq!(calls.get(), at_pause);
+        handle.resume();
+        exec.step_until(|| calls.get() == 1);
+    });
+}
+
+#[test]
+fn a_step_that_a_pause_kept_back_is_taken_in_its_own_phase() {
+    for_each_way_to_pause(|rig, group, set_paused| {
+        let task = rig.spawn_in(group, async {
+            next_frame().await;
+            next_phase(Phase::Input).await;
+            let late = next_phase(Phase::Late).await.index();
+            (late, next_phase(Phase::Input).await.index())
+        });
+        rig.step();
+        set_paused(true);
+        let last_paused = rig.step().index;
+        set_paused(false);
+        rig.pump(&mut ());
+        rig.steps(2);
+        assert_eq!(outcome(task).unwrap(), (last_paused + 1, last_paused + 2));
+    });
+}

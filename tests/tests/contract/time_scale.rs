@@ -111,3 +111,22 @@ fn local_timers_of_differently_scaled_groups_step_in_the_order_they_came_due() {
         assert_eq!(order.events(), ["at 3 ms", "at 5 ms", "at 8 ms"]);
     });
 }
+
+#[test]
+fn background_and_module_tasks_wait_on_the_clock_of_their_group() {
+    on_each_executor(|exec| {
+        let (slow, module) = (exec.new_group(), exec.handle().module("audio", || ()).unwrap());
+        slow.set_time_scale(0.25);
+        let frames_taken = || async {
+            let start = next_frame().await.index();
+            frame_of(wait(2 * DT)).await - start
+        };
+        let in_background =
+            exec.new_task().group(&slow).priority(Priority::Low).spawn(frames_taken());
+        let on_module =
+            slow.spawn(async move { module.spawn(move |_| frames_taken()).await.unwrap() });
+        // They may miss frames, but must never be early.
+        assert!(exec.finish(in_background).unwrap() >= 8);
+        assert!(exec.finish(on_module).unwrap() >= 8);
+    });
+}
