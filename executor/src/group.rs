@@ -123,7 +123,7 @@ impl GroupHandle {
     /// It never blocks or runs a task's code. Await [`join`](Self::join) to know that the futures
     /// have been dropped.
     pub fn cancel(&self) {
-        scheduler::wake_all(&self.0.core, scheduler::cancel_all(vec![self.0.clone()]));
+        scheduler::cancel(&self.0);
     }
 
     /// Whether the group, or one above it, has been cancelled.

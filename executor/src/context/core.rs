@@ -118,8 +118,8 @@ pub(crate) struct Core {
 
     /// The scopes that have no parent.
     pub(crate) roots: Mutex<Slab<Weak<Scope>>>,
-    /// Held while a change of pace goes down the tree of groups, so that two cannot cross.
-    pub(crate) pace_change: Mutex<()>,
+    /// Held while a cancellation or a change of pace goes down the tree of groups, so that two cannot cross.
+    pub(crate) tree_change: Mutex<()>,
     /// The tasks whose wakes the executor's pause has kept, in order.
     pub(crate) held: Mutex<Vec<TaskRef>>,
     /// Whom to wake when a pause holds a task, by the task's address and the watch's own.
@@ -156,7 +156,7 @@ impl Core {
             agenda,
             wall: Arc::new(WallTimers::new()),
             roots: Mutex::default(),
-            pace_change: Mutex::default(),
+            tree_change: Mutex::default(),
             held: Mutex::default(),
             hold_watches: Mutex::default(),
             status: Mutex::default(),

@@ -125,7 +125,8 @@ impl fmt::Debug for Overruns {
 #[non_exhaustive]
 pub struct ShutdownReport {
     /// What still held a thread when the shutdown gave up on it: each task's name or spawn site,
-    /// or a module's name if its state's destructor was running. Those threads end when they can.
+    /// followed by `on module NAME` if it is a module's, or just a module's name if its state's
+    /// destructor was running. Those threads end when they can.
     pub stuck: Vec<String>,
     /// Why the executor failed, if it did.
     pub failure: Option<Error>,

@@ -77,7 +77,15 @@ impl Engine {
             match module {
                 ModuleEntry::Thread(seat) => {
                     seat.dismiss();
-                    stuck.extend(await_exit(thread, &seat, deadline(), &tasks));
+                    let holder = await_exit(thread, &seat, deadline(), &tasks);
+                    // A call has no name of its own.
+                    stuck.extend(holder.map(|holder| {
+                        if holder == seat.name {
+                            holder
+                        } else {
+                            format!("{holder} on module {}", seat.name)
+                        }
+                    }));
                 }
                 ModuleEntry::FrameThread { state, name } => {
                     guarded(core, &name, || drop(remove_state(StateId(state))));

@@ -12,7 +12,7 @@ use super::panics::guarded;
 use super::route::{is_host_side, unpark};
 use super::signal::rouse;
 
-pub(crate) fn wake_all(core: &Core, tasks: impl IntoIterator<Item = TaskRef>) {
+fn wake_all(core: &Core, tasks: impl IntoIterator<Item = TaskRef>) {
     wake_for_catch_up(core, || {
         for task in tasks {
             if !(task.flags().any(Flags::ABORTED) && unpark(&task)) {
@@ -51,7 +51,7 @@ fn release(held: &mut Vec<TaskRef>, to_wake: &mut Vec<TaskRef>) {
 /// Changes the pace that is set on `group`, and passes the effect down the tree.
 pub(crate) fn repace(group: &Arc<Scope>, change: impl FnOnce(&mut Pace)) {
     let core = &group.core;
-    let exclusive = core.pace_change.lock();
+    let exclusive = core.tree_change.lock();
     let outer = group.parent.as_ref().map_or(Pace::NORMAL, |parent| parent.lock().pace);
     let mut state = group.lock();
     change(&mut state.own_pace);
@@ -89,12 +89,21 @@ fn spread_pace(scopes: Vec<Arc<Scope>>, outer: Pace, lift_pauses: bool) -> Vec<T
     to_wake
 }
 
-/// Aborts every task in `scopes` and below, now and in future, and returns them for waking.
-/// `main` is spared.
-pub(crate) fn cancel_all(scopes: Vec<Arc<Scope>>) -> Vec<TaskRef> {
+/// Aborts every task in `group` and below, now and in future.
+pub(crate) fn cancel(group: &Arc<Scope>) {
+    wake_all(&group.core, abort_within(&group.core, vec![group.clone()], false));
+}
+
+/// Marks `scopes` and all below them as cancelled, and returns their tasks, which are yet to be
+/// woken. Unless `revisit`, it leaves out those that were cancelled before. `main` is spared.
+fn abort_within(core: &Core, scopes: Vec<Arc<Scope>>, revisit: bool) -> Vec<TaskRef> {
     let (mut tasks, mut held) = (Vec::new(), Vec::new());
+    // With one walk at a time, a scope that is marked has been dealt with all the way down.
+    let _exclusive = core.tree_change.lock();
     Scope::walk(scopes, (), |_, state, ()| {
-        state.cancelled = true;
+        if std::mem::replace(&mut state.cancelled, true) && !revisit {
+            return None;
+        }
         for (_, task) in &state.tasks {
             task.set(state.flags_for(task));
             tasks.push(task.clone());
@@ -170,7 +179,7 @@ pub(crate) fn request_shutdown(core: &Core) {
         })
     });
     if is_first {
-        let exclusive = core.pace_change.lock();
+        let exclusive = core.tree_change.lock();
         let to_wake = spread_pace(core.root_scopes(), Pace::NORMAL, true);
         drop(exclusive);
         wake_held(core, to_wake);
@@ -198,7 +207,7 @@ pub(crate) fn fail(core: &Core, error: Error) {
 /// Cancels every task but `main`, now and in future, and returns those that had started.
 pub(crate) fn close(core: &Core) -> Vec<TaskRef> {
     core.gate().set(Gate::CLOSED);
-    let tasks = cancel_all(core.root_scopes());
+    let tasks = abort_within(core, core.root_scopes(), true);
     wake_held(core, tasks.clone());
     tasks
 }

@@ -25,8 +25,8 @@ pub(crate) use admission::{Verdict, admit, needs_admission, retire, stays_pendin
 pub(crate) use blocking::close_blocking_pool;
 pub(crate) use checkpoint::should_yield;
 pub(crate) use control::{
-    abort, cancel_all, close, fail, finish, pause, repace, request_shutdown, resume,
-    set_active_workers, start, wake_all,
+    abort, cancel, close, fail, finish, pause, repace, request_shutdown, resume,
+    set_active_workers, start,
 };
 pub(crate) use driver::{fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend};
 #[allow(unused_imports)]

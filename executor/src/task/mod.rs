@@ -1,6 +1,7 @@
 //! Spawning tasks, and what a task is: its harness, its handle and its yields.
 
 mod builder;
+mod deferred;
 mod handle;
 mod harness;
 mod join;

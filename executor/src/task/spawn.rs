@@ -13,6 +13,7 @@ use crate::priority::Priority;
 use crate::scheduler;
 
 use super::JoinHandle;
+use super::deferred::Deferred;
 use super::harness::Harness;
 
 /// A future larger than this is boxed, so that it is not copied from frame to frame of the stack.
@@ -124,7 +125,13 @@ impl Spec {
     ) -> JoinHandle<F::Output> {
         // SAFETY: until its first poll, which is on its thread, the future holds only `make`, which
         // is `Send`. After that it is polled and dropped there alone (see `Mailbox`).
-        unsafe { launch(current, self.bound_header(current, bound), async { make().await }) }
+        unsafe {
+            launch(
+                current,
+                self.bound_header(current, bound),
+                Deferred::Unmade { make: Some(make) },
+            )
+        }
     }
 
     #[inline]
