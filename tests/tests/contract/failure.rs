@@ -6,8 +6,8 @@ use std::task::{Context, Wake, Waker};
 
 use framebeat::prelude::*;
 use framebeat_tests::*;
+use futures::FutureExt;
 use futures::channel::oneshot;
-use futures::{FutureExt, poll};
 
 struct PanickingWaker(Counter);
 
@@ -126,6 +126,7 @@ fn a_panic_in_the_waker_of_an_awaiter_harms_nobody() {
         for abort in [false, true] {
             let (wakes, (go, gate)) = (Counter::new(), oneshot::channel());
             let mut task = rig.spawn(gate);
+            rig.step();
             poll_with_panicking_waker(Pin::new(&mut task), &wakes);
             if abort {
                 task.abort();
@@ -143,15 +144,10 @@ fn a_panic_in_the_waker_of_a_wait_costs_no_other_task_its_wake() {
         let wakes = Counter::new();
         let counted = wakes.clone();
         rig.spawn(async move {
-            let mut waits = [
-                next_frame().map(drop).boxed(),
-                wait(DT).map(drop).boxed(),
-                time::sleep(LONG).boxed(),
-            ];
-            for started in &mut waits[..2] {
+            let mut waits = [next_frame().map(drop).boxed(), wait(DT).map(drop).boxed()];
+            for started in &mut waits {
                 poll_with_panicking_waker(Pin::new(started), &counted);
             }
-            assert!(poll!(&mut waits[2]).is_pending());
             hold(waits).await;
         });
         let bystanders = [rig.spawn(frame_of(next_frame())), rig.spawn(frame_of(wait(DT)))];

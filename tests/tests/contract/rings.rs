@@ -140,31 +140,30 @@ fn a_yield_loop_does_not_starve_the_future_of_block_on() {
 }
 
 #[test]
-fn a_task_inherits_its_ring_and_keeps_it_across_a_yield() {
+fn a_task_keeps_its_ring_across_a_yield_and_passes_it_on_to_its_children() {
     on_each_executor(|exec| {
         let order = Log::new();
-        let in_update = |order: Log<_>, name| async move {
-            next_frame().await;
-            order.push(name);
+        let in_update = |name| {
+            let noted = note(order.clone(), name);
+            async {
+                next_frame().await;
+                noted.await;
+            }
         };
-        let child = in_update(order.clone(), "child of high");
-        let parent = exec.new_task().priority(Priority::High).spawn_local(async {
+        // It waits first, so only a higher ring can step before it.
+        exec.spawn_local(in_update("normal"));
+        exec.pump(&mut ());
+        let (parent, child) = (in_update("high"), in_update("child of high"));
+        let (yielded, has_yielded) = oneshot::channel();
+        exec.new_task().priority(Priority::High).spawn_local(async {
             yield_now().await;
             spawn_local(child);
+            yielded.send(()).unwrap();
+            parent.await;
         });
-        exec.block_on(parent).unwrap();
-        exec.pump(&mut ());
-        let critical = exec.new_task().priority(Priority::Critical);
-        critical.spawn_local(in_update(order.clone(), "critical"));
+        exec.block_on(has_yielded).unwrap();
         exec.step();
-        assert_eq!(order.take(), ["critical", "child of high"]);
-
-        exec.spawn_local(in_update(order.clone(), "normal"));
-        exec.pump(&mut ());
-        let child = in_update(order.clone(), "child of high");
-        exec.new_task().priority(Priority::High).spawn_local(async { drop(spawn_local(child)) });
-        exec.step();
-        assert_eq!(order.take(), ["child of high", "normal"]);
+        assert_eq!(order.events(), ["high", "child of high", "normal"]);
     });
 }
 

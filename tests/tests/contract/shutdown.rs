@@ -168,7 +168,7 @@ fn a_task_spawned_after_shutdown_is_cancelled_unpolled() {
     for_send_and_local(|rig| {
         rig.shutdown(&mut (), LONG);
         let drops = Drops::new();
-        let task = rig.spawn(count_polls(Counter::new(), std::future::ready(drops.probe())));
+        let task = rig.spawn(std::future::ready(drops.probe()));
         assert!(block_on(task).unwrap_err().is_cancelled());
         assert_eq!(drops.count(), 1);
         assert!(block_on(rig.handle().spawn_blocking(|| ())).unwrap_err().is_cancelled());
