@@ -1,6 +1,7 @@
 //! What can go wrong.
 
 use std::any::Any;
+use std::fmt;
 use std::sync::Arc;
 
 /// Why an operation of the executor failed.
@@ -71,6 +72,25 @@ pub enum Error {
         /// The constructor's error, or its panic message.
         cause: Arc<dyn std::error::Error + Send + Sync>,
     },
+    /// Nodes of a [`Graph`](crate::Graph) wait for each other.
+    #[error(
+        "the graph has a cycle, in which each node waits for the next: {}",
+        listed(quoted(nodes))
+    )]
+    #[non_exhaustive]
+    GraphCycle {
+        /// The names of the nodes of one cycle. Each waits for the next, and the last for the first.
+        nodes: Vec<String>,
+    },
+    /// Nodes of a [`Graph`](crate::Graph) panicked or were cancelled.
+    #[error("the graph failed: {}; skipped: {}", listed(failed.iter()), listed(quoted(skipped)))]
+    #[non_exhaustive]
+    GraphFailed {
+        /// The nodes that failed, in the order in which they were added.
+        failed: Vec<NodeFailure>,
+        /// The names of the nodes that did not run because of them, in the same order.
+        skipped: Vec<String>,
+    },
     /// The executor has shut down.
     #[error("the executor has shut down")]
     Stopped,
@@ -85,6 +105,41 @@ pub enum Error {
 impl Error {
     pub(crate) fn invalid(setting: &'static str, reason: impl Into<String>) -> Self {
         Self::InvalidSetting { setting, reason: reason.into() }
+    }
+}
+
+fn quoted(names: &[String]) -> impl ExactSizeIterator<Item = String> {
+    names.iter().map(|name| format!("`{name}`"))
+}
+
+/// A list for a message, cut short if it is long.
+fn listed(items: impl ExactSizeIterator<Item: ToString>) -> String {
+    const SHOWN: usize = 16;
+    let count = items.len();
+    let shown = Vec::from_iter(items.take(SHOWN).map(|item| item.to_string())).join(", ");
+    match count {
+        0 => "none".to_owned(),
+        1..=SHOWN => shown,
+        _ => format!("{shown} and {} more", count - SHOWN),
+    }
+}
+
+/// A node that failed, as [`Error::GraphFailed`] lists it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NodeFailure {
+    /// The node's name.
+    pub node: String,
+    /// The panic's message, or `None` if the node was cancelled with its group, module or executor.
+    pub panic: Option<String>,
+}
+
+impl fmt::Display for NodeFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.panic {
+            Some(message) => write!(f, "node `{}` panicked: {message}", self.node),
+            None => write!(f, "node `{}` was cancelled", self.node),
+        }
     }
 }
 

@@ -32,12 +32,18 @@
 //! | share the thread | [`yield_now`], [`checkpoint`] |
 //! | reach state on one thread | [`Local`], [`Module`] |
 //! | own, pause and slow tasks | [`Group`] |
+//! | tell tasks of events | [`Signal`] |
+//! | share data between tasks | [`sync`] |
+//! | order work | [`OrderedQueue`], [`UnorderedQueue`], [`Graph`] |
+//! | restart a task that panics | [`TaskBuilder::supervise`] |
 //! | pause and shut down | [`Handle`] |
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 
 // Each layer imports only from those below it.
 
+mod graph;
 mod queue;
+mod supervise;
 
 mod executor;
 mod lifecycle;
@@ -45,12 +51,15 @@ mod module;
 
 mod frame;
 mod group;
+pub mod sync;
 mod task;
 pub mod time;
 
 mod scheduler;
 
 mod context;
+
+mod signal;
 
 mod error;
 mod phase;
@@ -63,18 +72,20 @@ pub use std::time::Duration;
 pub use futures::future::Either;
 
 pub use context::{LifecycleState, PanicPolicy};
-pub use error::{Error, TaskPanic};
+pub use error::{Error, NodeFailure, TaskPanic};
 pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport};
 pub use frame::{
     Every, Frame, NextPhase, Wait, every, next_frame, next_phase, race, tween, wait, wait_frames,
     within,
 };
+pub use graph::{Graph, Node, NodeBuilder};
 pub use group::{Group, GroupHandle};
 pub use lifecycle::{Lifecycle, ShutdownGuard};
 pub use module::{Local, Module};
 pub use phase::Phase;
 pub use priority::Priority;
-pub use queue::OrderedQueue;
+pub use queue::{OrderedQueue, UnorderedQueue};
+pub use signal::{NextEvent, Signal, Subscription};
 pub use task::{
     AbortHandle, EnterGuard, Handle, JoinError, JoinHandle, TaskBuilder, checkpoint, new_task,
     spawn, spawn_blocking, spawn_local, yield_now,
@@ -84,9 +95,10 @@ pub use task::{
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        Duration, Either, Error, Executor, Frame, FrameReport, Group, GroupHandle, Handle,
-        JoinError, JoinHandle, LifecycleState, Local, Module, OrderedQueue, PanicPolicy, Phase,
-        Priority, ShutdownReport, checkpoint, every, new_task, next_frame, next_phase, race, spawn,
-        spawn_blocking, spawn_local, time, tween, wait, wait_frames, within, yield_now,
+        Duration, Either, Error, Executor, Frame, FrameReport, Graph, Group, GroupHandle, Handle,
+        JoinError, JoinHandle, LifecycleState, Local, Module, Node, OrderedQueue, PanicPolicy,
+        Phase, Priority, ShutdownReport, Signal, UnorderedQueue, checkpoint, every, new_task,
+        next_frame, next_phase, race, spawn, spawn_blocking, spawn_local, sync, time, tween, wait,
+        wait_frames, within, yield_now,
     };
 }

@@ -1,5 +1,7 @@
 //! Queues of tasks: one after another, or side by side.
 
 mod ordered;
+mod unordered;
 
 pub use ordered::OrderedQueue;
+pub use unordered::UnorderedQueue;

@@ -1,5 +1,4 @@
 //! Hearing that a pause has held a task, so that a lock can pass its turn on to another.
-#![allow(dead_code)]
 
 use std::sync::Arc;
 use std::task::Waker;

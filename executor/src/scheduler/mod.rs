@@ -29,7 +29,6 @@ pub(crate) use control::{
     set_active_workers, start,
 };
 pub(crate) use driver::{fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend};
-#[allow(unused_imports)]
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use panics::{guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};

@@ -1,0 +1,189 @@
+//! Tasks that run side by side.
+//!
+//! A limit is a semaphore that each task waits for in its own poll, so a task that is paused or
+//! cancelled before it starts never has a slot. For `join`, tasks are counted by round, and each
+//! call of `join` begins a new round.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use futures::future::{MaybeDone, maybe_done};
+use pin_project_lite::pin_project;
+
+use crate::context::{Current, Follower, current};
+use crate::platform::Mutex;
+use crate::priority::Priority;
+use crate::signal::Signal;
+use crate::sync::Semaphore;
+use crate::task::{Handle, JoinHandle, Spec};
+
+/// Runs tasks in any order and in parallel, up to an optional limit, and waits for them as one.
+///
+/// Clones share the queue, and dropping them all loses no task.
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// Executor::new().block_on(async {
+///     let thinking = UnorderedQueue::with_limit(2);
+///     let plans = Vec::from_iter((0..8).map(|enemy| thinking.spawn(async move { enemy * 10 })));
+///     thinking.join().await;
+///     assert!(plans.iter().all(JoinHandle::is_finished));
+/// });
+/// ```
+#[derive(Clone)]
+pub struct UnorderedQueue {
+    executor: Handle,
+    ring: Option<Priority>,
+    slots: Option<Arc<Semaphore>>,
+    tally: Arc<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    rounds: Mutex<Rounds>,
+    oldest_round_ended: Signal<()>,
+}
+
+#[derive(Default)]
+struct Rounds {
+    current: u64,
+    /// How many tasks are left, for each round that has any.
+    unfinished: BTreeMap<u64, usize>,
+}
+
+/// One task's entry in the tally.
+struct Counted {
+    tally: Arc<Tally>,
+    round: u64,
+}
+
+impl UnorderedQueue {
+    /// An empty queue with no limit, on the current executor.
+    ///
+    /// # Panics
+    ///
+    /// With no current executor.
+    #[track_caller]
+    #[expect(clippy::new_without_default, reason = "it needs an executor, which `default` hides")]
+    pub fn new() -> Self {
+        Self::on(current("UnorderedQueue::new", Handle::of), None)
+    }
+
+    /// An empty queue of which at most `limit` tasks have started and not ended.
+    ///
+    /// A task keeps its slot across awaits and pauses. One that is paused before it starts takes
+    /// none.
+    ///
+    /// # Panics
+    ///
+    /// If `limit` is zero, and with no current executor.
+    #[track_caller]
+    pub fn with_limit(limit: usize) -> Self {
+        assert!(limit > 0, "a queue's limit must be at least 1: with 0, no task could ever start");
+        let slots = Semaphore::new(limit.min(Semaphore::MAX_PERMITS));
+        Self::on(current("UnorderedQueue::with_limit", Handle::of), Some(Arc::new(slots)))
+    }
+
+    fn on(executor: Handle, slots: Option<Arc<Semaphore>>) -> Self {
+        Self { executor, ring: None, slots, tally: Arc::default() }
+    }
+
+    /// The same queue, with its tasks in ring `priority` rather than their spawner's.
+    #[must_use = "it returns a new handle, and leaves this one as it is"]
+    pub fn priority(&self, priority: Priority) -> Self {
+        Self { ring: Some(priority), ..self.clone() }
+    }
+
+    /// Adds a task to the queue. Like any task, it joins its spawner's group.
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        let spec = Spec { ring: self.ring, follower: Some(self.count_in()), ..Spec::here() };
+        Current::of(&self.executor.scope, |current| match self.slots.clone() {
+            Some(slots) => {
+                spec.spawn(current, Limited { future, slot: maybe_done(slots.acquire_owned()) })
+            }
+            None => spec.spawn(current, future),
+        })
+    }
+
+    fn count_in(&self) -> Arc<Counted> {
+        let mut rounds = self.tally.rounds.lock();
+        let round = rounds.current;
+        *rounds.unfinished.entry(round).or_default() += 1;
+        drop(rounds);
+        Arc::new(Counted { tally: self.tally.clone(), round })
+    }
+
+    /// Waits until every task that was spawned before this call has ended.
+    pub fn join(&self) -> impl Future<Output = ()> + Send + use<> {
+        let tally = self.tally.clone();
+        let mut rounds = self.tally.rounds.lock();
+        let last = rounds.current;
+        rounds.current += 1;
+        async move {
+            loop {
+                let progress = tally.oldest_round_ended.next();
+                if tally.rounds.lock().oldest().is_none_or(|oldest| oldest > last) {
+                    return;
+                }
+                progress.await;
+            }
+        }
+    }
+}
+
+impl Rounds {
+    fn oldest(&self) -> Option<u64> {
+        self.unfinished.keys().next().copied()
+    }
+}
+
+impl Follower for Counted {
+    fn task_ended(&self) {
+        let mut rounds = self.tally.rounds.lock();
+        let left = rounds.unfinished.get_mut(&self.round).expect("the task was counted in");
+        *left -= 1;
+        if *left == 0 {
+            let was_oldest = rounds.oldest() == Some(self.round);
+            rounds.unfinished.remove(&self.round);
+            drop(rounds);
+            if was_oldest {
+                self.tally.oldest_round_ended.emit(());
+            }
+        }
+    }
+}
+
+pin_project! {
+    /// Polls `future` once it has a slot. The slot is dropped last, so it covers the destructor.
+    struct Limited<F, S: Future> {
+        #[pin]
+        future: F,
+        #[pin]
+        slot: MaybeDone<S>,
+    }
+}
+
+impl<F: Future, S: Future> Future for Limited<F, S> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        ready!(this.slot.poll(cx));
+        this.future.poll(cx)
+    }
+}
+
+impl fmt::Debug for UnorderedQueue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("UnorderedQueue").field("priority", &self.ring).finish_non_exhaustive()
+    }
+}
