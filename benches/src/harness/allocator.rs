@@ -8,6 +8,7 @@ use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
+use crossbeam_utils::CachePadded;
 #[cfg(feature = "mimalloc")]
 use mimalloc::MiMalloc as Inner;
 #[cfg(not(feature = "mimalloc"))]
@@ -18,7 +19,8 @@ pub const NAME: &str = if cfg!(feature = "mimalloc") { "mimalloc" } else { "syst
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-static IS_COUNTING: AtomicBool = AtomicBool::new(false);
+/// Padded, so that a workload's own statics cannot slow every allocation by sharing its line.
+static IS_COUNTING: CachePadded<AtomicBool> = CachePadded::new(AtomicBool::new(false));
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 static NET_BYTES: AtomicIsize = AtomicIsize::new(0);
 
