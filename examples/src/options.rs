@@ -1,0 +1,37 @@
+//! The command line.
+
+use clap::{Parser, builder::RangedU64ValueParser};
+
+const MAX_AGENTS: u64 = 1_000_000;
+
+/// A swarm shooter on framebeat, in which every bug is a task. An autopilot plays one short round:
+/// three waves and a boss. Ctrl-C ends it early.
+#[derive(Debug, Parser)]
+#[command(name = "arena", version, allow_negative_numbers = true)]
+pub struct Options {
+    /// Open no window
+    #[arg(long)]
+    pub headless: bool,
+
+    /// Run flat out, at 1/60 s of game time a frame. The checksum then depends on --seed, --agents
+    /// and --frames alone
+    #[arg(long)]
+    pub unpaced: bool,
+
+    /// Play exactly N frames, through as many rounds as that takes [default: one round]
+    #[arg(long, value_name = "N")]
+    pub frames: Option<u64>,
+
+    /// Decides the terrain, the swarm and all luck
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+
+    /// Threads beside the frame thread; 0 works too [default: one per other core]
+    #[arg(long, value_name = "N")]
+    pub workers: Option<usize>,
+
+    /// Bugs at the start, up to 1000000
+    #[arg(long, value_name = "N", default_value_t = 20_000)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(0..=MAX_AGENTS))]
+    pub agents: usize,
+}

@@ -1,0 +1,66 @@
+//! Where every bug stood at the end of a frame, indexed by tile.
+
+use super::{Bug, Terrain};
+use glam::{IVec2, Vec2};
+use std::iter::successors;
+
+const NOBODY: u32 = u32::MAX;
+
+pub struct Crowd {
+    /// By bug number.
+    positions: Vec<Option<Vec2>>,
+    /// By bug number: the next bug on the same tile.
+    next: Vec<u32>,
+    /// By tile: its first bug, and how many it holds.
+    first: Vec<u32>,
+    counts: Vec<u8>,
+}
+
+impl Crowd {
+    pub fn of(bugs: &[Option<Bug>]) -> Self {
+        let mut crowd = Self {
+            positions: bugs.iter().map(|bug| Some(bug.as_ref()?.body.position)).collect(),
+            next: vec![NOBODY; bugs.len()],
+            first: vec![NOBODY; Terrain::TILES],
+            counts: vec![0; Terrain::TILES],
+        };
+        for (id, position) in crowd.positions.iter().enumerate() {
+            if let Some(tile) = position.map(Terrain::tile_at).and_then(Terrain::index) {
+                crowd.next[id] = std::mem::replace(&mut crowd.first[tile], id as u32);
+                crowd.counts[tile] = crowd.counts[tile].saturating_add(1);
+            }
+        }
+        crowd
+    }
+
+    /// Positions by bug number; `None` where no bug has the number.
+    pub fn positions(&self) -> &[Option<Vec2>] {
+        &self.positions
+    }
+
+    /// The number and position of every bug within `radius` of `centre`.
+    pub fn within(&self, centre: Vec2, radius: f32) -> impl Iterator<Item = (usize, Vec2)> {
+        let (min, max) = (Terrain::tile_at(centre - radius), Terrain::tile_at(centre + radius));
+        (min.y..=max.y)
+            .flat_map(move |y| (min.x..=max.x).map(move |x| IVec2::new(x, y)))
+            .flat_map(|tile| self.on(tile))
+            .filter(move |(_, position)| position.distance_squared(centre) <= radius * radius)
+    }
+
+    /// Which way, and how hard, its neighbours shove a bug. The cost is the same in any crush.
+    pub fn shove(&self, point: Vec2) -> Vec2 {
+        let tile = Terrain::tile_at(point);
+        let count = |tile| Terrain::index(tile).map_or(0.0, |index| f32::from(self.counts[index]));
+        let downhill = |axis| count(tile - axis) - count(tile + axis);
+        let elbows: Vec2 =
+            self.on(tile).take(3).map(|(_, other)| (point - other).normalize_or_zero()).sum();
+        Vec2::new(downhill(IVec2::X), downhill(IVec2::Y)) * 0.5 + elbows
+    }
+
+    fn on(&self, tile: IVec2) -> impl Iterator<Item = (usize, Vec2)> {
+        let somebody = |id: u32| (id != NOBODY).then_some(id as usize);
+        let first = Terrain::index(tile).and_then(|index| somebody(self.first[index]));
+        successors(first, move |&id| somebody(self.next[id]))
+            .filter_map(|id| Some((id, self.positions[id]?)))
+    }
+}
