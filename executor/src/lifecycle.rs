@@ -1,5 +1,6 @@
 //! Pausing, resuming, shutting down and failing, from any thread, and hearing of it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -11,11 +12,13 @@ use futures::channel::oneshot;
 use futures::stream::{FusedStream, Stream};
 use futures::task::AtomicWaker;
 
-use crate::context::{Core, LifecycleState, ModuleEntry, Subscriber, thread_of};
+use crate::context::{
+    Core, Current, LifecycleState, Mailbox, ModuleEntry, Subscriber, Traits, thread_of,
+};
 use crate::error::Error;
 use crate::platform::atomic::Ordering;
 use crate::scheduler;
-use crate::task::Handle;
+use crate::task::{Bound, Handle, JoinHandle, Spec};
 
 impl Handle {
     /// Where the executor is in its life.
@@ -52,7 +55,8 @@ impl Handle {
 
     /// Waits until the pauses made before its first poll, of the executor or of groups, have taken
     /// hold everywhere: every poll that was in progress, on a worker, a module or the frame
-    /// thread, has ended. Blocking closures are not waited for.
+    /// thread, has ended, and every module call that had been made has run.
+    /// Blocking closures are not waited for.
     ///
     /// Await it where the pause does not apply: in `main`, a `while_paused` task or another thread.
     ///
@@ -67,12 +71,15 @@ impl Handle {
     /// });
     /// ```
     pub fn paused(&self) -> impl Future<Output = ()> + Send + use<> {
-        let core = self.core().clone();
+        let executor = self.clone();
         async move {
-            let (call, answered) = oneshot::channel();
-            call_the_roll(&core, Arc::new(call));
-            // The last thread to answer drops the sender.
-            let _ = answered.await;
+            await_polls(executor.core()).await;
+            // A paused task makes no more calls now, but those that it has made are still to run.
+            let last_calls = follow_queued_calls(&executor);
+            for call in last_calls {
+                let _ = call.await;
+            }
+            await_polls(executor.core()).await;
         }
     }
 
@@ -184,13 +191,45 @@ impl Handle {
     }
 }
 
-fn call_the_roll(core: &Core, call: Arc<oneshot::Sender<()>>) {
+fn module_mailboxes(core: &Core) -> Vec<Arc<Mailbox>> {
+    let modules = core.modules.lock();
+    let mailboxes = modules.iter().flatten().filter_map(|module| match module {
+        ModuleEntry::Thread(mailbox) => Some(mailbox.clone()),
+        ModuleEntry::FrameThread { .. } => None,
+    });
+    mailboxes.collect()
+}
+
+/// Waits until every thread has been between two polls.
+async fn await_polls(core: &Core) {
+    let (call, answered) = oneshot::channel();
+    let call = Arc::new(call);
     core.seats.iter().for_each(|seat| seat.summon(Some(&call)));
-    for module in core.modules.lock().iter().flatten() {
-        if let ModuleEntry::Thread(seat) = module {
-            seat.summon(Some(&call));
-        }
+    module_mailboxes(core).iter().for_each(|mailbox| mailbox.seat.summon(Some(&call)));
+    drop(call);
+    // The last thread to answer drops the sender.
+    let _ = answered.await;
+}
+
+/// Makes an empty call behind the queued calls of each mailbox and ring.
+fn follow_queued_calls(executor: &Handle) -> Vec<JoinHandle<()>> {
+    let core = executor.core();
+    let modules =
+        module_mailboxes(core).into_iter().map(|mail| (mail.clone(), Bound::Module(mail)));
+    let mut followers = Vec::new();
+    for (mailbox, thread) in modules.chain([(core.frame_mailbox.clone(), Bound::FrameThread)]) {
+        let queue = mailbox.queue.lock();
+        let calls = queue.tasks().filter(|task| task.traits.any(Traits::CALL));
+        let rings: BTreeSet<_> = calls.map(|call| call.ring).collect();
+        drop(queue);
+        followers.extend(rings.into_iter().map(|ring| {
+            let spec = Spec { ring: Some(ring), traits: Traits::CALL, ..Spec::here() };
+            Current::of(&executor.scope, |current| {
+                spec.spawn_on(current, thread.clone(), || async {})
+            })
+        }));
     }
+    followers
 }
 
 /// Keeps a graceful shutdown ticking. It comes from [`Handle::shutdown_requested`].

@@ -10,8 +10,8 @@ use crossbeam_utils::CachePadded;
 use slab::Slab;
 
 use crate::error::TaskPanic;
-use crate::platform::Mutex;
 use crate::platform::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
+use crate::platform::{Mutex, discard};
 use crate::protocol::{Lane, SharedLanes, Sleepers, StepCount};
 
 use super::blocking_pool::BlockingPool;
@@ -86,7 +86,7 @@ pub(crate) struct PhaseLedger {
 
 /// A module, for stopping it.
 pub(crate) enum ModuleEntry {
-    Thread(Arc<Seat>),
+    Thread(Arc<Mailbox>),
     /// With the number of its state in that thread's table.
     FrameThread {
         state: u64,
@@ -185,5 +185,14 @@ impl Core {
 
     pub(crate) fn root_scopes(&self) -> Vec<Arc<Scope>> {
         self.roots.lock().iter().filter_map(|(_, scope)| scope.upgrade()).collect()
+    }
+}
+
+impl Drop for Core {
+    /// The last task's memory can be what frees this, and async-task would turn a panic into an abort.
+    fn drop(&mut self) {
+        discard(self.settings.on_wake.take());
+        let failure = self.status.lock().failure.take();
+        discard(failure);
     }
 }

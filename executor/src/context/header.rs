@@ -20,7 +20,7 @@ use crate::platform::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::priority::Priority;
 
 use super::task_ref::VTableCell;
-use super::{Mailbox, Scope};
+use super::{Mailbox, Scope, TaskPtr};
 
 /// What has happened to a task. Whoever wants a poll to notice a flag sets it and then wakes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,8 +134,8 @@ pub(crate) struct Details {
 /// Something that must hear when a task has ended, however it ended.
 pub(crate) trait Follower: Send + Sync {
     /// The future has been dropped and, unless the task was refused at its spawn, the handle is
-    /// ready. What this wakes belongs to the task's last step. It must not unwind.
-    fn task_ended(&self);
+    /// ready. What this wakes belongs to the task's last step.
+    fn task_ended(&self, task: TaskPtr);
 }
 
 pub(crate) struct Header {

@@ -47,8 +47,8 @@ pub(crate) enum Popped {
 struct Contents {
     lanes: [VecDeque<Work>; Lane::COUNT],
     occupied: Lanes,
-    /// Counts the owner's pops, so that a thief can tell whether the owner is stuck in a poll.
-    pops: u32,
+    /// Counts the owner's pops, so that a thief can tell whether a lane is being served.
+    pops: [u32; Lane::COUNT],
     /// The free lanes that may hold module calls.
     with_calls: Lanes,
     closed: bool,
@@ -108,8 +108,8 @@ impl Locked<'_> {
         self.contents.occupied
     }
 
-    pub(crate) fn pops(&self) -> u32 {
-        self.contents.pops
+    pub(crate) fn pops(&self, lane: Lane) -> u32 {
+        self.contents.pops[lane.index()]
     }
 
     pub(crate) fn is_closed(&self) -> bool {
@@ -148,7 +148,7 @@ impl Locked<'_> {
     #[inline]
     pub(crate) fn pop(&mut self, lane: Lane) -> Option<Popped> {
         let contents = &mut *self.contents;
-        contents.pops = contents.pops.wrapping_add(1);
+        contents.pops[lane.index()] = contents.pops[lane.index()].wrapping_add(1);
         let queue = &mut contents.lanes[lane.index()];
         if let Work::Batch(batch) = queue.front()?
             && !batch.is_spent()
@@ -185,11 +185,14 @@ impl Locked<'_> {
     }
 
     /// Moves the chosen tasks of a free lane to its step lane, in order. `choose` pays their units.
-    pub(crate) fn promote(&mut self, lane: Lane, mut choose: impl FnMut(&Ready) -> bool) {
+    pub(crate) fn promote(&mut self, lane: Lane, mut choose: impl FnMut(&mut Ready) -> bool) {
         let lanes = &mut self.contents.lanes;
         for _ in 0..lanes[lane.index()].len() {
-            let Some(work) = lanes[lane.index()].pop_front() else { break };
-            let chosen = matches!(&work, Work::Task(ready) if choose(ready));
+            let Some(mut work) = lanes[lane.index()].pop_front() else { break };
+            let chosen = match &mut work {
+                Work::Task(ready) => choose(ready),
+                Work::Batch(_) => false,
+            };
             lanes[if chosen { lane.promoted() } else { lane }.index()].push_back(work);
         }
         self.publish(lane);

@@ -125,15 +125,13 @@ impl Scope {
         self.count_busy(state, 1);
     }
 
-    pub(crate) fn unregister(&self, key: usize) {
+    /// Returns the scopes that this has emptied.
+    pub(crate) fn unregister(&self, key: usize) -> impl Iterator<Item = &Self> {
         let mut state = self.lock();
         let task = state.tasks.remove(key);
         let emptied = self.count_busy(state, -1);
         drop(task);
-        let ancestry = std::iter::successors(Some(self), |scope| scope.parent.as_deref());
-        for scope in ancestry.take(emptied) {
-            scope.emptied.notify(usize::MAX);
-        }
+        std::iter::successors(Some(self), |scope| scope.parent.as_deref()).take(emptied)
     }
 
     /// Changes the count, and goes on upwards for as long as that changes whether a scope is busy.

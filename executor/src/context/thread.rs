@@ -72,7 +72,7 @@ pub(crate) struct Picker {
     pub(crate) picks: Cell<u32>,
     pub(crate) mailbox_turn: Cell<bool>,
     /// Each queue's count of pops when this thread last looked.
-    pub(crate) seen_pops: Box<[Cell<u32>]>,
+    pub(crate) seen_pops: Box<[[Cell<u32>; Lane::COUNT]]>,
     pub(crate) loot: RefCell<Vec<Work>>,
 }
 
@@ -133,7 +133,7 @@ impl ThreadContext {
             last_shared: Cell::new(None),
             picks: Cell::new(0),
             mailbox_turn: Cell::new(false),
-            seen_pops: core.queues.iter().map(|_| Cell::new(0)).collect(),
+            seen_pops: core.queues.iter().map(|_| Default::default()).collect(),
             loot: RefCell::new(Vec::with_capacity(if is_bound { 0 } else { RunQueue::MAX_LOOT })),
         };
         let beat = RefCell::new(core.roster.lock().beat);

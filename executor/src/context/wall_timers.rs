@@ -9,8 +9,6 @@ use crate::protocol::TimerQueue;
 pub(crate) struct WallTimers {
     epoch: Instant,
     pub(crate) state: Mutex<WallState>,
-    /// Held while due timers are woken, so that whoever takes it next knows that they have been.
-    pub(crate) firing: Mutex<Vec<Waker>>,
 }
 
 #[derive(Default)]
@@ -20,12 +18,14 @@ pub(crate) struct WallState {
     pub(crate) thread: Option<(Thread, Unparker)>,
     /// The deadline that the thread sleeps until. An earlier timer must unpark it.
     pub(crate) alarm: u64,
+    /// How many threads have taken timers out of the queue and have yet to wake them.
+    pub(crate) firing: usize,
     pub(crate) stopped: bool,
 }
 
 impl WallTimers {
     pub(crate) fn new() -> Self {
-        Self { epoch: Instant::now(), state: Mutex::default(), firing: Mutex::default() }
+        Self { epoch: Instant::now(), state: Mutex::default() }
     }
 
     #[inline]

@@ -57,7 +57,6 @@ impl Engine {
         let thread = &*self.thread.0;
         let core = &thread.core;
         let tasks = scheduler::close(core);
-        core.active_workers.store(0, Ordering::Release);
         core.worker_seats().iter().for_each(|seat| seat.dismiss());
         let blocking = scheduler::close_blocking_pool(core);
         drain(thread);
@@ -75,9 +74,10 @@ impl Engine {
         let modules = core.modules.lock().take();
         for module in modules.into_iter().flatten().rev() {
             match module {
-                ModuleEntry::Thread(seat) => {
+                ModuleEntry::Thread(mailbox) => {
+                    let seat = &mailbox.seat;
                     seat.dismiss();
-                    let holder = await_exit(thread, &seat, deadline(), &tasks);
+                    let holder = await_exit(thread, seat, deadline(), &tasks);
                     // A call has no name of its own.
                     stuck.extend(holder.map(|holder| {
                         if holder == seat.name {

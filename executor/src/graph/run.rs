@@ -10,7 +10,7 @@ use std::task::Poll;
 
 use futures::task::AtomicWaker;
 
-use crate::context::{Follower, current};
+use crate::context::{Follower, TaskPtr, current};
 use crate::error::{Error, NodeFailure, panic_message};
 use crate::frame::wait;
 use crate::platform::atomic::Ordering::{AcqRel, Acquire, Release};
@@ -91,7 +91,7 @@ impl Turn {
 }
 
 impl Follower for Turn {
-    fn task_ended(&self) {
+    fn task_ended(&self, _: TaskPtr) {
         let progress = &self.run.nodes[self.index];
         // A node that was cancelled at its gate has left a waker, which would keep the run alive.
         drop(progress.at_gate.take());

@@ -91,7 +91,7 @@ fn make_state<S>(
 /// Joins the executor's modules if the state was made, says how that went, and serves until stopped.
 fn live(
     thread: &ThreadContext,
-    mailbox: &Mailbox,
+    mailbox: &Arc<Mailbox>,
     made: Result<(), Error>,
     report: &mpsc::Sender<Result<(), Error>>,
 ) {
@@ -99,7 +99,7 @@ fn live(
     let started = made.and_then(|()| {
         let mut modules = thread.core.modules.lock();
         let modules = modules.as_mut().ok_or(Error::Stopped)?;
-        modules.push(ModuleEntry::Thread(thread.seat.clone()));
+        modules.push(ModuleEntry::Thread(mailbox.clone()));
         Ok(())
     });
     if started.is_err() {

@@ -134,6 +134,19 @@ impl Sleepers {
         self.word.fetch_or(u64::from(interest.lanes.0) << LANES_SHIFT | MAILBOX | host, AcqRel);
     }
 
+    /// Adds `lanes` to the frame thread's interest, unless that has been answered already.
+    pub(crate) fn widen_watch(&self, lanes: Lanes) {
+        let widen =
+            |word| (word & MAILBOX != 0).then_some(word | u64::from(lanes.0) << LANES_SHIFT);
+        let _ = self.word.fetch_update(AcqRel, Acquire, widen);
+    }
+
+    /// Like [`Self::choose_for_mailbox`], for news that is in no queue and so under no lock.
+    pub(crate) fn alert_frame_thread(&self) -> Option<Sleeper> {
+        self.word.fetch_or(0, AcqRel);
+        self.choose_for_mailbox()
+    }
+
     /// The frame thread is busy again.
     pub(crate) fn unwatch(&self) {
         self.word.fetch_and(!INTEREST, AcqRel);

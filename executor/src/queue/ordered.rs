@@ -10,7 +10,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::channel::oneshot;
 
-use crate::context::{Current, Flags, Follower, TaskRef, current};
+use crate::context::{Current, Flags, Follower, TaskPtr, TaskRef, current};
 use crate::platform::{Mutex, MutexGuard};
 use crate::priority::Priority;
 use crate::scheduler;
@@ -119,10 +119,10 @@ impl Line {
 }
 
 impl Follower for Line {
-    fn task_ended(&self) {
+    fn task_ended(&self, task: TaskPtr) {
         // It may have been one that was cancelled while it waited.
         let state = self.0.lock();
-        if state.running.as_ref().is_some_and(has_ended) {
+        if state.running.as_ref().is_some_and(|running| running.ptr() == task) {
             advance(state);
         }
     }

@@ -13,7 +13,7 @@ use std::task::{Context, Poll, ready};
 use futures::future::{MaybeDone, maybe_done};
 use pin_project_lite::pin_project;
 
-use crate::context::{Current, Follower, current};
+use crate::context::{Current, Follower, TaskPtr, current};
 use crate::platform::Mutex;
 use crate::priority::Priority;
 use crate::signal::Signal;
@@ -147,7 +147,7 @@ impl Rounds {
 }
 
 impl Follower for Counted {
-    fn task_ended(&self) {
+    fn task_ended(&self, _: TaskPtr) {
         let mut rounds = self.tally.rounds.lock();
         let left = rounds.unfinished.get_mut(&self.round).expect("the task was counted in");
         *left -= 1;

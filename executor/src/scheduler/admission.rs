@@ -71,7 +71,8 @@ fn hold(task: &TaskRef, flags: Flags) -> bool {
     }
     flags.any(Flags::PAUSED) && {
         let mut group = task.scope.lock();
-        group.pace.paused && list(&mut group.held)
+        // A cancelled group has emptied its list for good, and its wake is on the way.
+        group.pace.paused && (group.cancelled || list(&mut group.held))
     }
 }
 
@@ -113,7 +114,6 @@ pub(crate) fn retire(task: &TaskRef, thread: Option<&ThreadContext>) {
             thread.mark(Marks::ENDED);
             thread.ended.set(Some(task.clone()));
         }
-        None if is_followed => guarded(&task.scope.core, "a waker", || tell_of_end(task)),
         None => tell_of_end(task),
     }
 }
@@ -122,9 +122,11 @@ pub(crate) fn retire(task: &TaskRef, thread: Option<&ThreadContext>) {
 #[inline]
 pub(super) fn tell_of_end(task: &TaskRef) {
     if let Some(key) = task.key() {
-        task.scope.unregister(key);
+        for scope in task.scope.unregister(key) {
+            guarded(&scope.core, "a waker", || _ = scope.emptied.notify(usize::MAX));
+        }
     }
     if let Some(follower) = task.follower() {
-        follower.task_ended();
+        guarded(&task.scope.core, "a waker", || follower.task_ended(task.ptr()));
     }
 }

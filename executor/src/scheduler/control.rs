@@ -218,7 +218,7 @@ pub(crate) fn finish(core: &Core) {
 }
 
 fn alert_frame_thread(core: &Core) {
-    rouse(core, core.sleepers.choose_for_mailbox());
+    rouse(core, core.sleepers.alert_frame_thread());
     core.frame_seat().unpark();
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::context::{Reach, ThreadContext};
+use crate::context::{Gate, Reach, ThreadContext};
 use crate::platform::{Spin, defer};
 use crate::protocol::{Interest, Lanes};
 
@@ -12,7 +12,12 @@ use super::signal::{call_host, queued_lanes};
 
 /// What only the frame thread can run: its mailbox and, with no active worker, everything else.
 fn duty(thread: &ThreadContext) -> Reach {
-    if thread.core.active_workers() == 0 { Reach::ALL } else { Reach::LOCAL }
+    let core = &thread.core;
+    if core.active_workers() == 0 || core.gate().any(Gate::CLOSED) {
+        Reach::ALL
+    } else {
+        Reach::LOCAL
+    }
 }
 
 fn run_any(thread: &ThreadContext) -> bool {
@@ -58,8 +63,11 @@ fn has_work(thread: &ThreadContext, reach: Reach) -> bool {
 pub(crate) fn return_to_host(thread: &ThreadContext) {
     let core = &thread.core;
     if core.settings.on_wake.is_some() {
+        // `set_active_workers` changes the duty and then writes the sleepers' word. So it finds this
+        // first watch, or the duty that is read after the watch is the new one.
+        core.sleepers.watch(Interest { lanes: Lanes::NONE, in_host: true });
         let reach = duty(thread);
-        core.sleepers.watch(Interest { lanes: reach.shared, in_host: true });
+        core.sleepers.widen_watch(reach.shared);
         if has_work(thread, reach) && core.sleepers.choose_for_mailbox().is_some() {
             call_host(core);
         }

@@ -205,7 +205,7 @@ fn promote_owed(thread: &ThreadContext) {
             announce(core, lane);
         }
     }
-    let is_owed = |ready: &Ready| ready.runnable.header().flags().any(Flags::OWED);
+    let is_owed = |ready: &mut Ready| ready.runnable.header().flags().any(Flags::OWED);
     let shared = core.queues.iter().map(|queue| (&**queue, true));
     for (queue, is_shared) in shared.chain([(&core.frame_mailbox.queue, false)]) {
         let mut locked = queue.lock();

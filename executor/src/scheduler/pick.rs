@@ -25,7 +25,7 @@ pub(super) enum Theft {
     /// Leaves a lone woken task to its owner, unless the owner has been in one poll since the last
     /// look. So two tasks that take turns stay on one core.
     Patient,
-    /// Only from an owner that has been in one poll since the last look.
+    /// Only from a lane that its owner has not served since the last look.
     Stuck,
 }
 
@@ -97,7 +97,7 @@ fn lane_due_a_share(thread: &ThreadContext, waiting: Lanes, local: Lanes) -> Opt
     if first.is_step() && thread.core.notices.in_phases.load(Ordering::Relaxed) {
         return None;
     }
-    // Module calls stay in order only if a mailbox's steps go before the rest of their ring.
+    // See `take_own`.
     let behind_steps = Lanes::FREE_FRAME.filter(|free| local.has(free.promoted()));
     let starved = behind_steps.fold(waiting & first.below() & Lanes::SHARING, |lanes, lane| {
         if local.has(lane) { lanes.without(lane.only()) } else { lanes }
@@ -141,7 +141,14 @@ fn take_own(
     let from_mailbox = in_mailbox
         && (!in_queue || lane.is_step() || picker.mailbox_turn.replace(!picker.mailbox_turn.get()));
     if from_mailbox {
-        return pop_unspent(thread, &thread.mailbox()?.queue, lane);
+        let mut mailbox = thread.mailbox()?.queue.lock();
+        // Module calls stay in order only if a mailbox's steps go before the rest of their ring.
+        if Lanes::FREE_FRAME.has(lane) && mailbox.occupied().has(lane.promoted()) {
+            return None;
+        }
+        let popped = mailbox.pop(lane)?;
+        drop(mailbox);
+        return recycle_if_spent(thread, popped);
     }
     let queue = thread.queue()?;
     match picker.carried.take() {
@@ -184,7 +191,7 @@ fn recycle_if_spent(thread: &ThreadContext, popped: Popped) -> Option<Popped> {
 fn bring_in(thread: &ThreadContext, lane: Lane, relieve: bool) {
     let mut loot = thread.picker.loot.take();
     import(thread, lane, &mut loot);
-    if relieve && loot.is_empty() {
+    if relieve {
         steal(thread, lane, Theft::Stuck, &mut loot);
     }
     if let Some(queue) = thread.queue().filter(|_| !loot.is_empty()) {
@@ -252,17 +259,17 @@ fn steal(thread: &ThreadContext, lane: Lane, theft: Theft, loot: &mut Vec<Work>)
             continue;
         }
         let mut queue = queues[victim].lock();
-        let is_stuck = thread.picker.seen_pops[victim].replace(queue.pops()) == queue.pops();
+        let is_stuck = {
+            let pops = queue.pops(lane);
+            thread.picker.seen_pops[victim][lane.index()].replace(pops) == pops
+        };
         let may_take = match theft {
             Theft::Any => true,
             Theft::Patient => is_stuck || !queue.has_only_handoff(lane),
             Theft::Stuck => is_stuck,
         };
-        if may_take {
-            queue.steal(lane, loot);
-        }
-        if !loot.is_empty() {
-            return;
+        if may_take && queue.occupied().has(lane) {
+            return queue.steal(lane, loot);
         }
     }
 }

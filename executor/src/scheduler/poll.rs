@@ -5,7 +5,6 @@ use crate::platform::atomic::Ordering;
 use crate::protocol::{Lane, Lanes};
 
 use super::admission::tell_of_end;
-use super::panics::guarded;
 use super::pick::{Picked, pick, put_down_carried};
 use super::route::{enqueue, next_generation};
 use super::waiters::hand_in;
@@ -130,7 +129,7 @@ pub(super) fn poll(
 #[inline(never)]
 fn finish_ending(thread: &ThreadContext) {
     if let Some(task) = thread.ended.take() {
-        guarded(&thread.core, "a waker", || tell_of_end(&task));
+        tell_of_end(&task);
     }
 }
 

@@ -117,7 +117,7 @@ fn push_to_frame_thread(core: &Core, thread: Option<&ThreadContext>, lane: Lane,
         return cancel_in_place(ready.runnable);
     }
     if ready.runnable.header().traits.any(Traits::CALL) {
-        keep_calls_in_order(&mut queue, thread, lane, ready.runnable.header());
+        keep_calls_in_order(&mut queue, thread, lane, &ready);
     }
     queue.push(lane, Work::Task(ready));
     drop(queue);
@@ -129,13 +129,16 @@ fn keep_calls_in_order(
     queue: &mut Locked<'_>,
     thread: Option<&ThreadContext>,
     lane: Lane,
-    call: &Header,
+    call: &Ready,
 ) {
-    let free = Lane::free(call.ring);
+    let free = Lane::free(call.runnable.header().ring);
     if queue.mark_calls(free, lane == free)
         && let Some(thread) = thread.filter(|_| lane.is_step())
     {
-        promote(thread, queue, free, |ready| ready.runnable.header().traits.any(Traits::CALL));
+        promote(thread, queue, free, |earlier| {
+            earlier.generation = call.generation;
+            earlier.runnable.header().traits.any(Traits::CALL)
+        });
     }
 }
 
@@ -144,7 +147,7 @@ pub(super) fn promote(
     thread: &ThreadContext,
     queue: &mut Locked<'_>,
     lane: Lane,
-    choose: impl Fn(&Ready) -> bool,
+    choose: impl Fn(&mut Ready) -> bool,
 ) {
     queue.promote(lane, |ready| {
         choose(ready).then(|| thread.credit.spend(&thread.core.phase.steps)).is_some()

@@ -72,14 +72,14 @@ impl Spec {
         // SAFETY: the future and its output are `Send`.
         let (runnable, handle) =
             unsafe { allocate(self.header(current, Place::Pool, None), future) };
-        if !enrol(current, &runnable) {
+        if !enrol(current, &runnable, true) {
             let task = runnable.to_ref();
             scheduler::cancel_in_place(runnable);
             return (handle, task);
         }
         let task = runnable.park();
-        // Its group was cancelled before it was parked, so nobody else will start it.
-        if task.flags().any(Flags::ABORTED) {
+        // It was cancelled before it was parked, so nobody else will start it.
+        if task.flags().any(Flags::ABORTED) || current.core().gate().any(Gate::CLOSED) {
             scheduler::unpark(&task);
         }
         (handle, task)
@@ -189,7 +189,7 @@ unsafe fn launch<F: Future + 'static>(
 ) -> JoinHandle<F::Output> {
     // SAFETY: the caller's promise.
     let (runnable, handle) = unsafe { allocate(header, future) };
-    if enrol(current, &runnable) {
+    if enrol(current, &runnable, false) {
         scheduler::submit(current.thread, runnable, true);
     } else {
         scheduler::cancel_in_place(runnable);
@@ -239,13 +239,14 @@ unsafe fn allocate_inline<F: Future + 'static>(
 
 /// Returns `false` if the executor takes no more tasks.
 #[inline]
-fn enrol(current: Current<'_>, runnable: &Runnable) -> bool {
+fn enrol(current: Current<'_>, runnable: &Runnable, is_parked: bool) -> bool {
     let task = runnable.header();
     if current.core().gate().any(Gate::CLOSED) && !task.traits.any(Traits::MAIN) {
         return false;
     }
-    // A group must count its task at once, and a report must be able to find a name.
-    if task.traits.any(Traits::GROUPED) || task.name().is_some() {
+    // A group must count its task at once, a report must be able to find a name, and shutdown must
+    // find a task that is in no queue.
+    if is_parked || task.traits.any(Traits::GROUPED) || task.name().is_some() {
         task.scope.register(runnable.to_ref());
     }
     true

@@ -10,7 +10,7 @@ use crate::protocol::TimerKey;
 use crate::scheduler::guarded;
 
 /// How many timers are taken per hold of the lock, which tasks need to set theirs.
-const FIRING_BATCH: usize = 256;
+const FIRING_BATCH: usize = 64;
 
 /// # Panics
 ///
@@ -53,29 +53,31 @@ fn keep_time(core: &Core, parker: &Parker) {
     }
 }
 
-/// When this returns, every timer that was due has been woken, by this thread or the other.
 pub(crate) fn fire_due(core: &Core) {
     fire_until(core, core.wall.offset(Instant::now()));
 }
 
 fn fire_until(core: &Core, now: u64) {
-    let mut due = core.wall.firing.lock();
-    loop {
-        let mut state = core.wall.state.lock();
-        let popped = std::iter::from_fn(|| state.queue.pop_due(now));
-        due.extend(popped.take(FIRING_BATCH).map(|(_, waker)| waker));
+    let mut state = core.wall.state.lock();
+    while state.queue.next_deadline().is_some_and(|next| next <= now) {
+        let due: [_; FIRING_BATCH] = std::array::from_fn(|_| state.queue.pop_due(now));
+        state.firing += 1;
         drop(state);
-        if due.is_empty() {
-            return;
+        for (_, waker) in due.into_iter().flatten() {
+            guarded(core, "a waker", || waker.wake());
         }
-        due.drain(..).for_each(|waker| guarded(core, "a waker", || waker.wake()));
+        state = core.wall.state.lock();
+        state.firing -= 1;
     }
 }
 
+/// A timer that is being fired counts as due now.
 pub(crate) fn next_deadline(timers: &WallTimers) -> Option<Instant> {
-    let _firing = timers.firing.lock();
-    let next = timers.state.lock().queue.next_deadline();
-    next.map(|next| timers.instant(next))
+    let mut state = timers.state.lock();
+    if state.firing > 0 {
+        return Some(Instant::now());
+    }
+    state.queue.next_deadline().map(|next| timers.instant(next))
 }
 
 /// Ends the thread. Timers that outlive their tasks are woken, and then panic rather than hang.
