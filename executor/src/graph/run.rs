@@ -5,10 +5,12 @@
 //! that ends at its gate and so skips the next, which takes no recursion.
 
 use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context, Poll, ready};
 
 use futures::task::AtomicWaker;
+use pin_project_lite::pin_project;
 
 use crate::context::{Follower, TaskPtr, current};
 use crate::error::{Error, NodeFailure, panic_message};
@@ -50,7 +52,15 @@ pub(super) enum Ending {
 
 impl Turn {
     /// The body of the node's task.
-    pub(super) async fn take<F: Future<Output = ()>>(self, make: impl FnOnce() -> F) -> Ending {
+    pub(super) fn take<F: Future<Output = ()>>(
+        self,
+        make: impl FnOnce() -> F,
+    ) -> impl Future<Output = Ending> {
+        NodeTask { turn: self.clone(), start: self.start(make), work: None }
+    }
+
+    /// Waits for the gate and the delay, and makes the node's future unless it is skipped.
+    async fn start<F>(self, make: impl FnOnce() -> F) -> Option<F> {
         let progress = &self.run.nodes[self.index];
         let is_open = || progress.undecided.load(Acquire) == 0;
         poll_fn(|cx| {
@@ -61,7 +71,7 @@ impl Turn {
         })
         .await;
         if progress.must_skip.load(Acquire) {
-            return Ending::Skipped;
+            return None;
         }
         let delay = self.run.plan.nodes()[self.index].delay;
         if !delay.is_zero() {
@@ -70,9 +80,7 @@ impl Turn {
         let work = make();
         progress.has_started.store(true, Release);
         self.decide(Trigger::Start, true);
-        work.await;
-        progress.has_finished.store(true, Release);
-        Ending::Finished
+        Some(work)
     }
 
     /// Tells the nodes that wait for `trigger` whether it came.
@@ -87,6 +95,37 @@ impl Turn {
                 dependent.at_gate.wake();
             }
         }
+    }
+}
+
+pin_project! {
+    /// An `async` block would drop `work` while a panic unwinds out of it, and so abort the process
+    /// if its destructor panicked too.
+    struct NodeTask<S, F> {
+        turn: Turn,
+        #[pin]
+        start: S,
+        #[pin]
+        work: Option<F>,
+    }
+}
+
+impl<S: Future<Output = Option<F>>, F: Future<Output = ()>> Future for NodeTask<S, F> {
+    type Output = Ending;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Ending> {
+        let mut this = self.project();
+        if this.work.is_none() {
+            this.work.set(ready!(this.start.poll(cx)));
+        }
+        let Some(work) = this.work.as_mut().as_pin_mut() else {
+            return Poll::Ready(Ending::Skipped);
+        };
+        ready!(work.poll(cx));
+        // A panic in the destructor fails the node too.
+        this.work.set(None);
+        this.turn.run.nodes[this.turn.index].has_finished.store(true, Release);
+        Poll::Ready(Ending::Finished)
     }
 }
 
