@@ -1,0 +1,10 @@
+//! Signals, locks, queues, graphs and supervision.
+
+mod graph;
+mod locks;
+mod ordered_queue;
+mod paused_waiters;
+mod signal;
+mod supervision;
+mod support;
+mod unordered_queue;
