@@ -31,6 +31,8 @@
 //! | wait for wall time | [`time`] |
 //! | share the thread | [`yield_now`], [`checkpoint`] |
 //! | reach state on one thread | [`Local`], [`Module`] |
+//! | draw one frame while the next is simulated | [`Pipeline`] |
+//! | pin threads to cores | [`affinity`] |
 //! | own, pause and slow tasks | [`Group`] |
 //! | tell tasks of events | [`Signal`] |
 //! | share data between tasks | [`sync`] |
@@ -42,6 +44,7 @@
 // Each layer imports only from those below it.
 
 mod graph;
+mod pipeline;
 mod queue;
 mod supervise;
 
@@ -61,6 +64,7 @@ mod context;
 
 mod signal;
 
+pub mod affinity;
 mod error;
 mod phase;
 mod platform;
@@ -83,6 +87,7 @@ pub use group::{Group, GroupHandle};
 pub use lifecycle::{Lifecycle, ShutdownGuard};
 pub use module::{Local, Module};
 pub use phase::Phase;
+pub use pipeline::{FrameSlot, Pipeline, PipelineError};
 pub use priority::Priority;
 pub use queue::{OrderedQueue, UnorderedQueue};
 pub use signal::{NextEvent, Signal, Subscription};
@@ -97,8 +102,8 @@ pub mod prelude {
     pub use crate::{
         Duration, Either, Error, Executor, Frame, FrameReport, Graph, Group, GroupHandle, Handle,
         JoinError, JoinHandle, LifecycleState, Local, Module, Node, OrderedQueue, PanicPolicy,
-        Phase, Priority, ShutdownReport, Signal, UnorderedQueue, checkpoint, every, new_task,
-        next_frame, next_phase, race, spawn, spawn_blocking, spawn_local, sync, time, tween, wait,
-        wait_frames, within, yield_now,
+        Phase, Pipeline, Priority, ShutdownReport, Signal, UnorderedQueue, checkpoint, every,
+        new_task, next_frame, next_phase, race, spawn, spawn_blocking, spawn_local, sync, time,
+        tween, wait, wait_frames, within, yield_now,
     };
 }

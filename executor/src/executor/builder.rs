@@ -32,6 +32,7 @@ const DEFAULT_SPIN: Duration = Duration::from_micros(50);
 #[must_use = "no executor exists until `build` is called"]
 pub struct Builder<W = ()> {
     workers: usize,
+    pin_workers: bool,
     timing: Timing,
     settings: Settings,
     on_frame: Option<FrameHook>,
@@ -43,6 +44,7 @@ impl<W> Default for Builder<W> {
         let cores = cores();
         Self {
             workers: (cores - 1).min(MAX_THREADS),
+            pin_workers: false,
             timing: Timing {
                 frame_rate: 60.0,
                 fixed_step: Duration::from_secs(1) / 60,
@@ -71,6 +73,16 @@ impl<W: 'static> Builder<W> {
     /// less than the number of cores.
     pub fn workers(mut self, count: usize) -> Self {
         self.workers = count;
+        self
+    }
+
+    /// Whether each worker is pinned to a core of its own, among the process's
+    /// [`allowed_cores`](crate::affinity::allowed_cores). The first of those is given out last, to
+    /// leave it to the frame thread. The default is `false`.
+    ///
+    /// A worker that cannot be pinned runs unpinned; [`Executor::worker_pins`] tells which and why.
+    pub fn pin_workers(mut self, pin: bool) -> Self {
+        self.pin_workers = pin;
         self
     }
 
@@ -171,8 +183,8 @@ impl<W: 'static> Builder<W> {
         let (engine, workers) =
             Engine::new(self.workers, self.settings, self.timing, self.on_frame);
         // Built first, so that an error stops the workers that did start.
-        let executor = Executor::from_engine(engine);
-        executor.engine.start_workers(workers)?;
+        let mut executor = Executor::from_engine(engine);
+        executor.engine.start_workers(workers, self.pin_workers)?;
         Ok(executor)
     }
 

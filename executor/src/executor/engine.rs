@@ -1,8 +1,9 @@
 //! The part of an executor that does not depend on the world's type, and its ways of driving.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use crate::affinity::{PinError, pin_worker};
 use crate::context::{Core, Gate, Resident, Role, Scope, Seat, Settings, ThreadContext, running};
 use crate::error::Error;
 use crate::platform::{Parker, PreciseTimers, defer, later};
@@ -42,6 +43,7 @@ pub(super) struct Engine {
     pub(super) unstepped: u64,
     pub(super) on_frame: Option<FrameHook>,
     pub(super) shutdown: Option<ShutdownReport>,
+    pub(super) worker_pins: Vec<Result<usize, PinError>>,
 }
 
 /// # Panics
@@ -74,15 +76,34 @@ impl Engine {
         let thread = Resident::new(ThreadContext::new(core, Role::FrameThread, seat, parker));
         scheduler::return_to_host(&thread.0);
         let phases = Phases::default();
-        (Self { handle, thread, timing, phases, unstepped: 0, on_frame, shutdown: None }, parkers)
+        (
+            Self {
+                handle,
+                thread,
+                timing,
+                phases,
+                unstepped: 0,
+                on_frame,
+                shutdown: None,
+                worker_pins: Vec::new(),
+            },
+            parkers,
+        )
     }
 
-    pub(super) fn start_workers(&self, parkers: Vec<Parker>) -> Result<(), Error> {
-        let core = self.core();
+    pub(super) fn start_workers(&mut self, parkers: Vec<Parker>, pin: bool) -> Result<(), Error> {
+        let core = &self.thread.0.core;
         for (index, parker) in (1..).zip(parkers) {
-            let work = move |thread: &_| scheduler::work(thread, index);
+            let (report, outcome) = pin.then(mpsc::channel).unzip();
+            let work = move |thread: &_| {
+                if let Some(report) = report {
+                    let _ = report.send(pin_worker(index));
+                }
+                scheduler::work(thread, index);
+            };
             scheduler::start_thread(core, Role::Worker(index), (&core.seats[index], parker), work)
                 .inspect_err(|_| core.seats[index..].iter().for_each(|seat| seat.mark_exited()))?;
+            self.worker_pins.extend(outcome.and_then(|outcome| outcome.recv().ok()));
         }
         Ok(())
     }

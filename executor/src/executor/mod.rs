@@ -11,6 +11,7 @@ mod shutdown;
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use crate::affinity::PinError;
 use crate::module::{Local, remove_state};
 use crate::task::{Handle, JoinHandle, TaskBuilder};
 
@@ -204,6 +205,21 @@ impl<W: 'static> Executor<W> {
     /// A way to reach this executor from any thread.
     pub fn handle(&self) -> Handle {
         self.engine.handle.clone()
+    }
+
+    /// For each worker, the core that it is pinned to, or why it is not. It is empty without
+    /// [`Builder::pin_workers`].
+    ///
+    /// ```
+    /// let exec = framebeat::Executor::<()>::builder().workers(2).pin_workers(true).build()?;
+    /// assert_eq!(exec.worker_pins().len(), 2);
+    /// for refusal in exec.worker_pins().iter().filter_map(|pin| pin.as_ref().err()) {
+    ///     eprintln!("a worker runs unpinned: {refusal}");
+    /// }
+    /// # Ok::<(), framebeat::Error>(())
+    /// ```
+    pub fn worker_pins(&self) -> &[Result<usize, PinError>] {
+        &self.engine.worker_pins
     }
 
     /// As [`spawn`](crate::spawn), on this executor.

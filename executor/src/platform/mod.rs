@@ -1,5 +1,6 @@
 //! Everything that depends on the operating system, the processor or loom.
 
+pub(crate) mod affinity;
 mod prefetch;
 mod seam;
 mod sleep;

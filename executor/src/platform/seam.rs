@@ -9,6 +9,8 @@ use std::{sync, thread};
 
 use crate::error::Error;
 
+use super::affinity::unpinned;
+
 pub(crate) use sync::{MutexGuard, atomic};
 
 pub(crate) type Thread = thread::JoinHandle<()>;
@@ -36,12 +38,13 @@ pub(crate) fn spawn_thread(
     let builder = thread::Builder::new().name(name.replace('\0', " "));
     #[cfg(loom)]
     let builder = builder.stack_size(1 << 16);
-    builder.spawn(body).map_err(|cause| Error::Thread { name: name.into(), cause: Arc::new(cause) })
+    unpinned(|| builder.spawn(body))
+        .map_err(|cause| Error::Thread { name: name.into(), cause: Arc::new(cause) })
 }
 
 /// How many threads of this process can run at once.
 pub(crate) fn cores() -> usize {
-    if cfg!(loom) { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) }
+    if cfg!(loom) { 1 } else { unpinned(std::thread::available_parallelism).map_or(1, usize::from) }
 }
 
 /// `thread_local!` with a constant initialiser, which loom's macro cannot parse.

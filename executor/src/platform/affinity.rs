@@ -1,0 +1,89 @@
+//! Binding a thread to a core, and keeping the threads that it starts from being bound too.
+
+pub(crate) use os::{allowed, pin, unpinned};
+
+/// Here a new thread inherits its parent's set of cores.
+#[cfg(all(target_os = "linux", not(loom)))]
+mod os {
+    use std::cell::Cell;
+    use std::io;
+
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+    use crate::platform::defer;
+
+    thread_local! {
+        /// While this thread is pinned: the cores that it had before.
+        static BEFORE: Cell<Option<CpuSet>> = const { Cell::new(None) };
+    }
+
+    fn allowed_set() -> io::Result<CpuSet> {
+        Ok(BEFORE.get().map_or_else(|| sched_getaffinity(None), Ok)?)
+    }
+
+    pub(crate) fn allowed() -> io::Result<Vec<usize>> {
+        let set = allowed_set()?;
+        Ok((0..CpuSet::MAX_CPU).filter(|&core| set.is_set(core)).collect())
+    }
+
+    /// `core` is one of [`allowed`].
+    pub(crate) fn pin(core: usize) -> io::Result<()> {
+        let (before, mut only) = (allowed_set()?, CpuSet::new());
+        only.set(core);
+        sched_setaffinity(None, &only)?;
+        BEFORE.set(Some(before));
+        Ok(())
+    }
+
+    /// Lifts this thread's pin during `body`. A child that had to free itself would first have to
+    /// wait for its parent's core.
+    pub(crate) fn unpinned<R>(body: impl FnOnce() -> R) -> R {
+        let Some(before) = BEFORE.get() else { return body() };
+        let Ok(pinned) = sched_getaffinity(None) else { return body() };
+        // Either call fails only if all its cores have been taken from the process, and then the
+        // kernel has already given the thread others.
+        let _ = sched_setaffinity(None, &before);
+        let _repin = defer(|| _ = sched_setaffinity(None, &pinned));
+        body()
+    }
+}
+
+/// Here a new thread gets the process's set of cores.
+#[cfg(all(windows, not(loom)))]
+mod os {
+    use std::io;
+
+    use core_affinity::CoreId;
+
+    pub(crate) fn allowed() -> io::Result<Vec<usize>> {
+        let cores = core_affinity::get_core_ids().ok_or_else(io::Error::last_os_error)?;
+        Ok(cores.into_iter().map(|core| core.id).collect())
+    }
+
+    pub(crate) fn pin(core: usize) -> io::Result<()> {
+        let is_pinned = core_affinity::set_for_current(CoreId { id: core });
+        if is_pinned { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+
+    pub(crate) fn unpinned<R>(body: impl FnOnce() -> R) -> R {
+        body()
+    }
+}
+
+/// macOS takes only hints, and on its own processors not even those.
+#[cfg(any(not(any(target_os = "linux", windows)), loom))]
+mod os {
+    use std::io;
+
+    pub(crate) fn allowed() -> io::Result<Vec<usize>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn pin(_: usize) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn unpinned<R>(body: impl FnOnce() -> R) -> R {
+        body()
+    }
+}

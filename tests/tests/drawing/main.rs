@@ -1,0 +1,4 @@
+//! The parallel frame: split work, sorted commands, pipelined drawing, short locks and pinning.
+
+mod pinning;
+mod pipeline;
