@@ -9,6 +9,7 @@
 //!
 //! Waiting raises nobody's ring: a frame task that waits behind a background task may miss frames.
 
+pub mod blocking;
 mod guard;
 mod mutex;
 mod rw_lock;

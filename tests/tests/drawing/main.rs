@@ -1,4 +1,5 @@
 //! The parallel frame: split work, sorted commands, pipelined drawing, short locks and pinning.
 
+mod locks;
 mod pinning;
 mod pipeline;
