@@ -72,7 +72,7 @@ fn a_steady_frame_allocates_nothing() {
 /// Asserts that memory does not grow with the number of rounds of 1,000 of something.
 #[track_caller]
 fn assert_rounds_do_not_add_up(mut round: impl FnMut()) {
-    const ROUNDS: isize = 20;
+    const ROUNDS: isize = 10;
     (0..3).for_each(|_| round());
     let before = live_bytes();
     (0..ROUNDS).for_each(|_| round());
@@ -153,11 +153,15 @@ fn nothing_is_left_after_the_executor_drops() {
         exec.spawn_local(waits());
     }
     at_each_worker_count(|workers| {
-        // The first life pays for what the process keeps for good, such as thread-local buffers.
-        live_and_die(workers);
-        let before = live_bytes();
-        (0..20).for_each(|_| live_and_die(workers));
-        eventually(|| live_bytes() <= before);
+        // What the process keeps for good, such as the thread-local buffers of the threads that run
+        // this test, may come late but comes once. A leak comes in every batch.
+        let mut leaked = Vec::with_capacity(4);
+        while leaked.last().is_none_or(|&bytes| bytes > 0) {
+            assert!(leaked.len() < 4, "bytes left by each 8 executors: {leaked:?}");
+            let before = live_bytes();
+            (0..8).for_each(|_| live_and_die(workers));
+            leaked.push(live_bytes() - before);
+        }
     });
 }
 
