@@ -43,6 +43,9 @@
 
 // Each layer imports only from those below it.
 
+#[cfg(all(test, loom))]
+mod models;
+
 mod graph;
 mod pipeline;
 mod queue;

@@ -1,11 +1,11 @@
 //! Modules with a thread of their own.
 
 use std::convert::Infallible;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use crate::context::{Flags, Gate, Mailbox, ModuleEntry, Role, Seat, ThreadContext};
 use crate::error::{Error, panic_message};
-use crate::platform::{Parker, catch, discard};
+use crate::platform::{Parker, catch, discard, mpsc};
 use crate::scheduler;
 use crate::task::{Bound, Handle};
 

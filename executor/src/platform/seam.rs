@@ -11,7 +11,7 @@ use crate::error::Error;
 
 use super::affinity::unpinned;
 
-pub(crate) use sync::{MutexGuard, atomic};
+pub(crate) use sync::{MutexGuard, atomic, mpsc};
 
 pub(crate) type Thread = thread::JoinHandle<()>;
 

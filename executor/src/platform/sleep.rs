@@ -55,8 +55,16 @@ impl Parker {
         }
     }
 
+    /// Loom has no clock, so the deadline passes at once.
     #[cfg(loom)]
     pub(crate) fn park_until(&self, _: Instant) -> bool {
+        // Loom is not fair, and would follow for ever a schedule that starves the awaited thread.
+        const EXPLORED_TIMEOUTS: u32 = 2;
+        loom::thread_local!(static TIMEOUTS: std::cell::Cell<u32> = std::cell::Cell::new(0));
+
+        if TIMEOUTS.with(|count| count.replace(count.get() + 1)) == EXPLORED_TIMEOUTS {
+            loom::skip_branch();
+        }
         loom::thread::yield_now();
         false
     }

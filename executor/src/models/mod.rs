@@ -1,0 +1,25 @@
+//! Loom models. Each runs a whole executor, through its public API, in every interleaving that has
+//! no more than a few preemptions.
+//!
+//! ```text
+//! RUSTFLAGS="--cfg loom" cargo test -p framebeat --lib --release --target-dir target/loom models
+//! ```
+//!
+//! `LOOM_MAX_PREEMPTIONS` replaces each model's own bound, for a longer search.
+//!
+//! A lost wake shows as a deadlock, and a phase that ends early as a stale [`Tally`].
+//!
+//! Loom cannot see async-task's atomics. `Header::model_state_change` stands in for those of a wake
+//! and of a poll, but not for those of a `JoinHandle`, so no model waits on one. Nor does a model
+//! depend on the clock: a timed park is a yield, and wall timers are left out.
+//!
+//! [`Tally`]: tools::Tally
+
+mod host;
+mod modules;
+mod ordered;
+mod pause;
+mod phases;
+mod shutdown;
+mod sleep;
+mod tools;

@@ -1,0 +1,65 @@
+//! Every future is dropped once, on a thread that may drop it, whatever races the shutdown.
+
+use std::future::pending;
+
+use super::tools::{Latch, Tally, check, executor, shut_down, thread};
+
+#[test]
+fn a_local_task_woken_during_shutdown_is_dropped_on_its_thread() {
+    check(3, || {
+        let (mut exec, go, drops) = (executor(0), Latch::default(), Tally::default());
+        let (woken, home) = (go.opened(), loom::thread::current().id());
+        let guard = crate::platform::defer(move || assert_eq!(loom::thread::current().id(), home));
+        exec.spawn_local(drops.add_on_drop(async move {
+            let _guard = guard;
+            woken.await;
+            pending::<()>().await;
+        }));
+        exec.pump(&mut ());
+        let waker = go.open_from_another_thread();
+        shut_down(&mut exec);
+        assert_eq!(drops.get(), 1);
+        waker.join().unwrap();
+    });
+}
+
+#[test]
+fn a_send_task_woken_during_shutdown_is_dropped() {
+    check(3, || {
+        let (mut exec, go, drops) = (executor(0), Latch::default(), Tally::default());
+        let woken = go.opened();
+        exec.spawn(drops.add_on_drop(async {
+            woken.await;
+            pending::<()>().await;
+        }));
+        exec.pump(&mut ());
+        let waker = go.open_from_another_thread();
+        shut_down(&mut exec);
+        assert_eq!(drops.get(), 1);
+        waker.join().unwrap();
+    });
+}
+
+#[test]
+fn a_task_spawned_during_shutdown_is_dropped() {
+    check(3, || {
+        let (mut exec, drops) = (executor(0), Tally::default());
+        let (handle, task) = (exec.handle(), drops.add_on_drop(pending::<()>()));
+        let spawner = thread(move || drop(handle.spawn(task)));
+        shut_down(&mut exec);
+        spawner.join().unwrap();
+        assert_eq!(drops.get(), 1);
+    });
+}
+
+/// A task joins its scope only after its first poll, which shutdown's search may just precede.
+#[test]
+fn a_task_in_its_first_poll_during_shutdown_is_dropped() {
+    check(2, || {
+        let (mut exec, drops) = (executor(1), Tally::default());
+        // The catch-up before a shutdown would wait for a frame task.
+        exec.new_task().priority(crate::Priority::Low).spawn(drops.add_on_drop(pending::<()>()));
+        shut_down(&mut exec);
+        assert_eq!(drops.get(), 1);
+    });
+}
