@@ -234,7 +234,9 @@ impl Mailbox {
     /// Closes the mailbox unless a task is alive. The lock orders this against a spawn's push.
     pub(crate) fn try_close(&self) -> bool {
         let mut queue = self.queue.lock();
-        if self.live.load(Ordering::Relaxed) == 0 && queue.occupied().is_empty() {
+        // Not a load, which loom would let stay stale for ever on a thread that parks in between.
+        let live = self.live.fetch_add(0, Ordering::Relaxed);
+        if live == 0 && queue.occupied().is_empty() {
             queue.close();
         }
         queue.is_closed()

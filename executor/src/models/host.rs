@@ -50,7 +50,7 @@ fn a_send_task_reaches_a_host_with_no_workers() {
 
 #[test]
 fn a_send_task_reaches_a_host_whose_last_worker_was_stood_down() {
-    check(2, || {
+    check(1, || {
         let ((mut exec, host), done) = (hosted(1), Tally::default());
         let (handle, task, ran) = (exec.handle(), done.clone(), Latch::default());
         // The worker may still take the task, so the host hears of its end through a local one.

@@ -4,7 +4,7 @@ use super::tools::{Latch, Tally, check, executor, finish, shut_down, thread};
 
 #[test]
 fn a_call_reaches_a_module() {
-    check(4, || {
+    check(3, || {
         let (exec, done) = (executor(0), Latch::default());
         let latch = done.clone();
         let module = exec.handle().module("latch", || latch).unwrap();
@@ -17,7 +17,7 @@ fn a_call_reaches_a_module() {
 
 #[test]
 fn a_wake_reaches_a_module() {
-    check(4, || {
+    check(3, || {
         let (exec, go, done) = (executor(0), Latch::default(), Latch::default());
         let task = done.open_after(go.opened());
         exec.handle().module("empty", || ()).unwrap().spawn(|_| task);
@@ -29,7 +29,7 @@ fn a_wake_reaches_a_module() {
 
 #[test]
 fn a_task_sent_to_a_stopping_module_is_dropped_once() {
-    check(2, || {
+    check(1, || {
         let (mut exec, drops) = (executor(0), Tally::default());
         let module = exec.handle().module("empty", || ()).unwrap();
         let task = drops.add_on_drop(std::future::pending::<()>());

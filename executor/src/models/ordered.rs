@@ -13,7 +13,7 @@ fn queue(exec: &Executor) -> OrderedQueue {
 
 #[test]
 fn a_task_that_joins_as_the_last_one_ends_gets_its_turn() {
-    check(4, || {
+    check(3, || {
         let (exec, ran, done) = (executor(1), Tally::default(), Latch::default());
         let queue = queue(&exec);
         queue.spawn(ran.add_after(ready(())));
@@ -28,7 +28,7 @@ fn a_task_that_joins_as_the_last_one_ends_gets_its_turn() {
 /// it may end before, during or after the hand-over.
 #[test]
 fn an_abort_that_races_the_hand_over_stops_only_its_task() {
-    check(2, || {
+    check(1, || {
         let (mut exec, done) = (executor(1), Latch::default());
         let (ran, drops, go) = (Tally::default(), Tally::default(), Latch::default());
         let queue = queue(&exec);

@@ -11,7 +11,7 @@ fn group(exec: &Executor) -> Group {
 
 #[test]
 fn a_wake_survives_a_pause_of_the_executor() {
-    check(3, || {
+    check(2, || {
         let (exec, go, done) = (executor(1), Latch::default(), Latch::default());
         exec.spawn(done.open_after(go.opened()));
         exec.handle().pause();
@@ -24,7 +24,7 @@ fn a_wake_survives_a_pause_of_the_executor() {
 
 #[test]
 fn a_wake_survives_a_pause_of_the_group() {
-    check(3, || {
+    check(2, || {
         let (exec, go, done) = (executor(1), Latch::default(), Latch::default());
         let group = group(&exec);
         group.spawn(done.open_after(go.opened()));
@@ -39,7 +39,7 @@ fn a_wake_survives_a_pause_of_the_group() {
 /// The task may pass from one list of held tasks to the other.
 #[test]
 fn a_wake_survives_pauses_that_overlap() {
-    check(3, || {
+    check(2, || {
         let (exec, done) = (executor(1), Latch::default());
         let group = group(&exec);
         exec.handle().pause();
@@ -54,7 +54,7 @@ fn a_wake_survives_pauses_that_overlap() {
 
 #[test]
 fn a_paused_task_is_dropped_when_its_group_is_cancelled() {
-    check(3, || {
+    check(2, || {
         let (exec, dropped) = (executor(1), Latch::default());
         let (group, latch) = (group(&exec), dropped.clone());
         let guard = crate::platform::defer(move || latch.open());

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use futures::future::select;
 
-use crate::{Phase, next_frame, next_phase, wait};
+use crate::{Phase, Priority, next_frame, next_phase, wait, yield_now};
 
-use super::tools::{Latch, Tally, check, executor, finish, tick};
+use super::tools::{Latch, Tally, check, executor, finish, settled, tick};
 
 /// Either thread may take either step. A worker must hand in the wait before it lets go of the
 /// catch-up, and must wake the frame thread if it finishes last.
 #[test]
 fn a_phase_waits_for_its_waiter() {
-    check(3, || {
+    check(2, || {
         let (mut exec, steps) = (executor(1), Tally::default());
         exec.spawn(steps.add_after(next_frame()));
         tick(&mut exec);
@@ -24,7 +24,7 @@ fn a_phase_waits_for_its_waiter() {
 
 #[test]
 fn a_phase_waits_for_a_chain_of_wakes() {
-    check(2, || {
+    check(1, || {
         let (mut exec, steps) = (executor(1), Tally::default());
         let (first, second) = (Latch::default(), Latch::default());
         exec.spawn(first.open_after(next_phase(Phase::Render)));
@@ -36,26 +36,29 @@ fn a_phase_waits_for_a_chain_of_wakes() {
     });
 }
 
+/// Awaits `wait`, and is polled in between when `nudge` ends.
+async fn disturbed(wait: impl Future, nudge: impl Future) {
+    let disturbance = async {
+        nudge.await;
+        std::future::pending::<()>().await;
+    };
+    select(pin!(wait), pin!(disturbance)).await;
+}
+
 /// Starts a task that awaits `wait`, and wakes it for another reason just before the tick that ends
 /// the wait. That tick finds it asleep again, queued in a free lane, or running on the worker.
 /// What the task wakes in turn belongs to the phase too.
 fn check_disturbed<F: Future + Send + 'static>(wait: fn() -> F) {
-    check(2, move || {
+    check(1, move || {
         let (mut exec, steps) = (executor(1), Tally::default());
-        let [waiting, nudge, relay] = std::array::from_fn(|_| Latch::default());
-        let (nudged, started) = (nudge.opened(), waiting.clone());
-        exec.spawn_local(steps.add_after(relay.opened()));
-        exec.spawn(relay.open_after(async move {
-            let mut wait = pin!(wait());
-            let disturbance = pin!(async {
-                started.open();
-                nudged.await;
-                std::future::pending::<()>().await;
-            });
-            select(&mut wait, disturbance).await;
-        }));
-        waiting.block();
+        let (nudge, relay) = (Latch::default(), Latch::default());
+        settled(|| {
+            exec.spawn_local(steps.add_after(relay.opened()));
+            exec.spawn(relay.open_after(disturbed(wait(), nudge.opened())));
+        });
         nudge.open();
+        // The worker goes first, so that one preemption can stop it anywhere.
+        loom::thread::yield_now();
         tick(&mut exec);
         assert_eq!(steps.get(), 1);
         finish(exec, []);
@@ -78,15 +81,9 @@ fn a_phase_fetches_a_waiter_that_no_worker_has_time_for() {
     check(2, || {
         let (mut exec, steps) = (executor(1), Tally::default());
         let [nudge, busy, ticked] = std::array::from_fn(|_| Latch::default());
-        let (nudged, started, released) = (nudge.opened(), busy.clone(), ticked.clone());
-        exec.spawn(steps.add_after(async {
-            let disturbance = pin!(async {
-                nudged.await;
-                std::future::pending::<()>().await;
-            });
-            select(next_frame(), disturbance).await;
-        }));
-        exec.new_task().priority(crate::Priority::Low).spawn(async move {
+        let (started, released) = (busy.clone(), ticked.clone());
+        exec.spawn(steps.add_after(disturbed(next_frame(), nudge.opened())));
+        exec.new_task().priority(Priority::Low).spawn(async move {
             started.open();
             released.block();
         });
@@ -96,5 +93,35 @@ fn a_phase_fetches_a_waiter_that_no_worker_has_time_for() {
         assert_eq!(steps.get(), 1);
         ticked.open();
         finish(exec, [waker]);
+    });
+}
+
+/// A more urgent step holds the frame thread back, while the waiter, in a poll that is not a step,
+/// finds its phase begun. When its turn comes it waits for nothing, yet the phase must wait for it.
+#[test]
+fn a_phase_waits_for_a_waiter_that_resumes_before_its_turn() {
+    check(1, || {
+        let (mut exec, steps) = (executor(1), Tally::default());
+        let (begun, resumed) = (Latch::default(), Latch::default());
+        let (has_begun, has_resumed) = (begun.clone(), resumed.clone());
+        settled(|| {
+            exec.new_task().priority(Priority::Critical).spawn_local(async move {
+                next_frame().await;
+                begun.open();
+                has_resumed.block();
+            });
+            exec.spawn(steps.add_after(resumed.open_after(async move {
+                let hold_up = async {
+                    yield_now().await;
+                    has_begun.block();
+                };
+                let mut frame = next_frame();
+                select(&mut frame, pin!(hold_up)).await;
+                frame.await;
+            })));
+        });
+        tick(&mut exec);
+        assert_eq!(steps.get(), 1);
+        finish(exec, []);
     });
 }

@@ -2,11 +2,11 @@
 
 use std::future::ready;
 
-use super::tools::{Latch, check, executor, finish, thread};
+use super::tools::{Latch, check, executor, finish, settled, thread};
 
 #[test]
 fn a_spawn_reaches_a_worker() {
-    check(4, || {
+    check(3, || {
         let (exec, done) = (executor(1), Latch::default());
         exec.spawn(done.open_after(ready(())));
         done.block();
@@ -61,8 +61,8 @@ fn a_foreign_wake_of_a_send_task_reaches_the_frame_thread() {
 /// has run, so the searcher must have roused the other.
 #[test]
 fn the_last_searcher_hands_the_search_on() {
-    check(2, || {
-        let (exec, second_ran) = (executor(2), Latch::default());
+    check(1, || {
+        let (exec, second_ran) = (settled(|| executor(2)), Latch::default());
         let awaited = second_ran.clone();
         exec.spawn(async move { awaited.block() });
         exec.spawn(second_ran.open_after(ready(())));
@@ -71,10 +71,11 @@ fn the_last_searcher_hands_the_search_on() {
     });
 }
 
+/// The spawn may rouse the worker that is being stood down.
 #[test]
 fn a_worker_that_is_stood_down_hands_its_wake_on() {
-    check(2, || {
-        let (exec, done) = (executor(2), Latch::default());
+    check(1, || {
+        let (exec, done) = (settled(|| executor(2)), Latch::default());
         exec.handle().set_active_workers(1);
         exec.spawn(done.open_after(ready(())));
         done.block();

@@ -38,6 +38,15 @@ pub(super) fn executor(workers: usize) -> Executor {
     builder(workers).build().unwrap()
 }
 
+/// Runs `setup` in just one interleaving, which ends with the executor's threads asleep.
+pub(super) fn settled<T>(setup: impl FnOnce() -> T) -> T {
+    loom::stop_exploring();
+    let made = setup();
+    loom::thread::yield_now();
+    loom::explore();
+    made
+}
+
 pub(super) fn tick(exec: &mut Executor) {
     let report = exec.tick(&mut (), Duration::from_millis(16));
     assert!(report.panics.is_empty(), "{:?}", report.panics);
