@@ -2,19 +2,19 @@
 
 use std::future::pending;
 
+use futures::future::{BoxFuture, FutureExt};
+
+use crate::platform::defer;
+use crate::{Executor, Priority};
+
 use super::tools::{Latch, Tally, check, executor, shut_down, thread};
 
-#[test]
-fn a_local_task_woken_during_shutdown_is_dropped_on_its_thread() {
-    check(3, || {
+/// `spawn` starts the task that another thread wakes.
+fn check_wake(spawn: fn(&Executor, BoxFuture<'static, ()>)) {
+    check(3, move || {
         let (mut exec, go, drops) = (executor(0), Latch::default(), Tally::default());
-        let (woken, home) = (go.opened(), loom::thread::current().id());
-        let guard = crate::platform::defer(move || assert_eq!(loom::thread::current().id(), home));
-        exec.spawn_local(drops.add_on_drop(async move {
-            let _guard = guard;
-            woken.await;
-            pending::<()>().await;
-        }));
+        let task = drops.add_on_drop(go.opened().then(|()| pending::<()>()));
+        spawn(&exec, task.boxed());
         exec.pump(&mut ());
         let waker = go.open_from_another_thread();
         shut_down(&mut exec);
@@ -24,20 +24,17 @@ fn a_local_task_woken_during_shutdown_is_dropped_on_its_thread() {
 }
 
 #[test]
-fn a_send_task_woken_during_shutdown_is_dropped() {
-    check(3, || {
-        let (mut exec, go, drops) = (executor(0), Latch::default(), Tally::default());
-        let woken = go.opened();
-        exec.spawn(drops.add_on_drop(async {
-            woken.await;
-            pending::<()>().await;
-        }));
-        exec.pump(&mut ());
-        let waker = go.open_from_another_thread();
-        shut_down(&mut exec);
-        assert_eq!(drops.get(), 1);
-        waker.join().unwrap();
+fn a_local_task_woken_during_shutdown_is_dropped_on_its_thread() {
+    check_wake(|exec, task| {
+        let home = loom::thread::current().id();
+        let guard = defer(move || assert_eq!(loom::thread::current().id(), home));
+        exec.spawn_local(task.map(|()| drop(guard)));
     });
+}
+
+#[test]
+fn a_send_task_woken_during_shutdown_is_dropped() {
+    check_wake(|exec, task| drop(exec.spawn(task)));
 }
 
 #[test]
@@ -58,7 +55,7 @@ fn a_task_in_its_first_poll_during_shutdown_is_dropped() {
     check(2, || {
         let (mut exec, drops) = (executor(1), Tally::default());
         // The catch-up before a shutdown would wait for a frame task.
-        exec.new_task().priority(crate::Priority::Low).spawn(drops.add_on_drop(pending::<()>()));
+        exec.new_task().priority(Priority::Low).spawn(drops.add_on_drop(pending::<()>()));
         shut_down(&mut exec);
         assert_eq!(drops.get(), 1);
     });
