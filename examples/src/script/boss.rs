@@ -12,7 +12,7 @@ use framebeat::prelude::*;
 pub async fn broodmother(world: Local<World>, enemies: &GroupHandle) {
     world.with(|w| {
         w.announce("the ground splits open");
-        w.rouse(2);
+        w.rouse(12);
         w.wake_boss();
     });
     tween(millis(600), |t| world.with(|w| w.boss_mut().size = t)).await;

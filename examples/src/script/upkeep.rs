@@ -7,7 +7,7 @@ use framebeat::prelude::*;
 use std::sync::Arc;
 
 /// Frames between the start of a search and the use of its result.
-const SEARCH_FRAMES: u64 = 20;
+const SEARCH_FRAMES: u64 = 30;
 
 /// Keeps the swarm's map up to date, with time that the frames have no use for.
 pub async fn path_finding(world: Local<World>, lockstep: Lockstep) {

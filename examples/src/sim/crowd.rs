@@ -2,17 +2,18 @@
 
 use super::{Bug, Terrain};
 use glam::{IVec2, Vec2};
-use std::iter::successors;
+use std::{iter::successors, num::NonZeroU32};
 
-const NOBODY: u32 = u32::MAX;
+/// A bug's number plus one, so that an empty map is zeroed memory, which is quick to come by.
+type Link = Option<NonZeroU32>;
 
 pub struct Crowd {
     /// By bug number.
     positions: Vec<Option<Vec2>>,
     /// By bug number: the next bug on the same tile.
-    next: Vec<u32>,
+    next: Vec<Link>,
     /// By tile: its first bug, and how many it holds.
-    first: Vec<u32>,
+    first: Vec<Link>,
     counts: Vec<u8>,
 }
 
@@ -20,13 +21,14 @@ impl Crowd {
     pub fn of(bugs: &[Option<Bug>]) -> Self {
         let mut crowd = Self {
             positions: bugs.iter().map(|bug| Some(bug.as_ref()?.body.position)).collect(),
-            next: vec![NOBODY; bugs.len()],
-            first: vec![NOBODY; Terrain::TILES],
+            next: vec![None; bugs.len()],
+            first: vec![None; Terrain::TILES],
             counts: vec![0; Terrain::TILES],
         };
         for (id, position) in crowd.positions.iter().enumerate() {
             if let Some(tile) = position.map(Terrain::tile_at).and_then(Terrain::index) {
-                crowd.next[id] = std::mem::replace(&mut crowd.first[tile], id as u32);
+                crowd.next[id] = crowd.first[tile];
+                crowd.first[tile] = NonZeroU32::new(id as u32 + 1);
                 crowd.counts[tile] = crowd.counts[tile].saturating_add(1);
             }
         }
@@ -58,7 +60,7 @@ impl Crowd {
     }
 
     fn on(&self, tile: IVec2) -> impl Iterator<Item = (usize, Vec2)> {
-        let somebody = |id: u32| (id != NOBODY).then_some(id as usize);
+        let somebody = |link: Link| link.map(|link| link.get() as usize - 1);
         let first = Terrain::index(tile).and_then(|index| somebody(self.first[index]));
         successors(first, move |&id| somebody(self.next[id]))
             .filter_map(|id| Some((id, self.positions[id]?)))

@@ -21,7 +21,7 @@ fn a_whole_round_is_the_same_on_any_number_of_workers() {
 
 #[test]
 fn the_full_swarm_is_the_same_on_any_number_of_workers() {
-    let runs = [0, 1, 2, 8].map(|n| play(&format!("--unpaced --frames 25 --workers {n}")));
+    let runs = [0, 1, 2, 8].map(|n| play(&format!("--unpaced --frames 35 --workers {n}")));
     assert!(runs[0].stdout[0].contains("20000 agents"), "{:#?}", runs[0]);
     let checksums = runs.each_ref().map(|run| run.field("checksum"));
     assert_eq!(checksums, [checksums[0]; 4]);
