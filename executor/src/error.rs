@@ -166,3 +166,14 @@ pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {
     let formatted = || payload.downcast_ref::<String>().map(String::as_str);
     literal.or_else(formatted).unwrap_or("(the payload is not text)")
 }
+
+/// A task that was not done by its [deadline](crate::TaskBuilder::deadline), as
+/// [`FrameReport::missed_deadlines`](crate::FrameReport::missed_deadlines) lists it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MissedDeadline {
+    /// The task's name or, if it has none, where it was spawned.
+    pub task: String,
+    /// How long after the deadline a poll of it first ended.
+    pub late: std::time::Duration,
+}

@@ -38,6 +38,7 @@
 //! | share data between tasks | [`sync`] |
 //! | order work | [`OrderedQueue`], [`UnorderedQueue`], [`Graph`] |
 //! | restart a task that panics | [`TaskBuilder::supervise`] |
+//! | split a heavy loop | [`parallel`] |
 //! | pause and shut down | [`Handle`] |
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 
@@ -54,6 +55,7 @@ mod supervise;
 mod executor;
 mod lifecycle;
 mod module;
+pub mod parallel;
 
 mod frame;
 mod group;
@@ -71,6 +73,7 @@ pub mod affinity;
 mod error;
 mod phase;
 mod platform;
+mod policy;
 mod priority;
 mod protocol;
 
@@ -79,7 +82,7 @@ pub use std::time::Duration;
 pub use futures::future::Either;
 
 pub use context::{LifecycleState, PanicPolicy};
-pub use error::{Error, NodeFailure, TaskPanic};
+pub use error::{Error, MissedDeadline, NodeFailure, TaskPanic};
 pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport};
 pub use frame::{
     Every, Frame, NextPhase, Wait, every, next_frame, next_phase, race, tween, wait, wait_frames,
@@ -91,6 +94,7 @@ pub use lifecycle::{Lifecycle, ShutdownGuard};
 pub use module::{Local, Module};
 pub use phase::Phase;
 pub use pipeline::{FrameSlot, Pipeline, PipelineError};
+pub use policy::Headroom;
 pub use priority::Priority;
 pub use queue::{OrderedQueue, UnorderedQueue};
 pub use signal::{NextEvent, Signal, Subscription};
@@ -106,7 +110,7 @@ pub mod prelude {
         Duration, Either, Error, Executor, Frame, FrameReport, Graph, Group, GroupHandle, Handle,
         JoinError, JoinHandle, LifecycleState, Local, Module, Node, OrderedQueue, PanicPolicy,
         Phase, Pipeline, Priority, ShutdownReport, Signal, UnorderedQueue, checkpoint, every,
-        new_task, next_frame, next_phase, race, spawn, spawn_blocking, spawn_local, sync, time,
-        tween, wait, wait_frames, within, yield_now,
+        new_task, next_frame, next_phase, parallel, race, spawn, spawn_blocking, spawn_local, sync,
+        time, tween, wait, wait_frames, within, yield_now,
     };
 }

@@ -9,7 +9,6 @@ use std::task::Poll;
 
 use crate::context::try_current;
 use crate::error::TaskPanic;
-use crate::platform::atomic::Ordering;
 use crate::platform::{Payload, catch, discard};
 use crate::task::{JoinHandle, TaskBuilder, yield_now};
 
@@ -103,16 +102,10 @@ async fn attempt<F: Future>(make: &mut impl FnMut() -> F) -> Result<F::Output, P
 
 /// Lists a panic of the current task for the next report, without applying the panic policy.
 fn report_survived(payload: Payload) {
-    /// The bound that `FrameReport::panics` states.
-    const MAX_LISTED: usize = 1 << 16;
-
     try_current(|current| {
         let core = current.core();
         let label = current.task.map(|task| task.label()).unwrap_or_default();
-        let panic = TaskPanic::new(label, &*payload);
-        if core.panics.len() >= MAX_LISTED || core.panics.push(panic).is_err() {
-            core.unlisted_panics.fetch_add(1, Ordering::Relaxed);
-        }
+        core.panics.push(TaskPanic::new(label, &*payload));
     });
     discard(payload);
 }

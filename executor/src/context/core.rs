@@ -9,13 +9,18 @@ use concurrent_queue::ConcurrentQueue;
 use crossbeam_utils::CachePadded;
 use slab::Slab;
 
-use crate::error::TaskPanic;
+use crate::error::{MissedDeadline, TaskPanic};
 use crate::platform::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
 use crate::platform::{Mutex, discard};
+use crate::policy::Headroom;
 use crate::protocol::{Lane, SharedLanes, Sleepers, StepCount};
 
+use super::backlog::Backlog;
 use super::blocking_pool::BlockingPool;
+use super::board::Board;
 use super::clock::Agenda;
+use super::forecast::Forecast;
+use super::kinds::Kinds;
 use super::roster::Roster;
 use super::status::Status;
 use super::{
@@ -31,6 +36,8 @@ pub(crate) struct Settings {
     /// How long an idle thread looks for work before it parks.
     pub(crate) spin: Duration,
     pub(crate) max_spinners: usize,
+    /// How many workers wake up ahead of a frame that is expected to need them.
+    pub(crate) ready_workers: usize,
     pub(crate) max_blocking_threads: usize,
     pub(crate) on_panic: PanicPolicy,
     pub(crate) on_wake: Option<WakeHook>,
@@ -80,6 +87,8 @@ pub(crate) struct PhaseLedger {
     pub(crate) steps: StepCount,
     /// How many tasks have `Flags::OWED`.
     pub(crate) owed: AtomicUsize,
+    /// A step has made a parallel call that could use help.
+    pub(crate) wants_helpers: AtomicBool,
     /// How many steps far down a chain of wakes have asked to run in this phase.
     pub(crate) chained: CachePadded<AtomicUsize>,
 }
@@ -101,11 +110,18 @@ pub(crate) struct Core {
     pub(crate) settings: Settings,
     pub(crate) active_workers: AtomicUsize,
 
-    /// The frame thread's at index 0, then each worker's. So for `queues`.
+    /// The frame thread's at index 0, then each worker's. So for `queues`, which has one more at
+    /// the end: that of all `Send` tasks with a deadline.
     pub(crate) seats: Box<[Arc<Seat>]>,
     pub(crate) queues: Box<[CachePadded<RunQueue>]>,
     /// `Send` tasks from threads that have no queue of their own, by lane.
     pub(crate) common: Box<[ConcurrentQueue<Runnable>; Lane::COUNT]>,
+    pub(crate) board: CachePadded<Board>,
+    /// How many forks of threads with no context are on the board.
+    pub(crate) guest_offers: AtomicUsize,
+    pub(crate) forecast: CachePadded<Forecast>,
+    pub(crate) kinds: Kinds,
+    pub(crate) headroom: Mutex<Headroom>,
     pub(crate) frame_mailbox: Arc<Mailbox>,
     pub(crate) blocking: Mutex<BlockingPool>,
     /// In order of creation. `None` once shutdown has taken them.
@@ -128,8 +144,8 @@ pub(crate) struct Core {
     pub(crate) status: Mutex<Status>,
     /// How many tasks a graceful shutdown waits for.
     pub(crate) listeners: AtomicUsize,
-    pub(crate) panics: ConcurrentQueue<TaskPanic>,
-    pub(crate) unlisted_panics: AtomicUsize,
+    pub(crate) panics: Backlog<TaskPanic>,
+    pub(crate) missed_deadlines: Backlog<MissedDeadline>,
 }
 
 impl Core {
@@ -145,7 +161,7 @@ impl Core {
             phase: CachePadded::default(),
             settings,
             active_workers: AtomicUsize::new(workers),
-            queues: seats.iter().map(|_| CachePadded::new(RunQueue::for_stealing())).collect(),
+            queues: (0..=seats.len()).map(|_| CachePadded::new(RunQueue::for_stealing())).collect(),
             common: Box::new(std::array::from_fn(|_| ConcurrentQueue::unbounded())),
             frame_mailbox: Arc::new(Mailbox::new(seats[Self::FRAME_THREAD].clone())),
             seats,
@@ -161,14 +177,24 @@ impl Core {
             hold_watches: Mutex::default(),
             status: Mutex::default(),
             listeners: AtomicUsize::new(0),
-            panics: ConcurrentQueue::unbounded(),
-            unlisted_panics: AtomicUsize::new(0),
+            panics: Backlog::default(),
+            missed_deadlines: Backlog::default(),
+            board: CachePadded::new(Board::with_room_for(workers + 1)),
+            guest_offers: AtomicUsize::new(0),
+            forecast: CachePadded::default(),
+            kinds: Kinds::default(),
+            headroom: Mutex::default(),
         })
     }
 
     #[inline]
     pub(crate) fn gate(&self) -> &Gate {
         &self.notices.gate
+    }
+
+    #[inline]
+    pub(crate) fn deadline_queue(&self) -> &RunQueue {
+        &self.queues[self.seats.len()]
     }
 
     pub(crate) fn frame_seat(&self) -> &Seat {

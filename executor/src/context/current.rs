@@ -107,7 +107,7 @@ pub(crate) struct Current<'a> {
     pub(crate) task: Option<&'a TaskRef>,
 }
 
-impl Current<'_> {
+impl<'a> Current<'a> {
     #[inline(always)]
     pub(crate) fn on<R>(thread: &ThreadContext, body: impl FnOnce(Current<'_>) -> R) -> R {
         thread.with_task(|task| body(Current { scope: &thread.scope, thread: Some(thread), task }))
@@ -123,7 +123,7 @@ impl Current<'_> {
     }
 
     #[inline]
-    pub(crate) fn core(&self) -> &Arc<Core> {
+    pub(crate) fn core(self) -> &'a Arc<Core> {
         self.thread.map_or_else(|| &self.scope.core, |thread| &thread.core)
     }
 

@@ -14,6 +14,7 @@ use std::ops::BitOr;
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::time::{Duration, Instant};
 
 use crate::platform::atomic::AtomicU16;
 use crate::platform::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -46,6 +47,8 @@ impl Flags {
     pub(crate) const PARKED: Self = Self(1 << 7);
     /// Something may want to hear when a pause holds the task.
     pub(crate) const WATCHED: Self = Self(1 << 8);
+    /// The task has been reported for missing its deadline.
+    pub(crate) const MISSED: Self = Self(1 << 9);
 
     /// The flags that a poll must deal with before it touches the future.
     pub(crate) const ATTENTION: Self =
@@ -90,6 +93,8 @@ impl Traits {
     pub(crate) const MAIN: u8 = 1 << 4;
     /// It is one call of a closure, which a pause lets through so that calls stay in order.
     pub(crate) const CALL: u8 = 1 << 5;
+    /// It has a deadline.
+    pub(crate) const DEADLINE: u8 = 1 << 6;
 
     #[inline]
     pub(crate) fn new(place: Place, bits: u8) -> Self {
@@ -129,6 +134,15 @@ pub(crate) struct Details {
     pub(crate) name: Option<Cow<'static, str>>,
     pub(crate) mailbox: Option<Arc<Mailbox>>,
     pub(crate) follower: Option<Arc<dyn Follower>>,
+    pub(crate) timing: Option<Box<Timing>>,
+}
+
+/// What a task's spawner has said about time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Timing {
+    pub(crate) start_at: Option<Instant>,
+    pub(crate) expected: Option<Duration>,
+    pub(crate) deadline: Option<Instant>,
 }
 
 /// Something that must hear when a task has ended, however it ended.
@@ -227,6 +241,14 @@ impl Header {
     /// The name or, failing that, the spawn site.
     pub(crate) fn label(&self) -> String {
         self.name().map_or_else(|| self.site.to_string(), str::to_owned)
+    }
+
+    pub(crate) fn timing(&self) -> Timing {
+        self.details
+            .as_ref()
+            .and_then(|details| details.timing.as_deref())
+            .copied()
+            .unwrap_or_default()
     }
 
     pub(crate) fn follower(&self) -> Option<&dyn Follower> {

@@ -3,13 +3,18 @@
 //! These types refer to each other, as an executor and its tasks must. They hold data and keep
 //! their own invariants; deciding what runs is the business of `scheduler`.
 
+mod backlog;
 mod batch;
 mod beat;
 mod blocking_pool;
+mod board;
 mod clock;
 mod core;
 mod current;
+mod forecast;
 mod header;
+mod job_state;
+mod kinds;
 mod rate;
 mod roster;
 mod run_queue;
@@ -23,9 +28,10 @@ mod wall_timers;
 pub(crate) use self::core::{Core, Gate, ModuleEntry, Settings};
 pub(crate) use batch::Batch;
 pub(crate) use beat::Beat;
+pub(crate) use board::{Helping, Job, JobBody, JobPtr, Origin};
 pub(crate) use clock::{Clock, DueTimers};
 pub(crate) use current::{Current, Entered, Resident, current, running, thread_of, try_current};
-pub(crate) use header::{Details, Flags, Follower, Header, Place, Traits};
+pub(crate) use header::{Details, Flags, Follower, Header, Place, Timing, Traits};
 pub(crate) use rate::{Axis, Rate, Reading, Source};
 pub(crate) use roster::{Column, Enlisted, Relay, Roster, Slot, Waiter};
 pub(crate) use run_queue::{Locked, Mailbox, Popped, Ready, RunQueue, Work};

@@ -12,7 +12,7 @@ use crate::phase::Phase;
 use crate::priority::Priority;
 use crate::protocol::Lane;
 
-use super::{Batch, Beat, Header, Place, TaskPtr, TaskRef};
+use super::{Batch, Beat, Header, Place, TaskPtr, TaskRef, Traits};
 
 /// Whom a phase or a game timer wakes.
 pub(crate) struct Waiter {
@@ -27,6 +27,14 @@ pub(crate) struct Relay {
     pub(crate) waker: Waker,
     /// A task that is listed for the same phase, and so is not to be woken out of turn.
     pub(crate) listed: Option<TaskPtr>,
+}
+
+impl Relay {
+    /// A task with a deadline *is* to be woken out of turn: that sorts it to the front of its lane.
+    pub(crate) fn new(waker: Waker, task: Option<&TaskRef>) -> Self {
+        let listed = task.filter(|task| !task.traits.any(Traits::DEADLINE)).map(TaskRef::ptr);
+        Self { waker, listed }
+    }
 }
 
 /// One coming occurrence of a phase. `Update` has two, because in `Input` one can wait for this

@@ -3,14 +3,14 @@
 //! It is a plain lock around deques. Waiters arrive in batches and thieves take half at a time, so
 //! the lock is rarely contended, and it is what orders a push against a sleeper's last look.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use crate::platform::atomic::{AtomicUsize, Ordering};
 use crate::platform::{Mutex, MutexGuard};
 use crate::protocol::{Lane, Lanes, SharedLanes};
 
-use super::{Batch, Header, Runnable, Seat};
+use super::{Batch, Header, Helping, Runnable, Seat};
 
 /// A task that is ready to be polled.
 pub(crate) struct Ready {
@@ -21,12 +21,14 @@ pub(crate) struct Ready {
     pub(crate) self_wakes: u8,
     /// It gave up its thread, rather than being woken.
     pub(crate) yielded: bool,
+    /// The low bits of the frame in which it was first judged as a background slice.
+    pub(crate) deferred_in: Option<u8>,
 }
 
 impl Ready {
     #[inline]
     pub(crate) fn new(runnable: Runnable, generation: u8) -> Self {
-        Self { runnable, generation, self_wakes: 0, yielded: false }
+        Self { runnable, generation, self_wakes: 0, yielded: false, deferred_in: None }
     }
 }
 
@@ -41,17 +43,35 @@ pub(crate) enum Popped {
     Batch(Arc<Batch>),
     /// It has left the queue, and goes back to the pool.
     Spent(Arc<Batch>),
+    /// From the board, not from a queue.
+    Job(Helping),
 }
 
 #[derive(Default)]
 struct Contents {
     lanes: [VecDeque<Work>; Lane::COUNT],
+    /// The tasks with a deadline, which go first: by lane, by their latest start, and by arrival.
+    with_deadline: BTreeMap<(usize, u64, u64), Ready>,
+    arrivals: u64,
     occupied: Lanes,
     /// Counts the owner's pops, so that a thief can tell whether a lane is being served.
     pops: [u32; Lane::COUNT],
     /// The free lanes that may hold module calls.
     with_calls: Lanes,
     closed: bool,
+}
+
+impl Contents {
+    #[inline]
+    fn first_with_deadline(&self, lane: Lane) -> Option<(usize, u64, u64)> {
+        if self.with_deadline.is_empty() { None } else { self.keys_with_deadline(lane).next() }
+    }
+
+    #[cold]
+    fn keys_with_deadline(&self, lane: Lane) -> impl Iterator<Item = (usize, u64, u64)> {
+        let lane = lane.index();
+        self.with_deadline.range((lane, 0, 0)..(lane + 1, 0, 0)).map(|(&key, _)| key)
+    }
 }
 
 #[derive(Default)]
@@ -93,15 +113,17 @@ pub(crate) struct Locked<'a> {
 impl Locked<'_> {
     /// How many tasks and batches are queued.
     pub(crate) fn len(&self) -> usize {
-        self.contents.lanes.iter().map(VecDeque::len).sum()
+        self.contents.lanes.iter().map(VecDeque::len).sum::<usize>()
+            + self.contents.with_deadline.len()
     }
 
     /// The tasks that are queued singly.
     pub(crate) fn tasks(&self) -> impl Iterator<Item = &Header> {
-        self.contents.lanes.iter().flatten().filter_map(|work| match work {
+        let plain = self.contents.lanes.iter().flatten().filter_map(|work| match work {
             Work::Task(ready) => Some(ready.runnable.header()),
             Work::Batch(_) => None,
-        })
+        });
+        plain.chain(self.contents.with_deadline.values().map(|ready| ready.runnable.header()))
     }
 
     pub(crate) fn occupied(&self) -> Lanes {
@@ -123,7 +145,9 @@ impl Locked<'_> {
     #[inline]
     fn publish(&mut self, lane: Lane) {
         let contents = &mut *self.contents;
-        let occupied = if contents.lanes[lane.index()].is_empty() {
+        let occupied = if contents.lanes[lane.index()].is_empty()
+            && contents.first_with_deadline(lane).is_none()
+        {
             contents.occupied.without(lane.only())
         } else {
             contents.occupied | lane.only()
@@ -140,6 +164,18 @@ impl Locked<'_> {
         self.publish(lane);
     }
 
+    pub(crate) fn push_front(&mut self, lane: Lane, work: Work) {
+        self.contents.lanes[lane.index()].push_front(work);
+        self.publish(lane);
+    }
+
+    pub(crate) fn push_with_deadline(&mut self, lane: Lane, latest_start: u64, ready: Ready) {
+        self.contents.arrivals += 1;
+        let key = (lane.index(), latest_start, self.contents.arrivals);
+        self.contents.with_deadline.insert(key, ready);
+        self.publish(lane);
+    }
+
     pub(crate) fn extend(&mut self, lane: Lane, work: impl Iterator<Item = Work>) {
         self.contents.lanes[lane.index()].extend(work);
         self.publish(lane);
@@ -149,6 +185,11 @@ impl Locked<'_> {
     pub(crate) fn pop(&mut self, lane: Lane) -> Option<Popped> {
         let contents = &mut *self.contents;
         contents.pops[lane.index()] = contents.pops[lane.index()].wrapping_add(1);
+        if let Some(key) = contents.first_with_deadline(lane) {
+            let ready = contents.with_deadline.remove(&key);
+            self.publish(lane);
+            return ready.map(Popped::Task);
+        }
         let queue = &mut contents.lanes[lane.index()];
         if let Work::Batch(batch) = queue.front()?
             && !batch.is_spent()
@@ -194,6 +235,13 @@ impl Locked<'_> {
                 Work::Batch(_) => false,
             };
             lanes[if chosen { lane.promoted() } else { lane }.index()].push_back(work);
+        }
+        for key in Vec::from_iter(self.contents.keys_with_deadline(lane)) {
+            let tasks = &mut self.contents.with_deadline;
+            if tasks.get_mut(&key).is_some_and(&mut choose) {
+                let moved = tasks.remove(&key);
+                tasks.extend(moved.map(|ready| ((lane.promoted().index(), key.1, key.2), ready)));
+            }
         }
         self.publish(lane);
         self.publish(lane.promoted());

@@ -9,6 +9,7 @@ use crate::platform::Parker;
 use crate::platform::atomic::Ordering;
 use crate::protocol::{Credit, Lane, Lanes};
 
+use super::job_state::JobState;
 use super::{
     Batch, Beat, Column, Core, Mailbox, Rate, Ready, RunQueue, Runnable, Scope, Seat, Slot,
     TaskPtr, TaskRef, Work,
@@ -70,6 +71,10 @@ pub(crate) struct Picker {
     /// The lane that last got its share.
     pub(crate) last_shared: Cell<Option<Lane>>,
     pub(crate) picks: Cell<u32>,
+    /// Oversized slices in a row that this thread has passed by.
+    pub(crate) skips: Cell<u8>,
+    /// For a worker that has turned away from a lane: the forecast's edition, and when it expires.
+    pub(crate) abstains_until: Cell<(u64, u64)>,
     pub(crate) mailbox_turn: Cell<bool>,
     /// Each queue's count of pops when this thread last looked.
     pub(crate) seen_pops: Box<[[Cell<u32>; Lane::COUNT]]>,
@@ -112,8 +117,14 @@ pub(crate) struct ThreadContext {
 
     pub(crate) slice: Cell<Option<Slice>>,
     pub(crate) checkpoints_to_skip: Cell<u8>,
-    /// When the frame thread must be done with work that is not a step.
+    /// When the thread must be done with work that is not a step.
     pub(crate) needed_at: Cell<Option<Instant>>,
+    /// Whether the frame thread is between two paced frames, and for how many nanoseconds in all.
+    pub(crate) is_in_gap: Cell<bool>,
+    pub(crate) gap: Cell<u64>,
+    /// How many `Send` steps the thread has caused, until the frame thread takes its count.
+    pub(crate) shared_steps: Cell<usize>,
+    pub(crate) jobs: JobState,
 }
 
 impl ThreadContext {
@@ -132,10 +143,13 @@ impl ThreadContext {
             passed_over: Cell::new(0),
             last_shared: Cell::new(None),
             picks: Cell::new(0),
+            skips: Cell::new(0),
+            abstains_until: Cell::new((0, 0)),
             mailbox_turn: Cell::new(false),
             seen_pops: core.queues.iter().map(|_| Default::default()).collect(),
             loot: RefCell::new(Vec::with_capacity(if is_bound { 0 } else { RunQueue::MAX_LOOT })),
         };
+        let jobs = JobState::new(core.worker_seats().len());
         let beat = RefCell::new(core.roster.lock().beat);
         Self {
             scope: Scope::root(&core),
@@ -161,6 +175,10 @@ impl ThreadContext {
             slice: Cell::new(None),
             checkpoints_to_skip: Cell::new(0),
             needed_at: Cell::new(None),
+            is_in_gap: Cell::new(false),
+            gap: Cell::new(0),
+            shared_steps: Cell::new(0),
+            jobs,
         }
     }
 

@@ -33,6 +33,10 @@ impl WallTimers {
         nanos(instant.saturating_duration_since(self.epoch))
     }
 
+    pub(crate) fn now(&self) -> u64 {
+        self.offset(Instant::now())
+    }
+
     pub(crate) fn instant(&self, offset: u64) -> Instant {
         later(self.epoch, Duration::from_nanos(offset))
     }

@@ -58,6 +58,7 @@ impl<W> Default for Builder<W> {
                 // On one core a spinning thread only keeps out the one that it waits for.
                 spin: if cores > 1 { DEFAULT_SPIN } else { Duration::ZERO },
                 max_spinners: cores.div_ceil(2),
+                ready_workers: cores - 1,
                 max_blocking_threads: 512,
                 on_panic: PanicPolicy::default(),
                 on_wake: None,
@@ -133,6 +134,14 @@ impl<W: 'static> Builder<W> {
     /// wake-ups. The default is 50 µs, about what a wake-up costs, or zero on a single core.
     pub fn idle_spin(mut self, length: Duration) -> Self {
         self.settings.spin = length.min(Duration::from_secs(1));
+        self
+    }
+
+    /// Whether workers wake up just before a frame needs them, when recent frames did. The default
+    /// is `true`. It lets loops of a few microseconds gain from [`parallel`](crate::parallel), and
+    /// costs each worker a spin of about 150 µs a frame; turn it off to save battery.
+    pub fn keep_workers_ready(mut self, keep: bool) -> Self {
+        self.settings.ready_workers = if keep { cores() - 1 } else { 0 };
         self
     }
 

@@ -189,7 +189,7 @@ impl Engine {
         let mut pacer = Pacer::new(self.timing.frame_rate, Instant::now());
         while !is_over() {
             let start = pacer.start_frame(Instant::now());
-            on_report(self.tick(start.dt, Some(start.lateness)));
+            on_report(self.tick(start.dt, Some(&start)));
 
             let (thread, due) = (&self.thread.0, pacer.next_due());
             let cut_short = self.phases.give_up_at.filter(|&end| end < due);

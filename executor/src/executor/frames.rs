@@ -4,66 +4,70 @@ use std::time::{Duration, Instant};
 
 use crate::context::{Beat, Gate, Source};
 use crate::phase::Phase;
-use crate::platform::atomic::Ordering;
 use crate::platform::{later, nanos};
 use crate::scheduler::{self, Outcome};
 use crate::time;
 
 use super::engine::Engine;
+use super::pacer::FrameStart;
 use super::{FrameReport, Overruns};
 
 /// Times the stages of a frame, and notes what went wrong in them.
+#[derive(Default)]
 struct Stopwatch {
-    start: Instant,
-    lap: Instant,
+    total: Duration,
     slowest: (Duration, Option<Phase>),
     overruns: Overruns,
 }
 
 impl Stopwatch {
-    fn start() -> Self {
-        let start = Instant::now();
-        Self { start, lap: start, slowest: (Duration::ZERO, None), overruns: Overruns::default() }
-    }
-
     /// Returns whether anything waited for the stage, or `None` if the frame must be given up.
     fn note(&mut self, phase: Option<Phase>, outcome: Outcome) -> Option<bool> {
         if outcome.was_cut {
             self.overruns.note_cut(phase);
         }
-        let lap = std::mem::replace(&mut self.lap, Instant::now());
-        self.slowest = self.slowest.max((self.lap - lap, phase));
+        self.total += outcome.took;
+        self.slowest = self.slowest.max((outcome.took, phase));
         (!outcome.was_abandoned).then_some(outcome.had_waiters)
     }
 }
 
 impl Engine {
-    /// Runs a frame. `lateness` is given under `run`, where the gap takes the place of the budget.
-    pub(super) fn tick(&mut self, dt: Duration, lateness: Option<Duration>) -> FrameReport {
-        let mut report =
-            FrameReport { lateness: lateness.unwrap_or_default(), ..Default::default() };
+    /// Runs a frame. `paced` is given under `run`, where the gap takes the place of the budget.
+    pub(super) fn tick(&mut self, dt: Duration, paced: Option<&FrameStart>) -> FrameReport {
+        let mut report = FrameReport {
+            lateness: paced.map_or(Duration::ZERO, |start| start.lateness),
+            ..Default::default()
+        };
         let thread = self.thread.0.clone();
         let core = &thread.core;
         scheduler::start(core);
 
-        let mut watch = Stopwatch::start();
+        let mut watch = Stopwatch::default();
         let has_frame = !core.gate().any(Gate::CLOSED);
         if has_frame {
+            let period = self.timing.period();
+            self.phases.begin_frame(core, paced.map(|start| (start.next_due, period)));
             time::fire_due(core);
             self.run_phases(dt, &mut watch, &mut report);
             self.phases.end(core);
-            report.phase_time = watch.lap - watch.start;
-            if report.phase_time > self.timing.period() {
+            report.phase_time = watch.total;
+            let mut headroom = core.headroom.lock();
+            *headroom = headroom
+                .after(thread.with_beat(Beat::frame), 1.0 - watch.total.div_duration_f32(period));
+            report.headroom = *headroom;
+            drop(headroom);
+            if report.phase_time > period {
                 watch.overruns.note_slow(watch.slowest.1, report.phase_time);
             }
         }
-        let budget = if lateness.is_some() { Duration::ZERO } else { self.timing.spare_budget };
-        scheduler::spend(&thread, later(watch.lap, budget), 1);
+        let budget = if paced.is_some() { Duration::ZERO } else { self.timing.spare_budget };
+        scheduler::spend(&thread, later(Instant::now(), budget), 1);
 
         report.index = thread.with_beat(Beat::frame);
         report.overruns = watch.overruns;
-        report.panics.extend(core.panics.try_iter().take(core.panics.len()));
-        report.unlisted_panics = core.unlisted_panics.swap(0, Ordering::Relaxed);
+        report.unlisted_panics = core.panics.take_into(&mut report.panics);
+        report.unlisted_deadlines = core.missed_deadlines.take_into(&mut report.missed_deadlines);
         if let Some(on_frame) = self.on_frame.as_mut().filter(|_| has_frame) {
             on_frame(&report);
         }

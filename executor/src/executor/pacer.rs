@@ -25,6 +25,7 @@ pub(super) struct Pacer {
 pub(super) struct FrameStart {
     pub(super) dt: Duration,
     pub(super) lateness: Duration,
+    pub(super) next_due: Instant,
 }
 
 impl Pacer {
@@ -57,7 +58,7 @@ impl Pacer {
         let passed = ((now - self.origin).as_secs_f64() * self.frame_rate) as u64;
         self.slot = self.slot.max(passed) + 1;
         let dt = self.last.replace(moment).map_or(period, |last| moment - last);
-        FrameStart { dt, lateness }
+        FrameStart { dt, lateness, next_due: self.next_due() }
     }
 
     /// Grows the margin quickly and shrinks it slowly, so that few sleeps outlast it.

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::error::{Error, TaskPanic};
+use crate::error::{Error, MissedDeadline, TaskPanic};
 use crate::phase::Phase;
+use crate::policy::Headroom;
 
-/// What happened in a frame. A frame in which no task panicked allocates nothing for it.
+/// What happened in a frame. It allocates only to list a panic or a missed deadline.
 ///
 /// ```
 /// use framebeat::prelude::*;
@@ -34,6 +35,12 @@ pub struct FrameReport {
     pub panics: Vec<TaskPanic>,
     /// How many more there were.
     pub unlisted_panics: usize,
+    /// The tasks found to have missed their deadlines since the last report, at most 65,536.
+    pub missed_deadlines: Vec<MissedDeadline>,
+    /// How many more there were.
+    pub unlisted_deadlines: usize,
+    /// How much of the frame period was left over, and the trend of that.
+    pub headroom: Headroom,
     /// What ran too long.
     pub overruns: Overruns,
 }
@@ -46,6 +53,9 @@ impl FrameReport {
         self.phase_time += next.phase_time;
         self.panics.append(&mut next.panics);
         self.unlisted_panics += next.unlisted_panics;
+        self.missed_deadlines.append(&mut next.missed_deadlines);
+        self.unlisted_deadlines += next.unlisted_deadlines;
+        self.headroom = next.headroom;
         self.overruns.cut |= next.overruns.cut;
         self.overruns.slow = self.overruns.slow.max(next.overruns.slow);
     }

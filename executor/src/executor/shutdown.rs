@@ -94,6 +94,7 @@ impl Engine {
         }
 
         core.common.iter().for_each(|lane| _ = lane.close());
+        core.deadline_queue().lock().close();
         drain_until(thread, || core.frame_mailbox.try_close());
         let mut roster = core.roster.lock();
         let closed = Roster { beat: roster.beat, closed: true, ..Roster::default() };
@@ -103,7 +104,7 @@ impl Engine {
         time::stop(core);
         scheduler::finish(core);
 
-        panics.extend(core.panics.try_iter());
+        core.panics.take_into(&mut panics);
         let failure = core.status.lock().failure.clone();
         self.shutdown = Some(ShutdownReport { stuck, failure, panics });
     }

@@ -7,7 +7,10 @@ mod sleep;
 mod unwind;
 
 pub(crate) use prefetch::prefetch;
-pub(crate) use seam::{Mutex, MutexGuard, Thread, atomic, cores, mpsc, spawn_thread, thread_slot};
+pub(crate) use seam::{
+    Mutex, MutexGuard, Thread, ThreadWaker, atomic, cores, mpsc, park_thread, spawn_thread,
+    thread_slot,
+};
 pub(crate) use sleep::{Parker, PreciseTimers, SLEEP_GRAIN, Spin, Unparker};
 pub(crate) use unwind::{Payload, catch, defer, discard};
 

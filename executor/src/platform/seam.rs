@@ -13,7 +13,22 @@ use super::affinity::unpinned;
 
 pub(crate) use sync::{MutexGuard, atomic, mpsc};
 
+pub(crate) use thread::park as park_thread;
+
 pub(crate) type Thread = thread::JoinHandle<()>;
+
+/// Ends a [`park_thread`], on any thread at all.
+pub(crate) struct ThreadWaker(thread::Thread);
+
+impl ThreadWaker {
+    pub(crate) fn current() -> Self {
+        Self(thread::current())
+    }
+
+    pub(crate) fn unpark(&self) {
+        self.0.unpark();
+    }
+}
 
 /// A mutex without poisoning: no user code runs under the executor's locks.
 #[derive(Debug, Default)]

@@ -70,6 +70,7 @@ impl Lanes {
     pub(crate) const ALL: Self = Self(0xFF);
     pub(crate) const STEPS: Self = Self(0b0001_0101);
     pub(crate) const FREE_FRAME: Self = Self(0b0010_1010);
+    pub(crate) const BACKGROUND: Self = Self(0b1100_0000);
     /// The lanes that keep a share of a busy thread: all but `Idle`.
     pub(crate) const SHARING: Self = Self(0x7F);
 

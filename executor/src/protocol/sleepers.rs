@@ -124,6 +124,16 @@ impl Sleepers {
         }
     }
 
+    pub(crate) fn searching(&self) -> usize {
+        (self.word.load(Acquire) & SEARCHERS) as usize
+    }
+
+    /// Whether new work would have to wait for a worker to wake up.
+    pub(crate) fn would_wake(&self) -> bool {
+        let word = self.word.load(Acquire);
+        word & SEARCHERS == 0 && word & SLEEPERS != 0
+    }
+
     pub(crate) fn any_worker_idle(&self) -> bool {
         self.word.load(Acquire) & !INTEREST != 0
     }

@@ -21,7 +21,9 @@ pub(crate) fn should_yield(thread: &ThreadContext, task: &TaskRef) -> bool {
         thread.checkpoints_to_skip.set(to_skip - 1);
         return false;
     }
-    is_slice_over(thread) || is_urgent_work_waiting(thread, task) || is_called_away(thread, task)
+    let is_step = thread.step.get().is_some();
+    let lane = if is_step { Lane::step(task.ring) } else { Lane::free(task.ring) };
+    is_slice_over(thread) || is_urgent_work_waiting(thread, lane) || is_called_away(thread, task)
 }
 
 fn is_slice_over(thread: &ThreadContext) -> bool {
@@ -45,9 +47,8 @@ fn is_slice_over(thread: &ThreadContext) -> bool {
     now >= slice.end
 }
 
-fn is_urgent_work_waiting(thread: &ThreadContext, task: &TaskRef) -> bool {
-    let is_step = thread.step.get().is_some();
-    let above = if is_step { Lane::step(task.ring) } else { Lane::free(task.ring) }.above();
+pub(super) fn is_urgent_work_waiting(thread: &ThreadContext, lane: Lane) -> bool {
+    let above = lane.above();
     let (core, reach) = (&thread.core, thread.picker.reach.get());
     let mail = thread.mailbox().map_or(Lanes::NONE, |mailbox| mailbox.queue.glance());
     if !(mail & reach.local & above).is_empty() {

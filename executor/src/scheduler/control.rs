@@ -8,6 +8,7 @@ use crate::context::{Core, Flags, Gate, LifecycleState, Pace, Scope, Status, Tas
 use crate::error::Error;
 use crate::platform::atomic::Ordering;
 
+use super::hold_watch::tell_all_watchers;
 use super::panics::guarded;
 use super::route::{is_host_side, unpark};
 use super::signal::rouse;
@@ -62,7 +63,7 @@ pub(crate) fn repace(group: &Arc<Scope>, change: impl FnOnce(&mut Pace)) {
     wake_all(core, to_wake);
 }
 
-/// Works out the pace of `scopes` and all below them, and returns the tasks that may run again.
+/// Works out the pace of `scopes` and all below them, and returns the tasks to wake.
 fn spread_pace(scopes: Vec<Arc<Scope>>, outer: Pace, lift_pauses: bool) -> Vec<TaskRef> {
     let mut to_wake = Vec::new();
     Scope::walk(scopes, outer, |scope, state, outer| {
@@ -78,7 +79,10 @@ fn spread_pace(scopes: Vec<Arc<Scope>>, outer: Pace, lift_pauses: bool) -> Vec<T
                 if !pace.paused {
                     task.clear(Flags::PAUSED);
                 }
-                task.set(state.flags_for(task));
+                // A task that is asleep is held, and its watchers told, only if it is woken.
+                if task.set(state.flags_for(task)).any(Flags::WATCHED) && pace.paused {
+                    to_wake.push(task.clone());
+                }
             }
         }
         if !pace.paused {
@@ -151,6 +155,7 @@ pub(crate) fn pause(core: &Core) {
         }
         _ => None,
     });
+    tell_all_watchers(core);
 }
 
 pub(crate) fn resume(core: &Core) {

@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use crate::context::{Gate, Reach, ThreadContext};
-use crate::platform::{Spin, defer};
+use crate::platform::{Spin, defer, nanos};
 use crate::protocol::{Interest, Lanes};
 
-use super::pick::{Theft, look_elsewhere};
+use super::pick::{Theft, look_elsewhere, pick};
 use super::poll::{run, run_next, settle};
-use super::signal::{call_host, queued_lanes};
+use super::signal::{call_host, queued_lanes, queued_task_lanes};
 
 /// What only the frame thread can run: its mailbox and, with no active worker, everything else.
 fn duty(thread: &ThreadContext) -> Reach {
@@ -55,8 +55,9 @@ pub(crate) fn has_ready_work(thread: &ThreadContext) -> bool {
 
 /// The last look before sleeping. See `protocol::sleepers`.
 fn has_work(thread: &ThreadContext, reach: Reach) -> bool {
+    let queued = if thread.is_in_gap.get() { queued_task_lanes } else { queued_lanes };
     !(thread.core.frame_mailbox.queue.lock().occupied() & reach.local).is_empty()
-        || !(reach.shared.is_empty() || (queued_lanes(&thread.core) & reach.shared).is_empty())
+        || !(reach.shared.is_empty() || (queued(&thread.core) & reach.shared).is_empty())
 }
 
 /// Hands the thread back to the host's loop, with `on_wake` set to fire once when it is needed.
@@ -99,24 +100,35 @@ pub(crate) fn fill_gap(
     is_done: impl Fn() -> bool,
 ) -> bool {
     let core = &thread.core;
-    let reach = || if core.sleepers.any_worker_idle() { Reach::LOCAL } else { Reach::ALL };
     thread.needed_at.set(Some(deadline));
+    thread.gap.set(nanos(deadline.saturating_duration_since(Instant::now())));
+    thread.is_in_gap.set(true);
     let _leave = defer(|| {
         thread.needed_at.set(None);
+        thread.is_in_gap.set(false);
         settle(thread);
     });
+    // Lanes drop out of this as their next slice turns out too long for what is left of the gap.
+    let mut open = Reach::ALL;
+    let reach_within = |open| {
+        if core.sleepers.any_worker_idle() { Reach { shared: Lanes::NONE, ..open } } else { open }
+    };
     while !is_done() && Instant::now() < deadline {
         thread.seat.answer();
-        thread.picker.reach.set(reach());
-        if run_next(thread) {
-            continue;
-        }
-        if let Some(work) = look_elsewhere(thread, Theft::Patient) {
+        let reach = reach_within(open);
+        thread.picker.reach.set(reach);
+        if let Some(work) = pick(thread).or_else(|| look_elsewhere(thread, Theft::Patient)) {
             run(thread, work);
+            let left = thread.picker.reach.get();
+            open = Reach {
+                shared: open.shared.without(reach.shared.without(left.shared)),
+                local: left.local,
+            };
             continue;
         }
         settle(thread);
-        match sleep(thread, Lanes::ALL, Some(deadline), || is_done() || has_work(thread, reach())) {
+        let must_stay_up = || is_done() || has_work(thread, reach_within(open));
+        match sleep(thread, open.shared, Some(deadline), must_stay_up) {
             Sleep::TimedOut => return true,
             Sleep::Skipped => _ = Spin::new(core.settings.spin).pause(|| false),
             Sleep::Woken => {}
@@ -141,7 +153,8 @@ pub(super) fn wait_for_work(
     };
     let mut spin = Spin::new(core.settings.spin);
     loop {
-        let may_spin_on = spin.pause(is_over);
+        let may_spin_on =
+            spin.pause(|| is_over() || !(core.board.glance() & reach.shared).is_empty());
         if is_over() {
             return;
         }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::task::Waker;
 
-use crate::context::{Flags, TaskRef};
+use crate::context::{Core, Flags, TaskRef};
 
 use super::panics::guarded;
 
-/// While it lives, its waker is woken whenever a pause keeps a poll of its task from starting.
+/// While it lives, its waker is woken when its task is paused, and whenever a pause keeps a poll
+/// of that task from starting.
 ///
 /// Make it before waking the task: the wake then leads to a poll or to this waker, even if the
 /// task is held already.
@@ -33,6 +34,12 @@ impl Drop for HoldWatch {
     fn drop(&mut self) {
         self.task.scope.core.hold_watches.lock().remove(&self.key());
     }
+}
+
+/// Follows a pause of the whole executor.
+pub(super) fn tell_all_watchers(core: &Core) {
+    let wakers: Vec<_> = core.hold_watches.lock().values().cloned().collect();
+    guarded(core, "a waker", || wakers.iter().for_each(|waker| waker.wake_by_ref()));
 }
 
 pub(super) fn tell_watchers(task: &TaskRef) {

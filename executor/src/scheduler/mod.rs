@@ -3,7 +3,8 @@
 //! A wake goes through `waker` and `route` into a queue, and `signal` rouses a thread for it. A
 //! thread takes it with `pick` and polls it in `poll`, past the checks of `admission`. `worker`,
 //! `driver` and `blocking` are the loops of each kind of thread. `waiters` and `phases` list the
-//! tasks that wait for a phase and release them. `control` pauses and cancels.
+//! tasks that wait for a phase and release them. `protect` keeps background slices out of the
+//! frame's way, `jobs` shares out parallel calls, and `control` pauses and cancels.
 
 mod admission;
 mod blocking;
@@ -11,10 +12,12 @@ mod checkpoint;
 mod control;
 mod driver;
 mod hold_watch;
+mod jobs;
 mod panics;
 mod phases;
 mod pick;
 mod poll;
+mod protect;
 mod route;
 mod signal;
 mod waiters;
@@ -30,6 +33,7 @@ pub(crate) use control::{
 };
 pub(crate) use driver::{fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend};
 pub(crate) use hold_watch::HoldWatch;
+pub(crate) use jobs::{conclude, offer, origin, want_helpers};
 pub(crate) use panics::{guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
 pub(crate) use poll::settle;

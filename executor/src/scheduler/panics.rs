@@ -2,18 +2,12 @@
 
 use crate::context::{Core, PanicPolicy};
 use crate::error::{Error, TaskPanic};
-use crate::platform::atomic::Ordering;
 use crate::platform::{catch, discard};
 
 use super::control::fail;
 
-/// The most panics that wait for a report. Without frames, nothing takes them.
-const MAX_LISTED: usize = 1 << 16;
-
 pub(crate) fn report_panic(core: &Core, panic: TaskPanic) {
-    if core.panics.len() >= MAX_LISTED || core.panics.push(panic.clone()).is_err() {
-        core.unlisted_panics.fetch_add(1, Ordering::Relaxed);
-    }
+    core.panics.push(panic.clone());
     if core.settings.on_panic == PanicPolicy::Fail {
         fail(core, Error::TaskPanicked(panic));
     }

@@ -4,22 +4,27 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::context::{
-    Beat, Column, Core, DueTimers, Enlisted, Flags, Reach, Ready, Relay, Slot, TaskRef,
-    ThreadContext, Work,
+    Beat, Column, Core, DueTimers, Enlisted, Flags, Reach, Ready, Relay, Slot, ThreadContext, Work,
 };
 use crate::phase::Phase;
 use crate::platform::atomic::Ordering;
+use crate::platform::nanos;
+use crate::policy::{Demand, Forecaster, Outlook, Stage};
 use crate::protocol::Lanes;
 
 use super::driver::wait_for_work;
 use super::panics::guarded;
 use super::poll::{run_next, settle};
+use super::protect;
 use super::route::promote;
 use super::signal::{announce, rouse};
 
 /// How soon the frame thread looks again for an owed task, which it misses if it looks while the
 /// task is on its way between two queues.
 const OWED_RECHECK: Duration = Duration::from_micros(200);
+
+/// In nanoseconds: steps that are all over sooner than a worker can wake gain nothing from one.
+const WORTH_A_WORKER: u64 = 50_000;
 
 #[derive(Default)]
 pub(crate) struct Outcome {
@@ -28,6 +33,7 @@ pub(crate) struct Outcome {
     pub(crate) was_abandoned: bool,
     /// A chain of wakes reached the limit.
     pub(crate) was_cut: bool,
+    pub(crate) took: Duration,
 }
 
 /// The frame thread's buffers, kept between phases for their capacity.
@@ -35,12 +41,56 @@ pub(crate) struct Outcome {
 pub(crate) struct Phases {
     /// The end of a shutdown's grace period, which a stuck step must not outlast.
     pub(crate) give_up_at: Option<Instant>,
+    forecaster: Forecaster,
+    published: Outlook,
+    /// When the current stage began.
+    stage_start: u64,
     due: DueTimers,
     timers: Enlisted,
     waiters: Enlisted,
 }
 
 impl Phases {
+    /// Precedes the catch-up of a frame. Under `run`, `next_due` is when the next one starts, with
+    /// the period.
+    pub(crate) fn begin_frame(&mut self, core: &Core, next_due: Option<(Instant, Duration)>) {
+        self.stage_start = core.wall.now();
+        let next_due = next_due.map(|(due, period)| (core.wall.offset(due), nanos(period)));
+        self.forecaster.begin_frame(self.stage_start, next_due);
+        self.look_ahead(core, Stage::CATCH_UP);
+    }
+
+    /// Tells the workers of the first demand in `stage` or after it.
+    fn look_ahead(&mut self, core: &Core, stage: Stage) {
+        let outlook = self.forecaster.outlook(self.stage_start, stage);
+        if std::mem::replace(&mut self.published, outlook) != outlook {
+            protect::publish(core, outlook);
+        }
+    }
+
+    /// Waits for the end of `stage`, which began by queueing `released` steps for any thread.
+    fn finish_stage(&mut self, thread: &ThreadContext, stage: Stage, released: usize) -> Outcome {
+        let core = &thread.core;
+        if released > 0 && !self.forecaster.lasts(stage) {
+            self.look_ahead(core, stage.next());
+        }
+        let outcome = finish(thread, self.give_up_at);
+        let (start, end) = (self.stage_start, core.wall.now());
+        let caused = thread.shared_steps.take();
+        let wants_helpers = core.phase.wants_helpers.load(Ordering::Relaxed)
+            && core.phase.wants_helpers.swap(false, Ordering::Relaxed);
+        let demand = match caused {
+            _ if wants_helpers => Demand::Throughout,
+            _ if released + caused < 2 || end - start < WORTH_A_WORKER => Demand::None,
+            0 | 1 => Demand::AtStart,
+            _ => Demand::Throughout,
+        };
+        self.forecaster.note(stage, start, end, demand);
+        self.stage_start = end;
+        self.look_ahead(core, stage.next());
+        Outcome { took: Duration::from_nanos(end - start), ..outcome }
+    }
+
     /// Steps what the frame thread has spawned, and the local tasks that have been woken.
     pub(crate) fn catch_up(&mut self, thread: &ThreadContext) -> Outcome {
         let core = &thread.core;
@@ -54,7 +104,7 @@ impl Phases {
             promote(thread, &mut mailbox, lane, |ready| !ready.yielded);
         }
         drop(mailbox);
-        finish(thread, self.give_up_at)
+        self.finish_stage(thread, Stage::CATCH_UP, 0)
     }
 
     /// Runs `phase`. `advance` makes any other change to the beat that goes with it.
@@ -83,11 +133,9 @@ impl Phases {
             self.list_due_timers(core);
         }
         let had_waiters = !(self.timers.is_empty() && self.waiters.is_empty());
-        if had_waiters {
-            self.release(thread);
-        }
+        let released = if had_waiters { self.release(thread) } else { 0 };
         thread.credit.earn();
-        Outcome { had_waiters, ..finish(thread, self.give_up_at) }
+        Outcome { had_waiters, ..self.finish_stage(thread, Stage::of(phase), released) }
     }
 
     /// Follows the last phase, or a catch-up that no phase follows.
@@ -103,9 +151,11 @@ impl Phases {
         }
         let mut roster = core.roster.lock();
         for timer in self.due.timers.drain(..) {
-            let listed = timer.waiter.task.as_ref().map(TaskRef::ptr);
-            self.timers.relays.extend(timer.waiter.relay.map(|waker| Relay { waker, listed }));
-            if let Some(task) = timer.waiter.task {
+            let task = timer.waiter.task;
+            self.timers
+                .relays
+                .extend(timer.waiter.relay.map(|waker| Relay::new(waker, task.as_ref())));
+            if let Some(task) = task {
                 let (column, task) = (Column::of(&task), [task].into_iter());
                 self.timers.append(column, Core::FRAME_THREAD, task, &mut roster.pool);
             }
@@ -117,7 +167,8 @@ impl Phases {
     }
 
     /// Wakes the relays, so that a task finds all its futures ready, then queues the batches.
-    fn release(&mut self, thread: &ThreadContext) {
+    /// Returns how many of their steps any thread can take.
+    fn release(&mut self, thread: &ThreadContext) -> usize {
         let core = &thread.core;
         thread.step.set(Some(0));
         for relay in self.timers.relays.drain(..).chain(self.waiters.relays.drain(..)) {
@@ -127,6 +178,7 @@ impl Phases {
         thread.muted.set(None);
         thread.step.set(None);
 
+        let mut shared_steps = 0;
         for column in (0..Column::COUNT).map(Column::from_index) {
             let lane = column.lane();
             let timers = &mut self.timers.batches[column.index()];
@@ -136,7 +188,9 @@ impl Phases {
                 continue;
             }
             if lane.is_step() {
-                core.phase.steps.add(timers.iter().chain(&*waiters).map(|(_, b)| b.len()).sum());
+                let steps = timers.iter().chain(&*waiters).map(|(_, batch)| batch.len()).sum();
+                core.phase.steps.add(steps);
+                shared_steps += if column.is_local() { 0 } else { steps };
             }
             for (filler, batch) in timers.drain(..).chain(waiters.drain(..)) {
                 let queue = if column.is_local() {
@@ -153,6 +207,7 @@ impl Phases {
                 more.take(batches.saturating_sub(2)).for_each(|worker| rouse(core, Some(worker)));
             }
         }
+        shared_steps
     }
 }
 

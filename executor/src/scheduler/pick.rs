@@ -130,6 +130,14 @@ fn take_own(
     in_queue: bool,
 ) -> Option<Popped> {
     let picker = &thread.picker;
+    // Only this thread can take a local step, so those go first.
+    let is_local_step = in_mailbox && lane.is_step();
+    if !is_local_step
+        && picker.reach.get().shared.has(lane)
+        && let Some(first) = take_first_in_line(thread, lane)
+    {
+        return Some(first);
+    }
     if !lane.is_step() && picker.reach.get().shared.has(lane) {
         // Work that waits elsewhere joins the back of the lane, so that all of it takes turns.
         let is_relief_due = increment(&picker.picks).is_multiple_of(RELIEF_INTERVAL);
@@ -137,7 +145,6 @@ fn take_own(
             bring_in(thread, lane, is_relief_due);
         }
     }
-    // Only this thread can take a local step, so those go first.
     let from_mailbox = in_mailbox
         && (!in_queue || lane.is_step() || picker.mailbox_turn.replace(!picker.mailbox_turn.get()));
     if from_mailbox {
@@ -172,6 +179,21 @@ fn take_own(
             pop_unspent(thread, queue, lane)
         }
     }
+}
+
+/// What goes before a lane's other `Send` work: a job, whose caller waits, and then a deadline.
+#[inline]
+fn take_first_in_line(thread: &ThreadContext, lane: Lane) -> Option<Popped> {
+    let core = &thread.core;
+    // Nothing says how long a piece of a job takes, so the frame thread risks none between frames.
+    if core.board.glance().has(lane)
+        && !thread.is_in_gap.get()
+        && let Some(helping) = core.board.join_in(lane)
+    {
+        return Some(Popped::Job(helping));
+    }
+    let deadlines = core.deadline_queue();
+    if deadlines.glance().has(lane) { pop_unspent(thread, deadlines, lane) } else { None }
 }
 
 #[inline]
@@ -221,6 +243,9 @@ pub(super) fn look_elsewhere(thread: &ThreadContext, theft: Theft) -> Option<Pic
 /// Moves work of `lane` from the common queue or another thread's to this thread's, and pops one.
 fn fetch(thread: &ThreadContext, lane: Lane, theft: Theft) -> Option<Popped> {
     let queue = thread.queue()?;
+    if let Some(first) = take_first_in_line(thread, lane) {
+        return Some(first);
+    }
     let mut loot = thread.picker.loot.take();
     import(thread, lane, &mut loot);
     if loot.is_empty() {
@@ -245,14 +270,14 @@ fn fetch(thread: &ThreadContext, lane: Lane, theft: Theft) -> Option<Popped> {
 fn import(thread: &ThreadContext, lane: Lane, loot: &mut Vec<Work>) {
     let common = &thread.core.common[lane.index()];
     if !lane.is_step() && !common.is_empty() {
-        let share = common.len().div_ceil(thread.core.queues.len()).clamp(1, IMPORT_LIMIT);
+        let share = common.len().div_ceil(thread.core.seats.len()).clamp(1, IMPORT_LIMIT);
         loot.extend(common.try_iter().take(share).map(|task| Work::Task(Ready::new(task, 0))));
     }
 }
 
 fn steal(thread: &ThreadContext, lane: Lane, theft: Theft, loot: &mut Vec<Work>) {
     let Some(own) = thread.index() else { return };
-    let queues = &thread.core.queues;
+    let queues = &thread.core.queues[..thread.core.seats.len()];
     // Each thief starts after itself, so that they do not all fall on one victim.
     for victim in (own + 1..queues.len()).chain(0..own) {
         if !queues[victim].glance().has(lane) {

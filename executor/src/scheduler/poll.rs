@@ -1,11 +1,15 @@
 //! Polling what has been picked, and accounting for it.
 
-use crate::context::{Batch, Flags, Marks, Place, Popped, Ready, Runnable, TaskRef, ThreadContext};
+use crate::context::{
+    Batch, Flags, Marks, Place, Popped, Ready, Runnable, TaskRef, ThreadContext, Traits,
+};
 use crate::platform::atomic::Ordering;
 use crate::protocol::{Lane, Lanes};
 
 use super::admission::tell_of_end;
+use super::jobs::help_between_polls;
 use super::pick::{Picked, pick, put_down_carried};
+use super::protect::{is_measured, run_measured};
 use super::route::{enqueue, next_generation};
 use super::waiters::hand_in;
 
@@ -25,26 +29,30 @@ pub(super) fn run(thread: &ThreadContext, (lane, popped): Picked) {
         settle_steps(thread);
     }
     match popped {
-        Popped::Task(ready) => {
-            thread.step.set(lane.is_step().then_some(ready.generation));
-            if let Some((lane, ready)) = poll(thread, ready.runnable, ready.self_wakes) {
-                if lane.is_step() || ready.runnable.header().traits.place() != Place::Pool {
-                    enqueue(Some(thread), lane, ready);
-                } else {
-                    thread.picker.carried.set(Some((lane, ready)));
-                }
-            }
-            end_step(thread);
+        Popped::Task(ready) if is_measured(thread, lane, ready.runnable.header()) => {
+            run_measured(thread, lane, ready);
         }
+        Popped::Task(ready) => run_task(thread, lane, ready),
         Popped::Batch(batch) if lane.is_step() => run_steps(thread, lane, &batch),
-        // Background waiters go one at a time, since the thread may be on a budget.
-        Popped::Batch(batch) => {
-            if let Some(task) = batch.claim() {
-                run_waiter(thread, task, &batch);
-            }
-        }
+        // Background waiters are only queued here, since each must be judged before it runs.
+        Popped::Batch(batch) => std::iter::from_fn(|| batch.claim()).for_each(TaskRef::wake),
+        Popped::Job(helping) => help_between_polls(thread, lane, helping),
         Popped::Spent(_) => unreachable!("a pick recycles spent batches"),
     }
+}
+
+#[inline]
+pub(super) fn run_task(thread: &ThreadContext, lane: Lane, ready: Ready) {
+    thread.step.set(lane.is_step().then_some(ready.generation));
+    if let Some((lane, ready)) = poll(thread, ready.runnable, ready.self_wakes) {
+        let traits = ready.runnable.header().traits;
+        if lane.is_step() || traits.place() != Place::Pool || traits.any(Traits::DEADLINE) {
+            enqueue(Some(thread), lane, ready);
+        } else {
+            thread.picker.carried.set(Some((lane, ready)));
+        }
+    }
+    end_step(thread);
 }
 
 /// The hot loop of a frame: no queue, lock or shared counter is touched per step.
@@ -73,7 +81,7 @@ fn run_waiter(thread: &ThreadContext, task: TaskRef, batch: &Batch) {
     task.wake_by_ref();
     let Some(runnable) = thread.caught.take() else {
         thread.catching.set(None);
-        if thread.step.get().is_some() && (batch.of_timers || task.may_await_phase()) {
+        if batch.of_timers || task.may_await_phase() {
             owe_step(thread, &task);
         }
         return;
@@ -144,10 +152,10 @@ fn next_lane(thread: &ThreadContext, runnable: Runnable, self_wakes: u8) -> (Lan
     if let Some(generation) = generation.or(task.flags().any(Flags::OWED).then_some(0)) {
         thread.credit.spend(&thread.core.phase.steps);
         let self_wakes = self_wakes.min(SELF_WAKES_PER_STEP);
-        return (Lane::step(ring), Ready { runnable, generation, self_wakes, yielded: false });
+        return (Lane::step(ring), Ready { self_wakes, ..Ready::new(runnable, generation) });
     }
     let yielded = thread.is_marked(Marks::YIELDED | Marks::SELF_WOKEN);
-    (Lane::free(ring), Ready { runnable, generation: 0, self_wakes: 0, yielded })
+    (Lane::free(ring), Ready { yielded, ..Ready::new(runnable, 0) })
 }
 
 #[inline]

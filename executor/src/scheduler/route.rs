@@ -10,6 +10,7 @@ use crate::platform::atomic::{Ordering, fence};
 use crate::protocol::Lane;
 
 use super::blocking;
+use super::protect::latest_start;
 use super::signal::{announce, rouse};
 
 /// Steps this close to a waiter are never cut, and are not counted: one task may well spawn a
@@ -46,6 +47,9 @@ pub(crate) fn submit(thread: Option<&ThreadContext>, runnable: Runnable, is_spaw
             None => return None,
         };
         thread.credit.spend(&thread.core.phase.steps);
+        if task.traits.place() == Place::Pool {
+            thread.shared_steps.set(thread.shared_steps.get().wrapping_add(1));
+        }
         Some(generation)
     });
     let lane = if generation.is_some() { Lane::step(task.ring) } else { Lane::free(task.ring) };
@@ -86,7 +90,13 @@ pub(super) fn enqueue(thread: Option<&ThreadContext>, lane: Lane, ready: Ready) 
             &owned
         }
     };
-    match ready.runnable.header().traits.place() {
+    let traits = ready.runnable.header().traits;
+    match traits.place() {
+        Place::Pool if traits.any(Traits::DEADLINE) => {
+            if push_unless_closed(core, core.deadline_queue().lock(), lane, ready) {
+                announce(core, lane);
+            }
+        }
         Place::Pool => match thread.and_then(ThreadContext::queue) {
             Some(queue) => {
                 queue.lock().push(lane, Work::Task(ready));
@@ -95,9 +105,26 @@ pub(super) fn enqueue(thread: Option<&ThreadContext>, lane: Lane, ready: Ready) 
             None => push_common(core, lane, ready.runnable),
         },
         Place::FrameThread => push_to_frame_thread(core, thread, lane, ready),
-        Place::Module => push_to_module(thread, lane, ready),
+        Place::Module => push_to_module(core, thread, lane, ready),
         Place::Blocking => blocking::submit(core, ready.runnable),
     }
+}
+
+/// Returns `false` if the queue is closed, and the task has been cancelled instead.
+#[inline]
+fn push_unless_closed(core: &Core, mut queue: Locked<'_>, lane: Lane, ready: Ready) -> bool {
+    let task = ready.runnable.header();
+    if queue.is_closed() {
+        drop(queue);
+        cancel_in_place(ready.runnable);
+        return false;
+    }
+    if task.traits.any(Traits::DEADLINE) {
+        queue.push_with_deadline(lane, latest_start(core, task), ready);
+    } else {
+        queue.push(lane, Work::Task(ready));
+    }
+    true
 }
 
 fn push_common(core: &Core, lane: Lane, runnable: Runnable) {
@@ -112,16 +139,12 @@ fn push_common(core: &Core, lane: Lane, runnable: Runnable) {
 
 fn push_to_frame_thread(core: &Core, thread: Option<&ThreadContext>, lane: Lane, ready: Ready) {
     let mut queue = core.frame_mailbox.queue.lock();
-    if queue.is_closed() {
-        drop(queue);
-        return cancel_in_place(ready.runnable);
-    }
     if ready.runnable.header().traits.any(Traits::CALL) {
         keep_calls_in_order(&mut queue, thread, lane, &ready);
     }
-    queue.push(lane, Work::Task(ready));
-    drop(queue);
-    rouse(core, core.sleepers.choose_for_mailbox());
+    if push_unless_closed(core, queue, lane, ready) {
+        rouse(core, core.sleepers.choose_for_mailbox());
+    }
 }
 
 /// A call that is a step must not overtake earlier calls in its ring, so it makes them steps too.
@@ -154,17 +177,12 @@ pub(super) fn promote(
     });
 }
 
-fn push_to_module(thread: Option<&ThreadContext>, lane: Lane, ready: Ready) {
+fn push_to_module(core: &Core, thread: Option<&ThreadContext>, lane: Lane, ready: Ready) {
     let mailbox = ready.runnable.header().module_mailbox();
     let mailbox = mailbox.expect("a module's task names its mailbox").clone();
-    let mut queue = mailbox.queue.lock();
-    if queue.is_closed() {
-        drop(queue);
-        return cancel_in_place(ready.runnable);
-    }
-    queue.push(lane, Work::Task(ready));
-    drop(queue);
-    if !thread.is_some_and(|thread| Arc::ptr_eq(&thread.seat, &mailbox.seat)) {
+    if push_unless_closed(core, mailbox.queue.lock(), lane, ready)
+        && !thread.is_some_and(|thread| Arc::ptr_eq(&thread.seat, &mailbox.seat))
+    {
         mailbox.seat.unpark();
     }
 }

@@ -32,13 +32,20 @@ pub(super) fn call_host(core: &Core) {
 /// The lanes in which `Send` work is queued. It sees every push that a later [`announce`] could
 /// fail to act on because of what this thread did before.
 pub(super) fn queued_lanes(core: &Core) -> Lanes {
+    queued_task_lanes(core) | core.board.occupied()
+}
+
+/// The same without parallel jobs.
+pub(super) fn queued_task_lanes(core: &Core) -> Lanes {
     fence(Ordering::SeqCst);
     core.queues.iter().fold(common_lanes(core), |lanes, queue| lanes | queue.lock().occupied())
 }
 
 /// The same at a glance, which may be stale.
 pub(super) fn glance(core: &Core) -> Lanes {
-    core.queues.iter().fold(common_lanes(core), |lanes, queue| lanes | queue.glance())
+    core.queues
+        .iter()
+        .fold(common_lanes(core) | core.board.glance(), |lanes, queue| lanes | queue.glance())
 }
 
 fn common_lanes(core: &Core) -> Lanes {

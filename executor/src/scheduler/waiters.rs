@@ -2,7 +2,9 @@
 
 use std::task::Waker;
 
-use crate::context::{Batch, Beat, Column, Current, Relay, Slot, TaskRef, ThreadContext, Waiter};
+use crate::context::{
+    Batch, Beat, Column, Current, Relay, Slot, TaskRef, ThreadContext, Traits, Waiter,
+};
 use crate::phase::Phase;
 
 use super::waker::is_waker_of;
@@ -32,12 +34,18 @@ pub(crate) fn enlist(
         if task.begin_wait(number, slot.index(), is_new) {
             keep_unlisted(thread, slot, task);
         }
-        if !is_waker_of(waker, task.ptr()) {
+        if !is_direct(task, waker) {
             list_relay(thread, slot, task, waker);
         }
         return Some(target);
     }
     enlist_under_lock(current, phase, &target, waker, is_new)
+}
+
+/// Whether listing the task does all that waking `waker` would. See `Relay::new` for deadlines.
+#[inline(always)]
+fn is_direct(task: &TaskRef, waker: &Waker) -> bool {
+    is_waker_of(waker, task.ptr()) && !task.traits.any(Traits::DEADLINE)
 }
 
 #[inline(always)]
@@ -59,7 +67,7 @@ fn keep_unlisted(thread: &ThreadContext, slot: Slot, task: &TaskRef) {
 
 #[cold]
 fn list_relay(thread: &ThreadContext, slot: Slot, task: &TaskRef, waker: &Waker) {
-    let relay = Relay { waker: waker.clone(), listed: Some(task.ptr()) };
+    let relay = Relay::new(waker.clone(), Some(task));
     let mut roster = thread.core.roster.lock();
     if !roster.closed {
         roster.slots[slot.index()].relays.push(relay);
@@ -84,8 +92,7 @@ fn enlist_under_lock(
     if !roster.closed {
         let slot = Slot::of(phase, target);
         let enlisted = &mut roster.slots[slot.index()];
-        let listed = task.as_ref().map(TaskRef::ptr);
-        enlisted.relays.extend(relay.map(|waker| Relay { waker, listed }));
+        enlisted.relays.extend(relay.map(|waker| Relay::new(waker, task.as_ref())));
         if let Some(task) = task
             && task.begin_wait(roster.beat.number, slot.index(), is_new)
         {
@@ -127,7 +134,7 @@ fn hand_in_lists(thread: &ThreadContext, mut lists: u64) {
 #[inline]
 pub(crate) fn waiter_for(current: Current<'_>, waker: &Waker) -> Waiter {
     let task = current.task.filter(|task| task.traits.is_paced());
-    let is_direct = task.is_some_and(|task| is_waker_of(waker, task.ptr()));
+    let is_direct = task.is_some_and(|task| is_direct(task, waker));
     Waiter { task: task.cloned(), relay: (!is_direct).then(|| waker.clone()) }
 }
 

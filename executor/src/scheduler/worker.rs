@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::context::{Core, Mailbox, Role, Seat, ThreadContext};
+use crate::context::{Core, Mailbox, Reach, Role, Seat, ThreadContext};
 use crate::error::Error;
-use crate::platform::{Parker, Spin, defer, spawn_thread};
+use crate::platform::{Parker, PreciseTimers, Spin, defer, spawn_thread};
+use crate::policy::Rest;
 
 use super::pick::{Picked, Theft, look_elsewhere, pick};
 use super::poll::{run, run_next, settle};
+use super::protect::{plan_rest, reconsider};
 use super::signal::{queued_lanes, rouse};
 
 /// Starts a thread of the executor, which runs `body` in its scheduling context.
@@ -35,6 +37,7 @@ pub(crate) fn start_thread(
 
 /// A worker's life.
 pub(crate) fn work(thread: &ThreadContext, index: usize) {
+    let _precise = PreciseTimers::request();
     thread.seat.set_present(true);
     while !thread.seat.is_dismissed() {
         if index <= thread.core.active_workers() {
@@ -46,12 +49,14 @@ pub(crate) fn work(thread: &ThreadContext, index: usize) {
         thread.seat.answer();
     }
     // Every task is cancelled by now, so this drops futures.
+    thread.picker.reach.set(Reach::ALL);
     while run_next(thread) {}
     settle(thread);
 }
 
 fn work_until_summoned(thread: &ThreadContext, index: usize) {
     while !thread.seat.is_summoned() {
+        reconsider(thread);
         if !run_next(thread) {
             settle(thread);
             if let Some(work) = search(thread, index) {
@@ -68,21 +73,18 @@ fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     let may_spin = core.sleepers.start_search() < core.settings.max_spinners;
     let mut spin = Spin::new(if may_spin { core.settings.spin } else { Duration::ZERO });
     // Pausing before the first look lets a producer's queue fill, so that thefts come in batches.
-    spin.pause(|| false);
+    let is_called = || !(core.queues[index].glance() | core.board.glance()).is_empty();
+    spin.pause(|| !core.board.glance().is_empty());
     let found = loop {
         if seat.is_summoned() {
             break None;
         }
+        reconsider(thread);
         if let Some(work) = pick(thread).or_else(|| look_elsewhere(thread, Theft::Patient)) {
             break Some(work);
         }
-        if !spin.pause(|| !core.queues[index].glance().is_empty()) {
-            core.sleepers.lie_down(index);
-            if queued_lanes(core).is_empty() {
-                thread.parker.park();
-            }
-            core.sleepers.get_up(index);
-            spin = Spin::new(core.settings.spin);
+        if !spin.pause(is_called) {
+            spin = rest(thread, index);
         }
     };
     if core.sleepers.end_search() {
@@ -92,6 +94,28 @@ fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
         }
     }
     found
+}
+
+/// Sleeps, unless the frame is about to need this worker, and returns the spin that is to follow.
+fn rest(thread: &ThreadContext, index: usize) -> Spin {
+    /// How often a worker that is up for the frame checks that it still should be.
+    const READY_SPIN: Duration = Duration::from_micros(20);
+
+    let core = &thread.core;
+    let alarm = match plan_rest(thread, index) {
+        Rest::Spin => return Spin::new(READY_SPIN),
+        Rest::SleepUntil(alarm) => Some(core.wall.instant(alarm)),
+        Rest::Sleep => None,
+    };
+    core.sleepers.lie_down(index);
+    if (queued_lanes(core) & thread.picker.reach.get().shared).is_empty() {
+        match alarm {
+            Some(alarm) => _ = thread.parker.park_until(alarm),
+            None => thread.parker.park(),
+        }
+    }
+    core.sleepers.get_up(index);
+    Spin::new(core.settings.spin)
 }
 
 /// A module thread's life. It returns when it has been dismissed and its last task has ended.

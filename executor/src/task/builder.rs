@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::context::{Current, Scope, Traits, current};
 use crate::priority::Priority;
@@ -132,6 +133,41 @@ impl TaskBuilder {
     /// pause menu.
     pub fn while_paused(mut self) -> Self {
         self.spec.traits |= Traits::WHILE_PAUSED;
+        self
+    }
+
+    /// Keeps the task from starting before `instant`. It can be cancelled while it waits.
+    pub fn start_at(mut self, instant: Instant) -> Self {
+        self.spec.timing.get_or_insert_default().start_at = Some(instant);
+        self
+    }
+
+    /// A first guess at how long one poll takes. The executor then learns the real figure, for all
+    /// tasks with this name or, if it has none, from this spawn site.
+    pub fn expected(mut self, poll: Duration) -> Self {
+        self.spec.timing.get_or_insert_default().expected = Some(poll);
+        self
+    }
+
+    /// When the task should be done. In its ring it goes before tasks without a deadline, and
+    /// before those with more slack: time to the deadline, less the length of a poll.
+    ///
+    /// A late task runs on, and is named once in
+    /// [`missed_deadlines`](crate::FrameReport::missed_deadlines).
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    /// use std::time::Instant;
+    ///
+    /// let mut exec = Executor::new();
+    /// let slow = async { std::thread::sleep(Duration::from_millis(1)) };
+    /// exec.new_task().name("decode").deadline(Instant::now()).spawn(slow);
+    /// let report = exec.tick(&mut (), Duration::from_millis(16));
+    /// assert_eq!(report.missed_deadlines[0].task, "decode");
+    /// ```
+    pub fn deadline(mut self, instant: Instant) -> Self {
+        self.spec.timing.get_or_insert_default().deadline = Some(instant);
+        self.spec.traits |= Traits::DEADLINE;
         self
     }
 

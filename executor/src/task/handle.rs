@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::context::{Core, Current, Entered, Scope, current, try_current};
+use crate::policy::Headroom;
 
 use super::{JoinHandle, Spec, TaskBuilder};
 
@@ -81,6 +82,11 @@ impl Handle {
         T: Send + 'static,
     {
         self.new_task().spawn_blocking(work)
+    }
+
+    /// The [`Headroom`] after the latest frame.
+    pub fn headroom(&self) -> Headroom {
+        *self.core().headroom.lock()
     }
 
     /// As [`new_task`](crate::new_task), on this executor.

@@ -7,6 +7,7 @@ mod harness;
 mod join;
 mod join_error;
 mod spawn;
+mod start_at;
 mod yielding;
 
 pub use builder::{TaskBuilder, new_task, spawn, spawn_blocking, spawn_local};

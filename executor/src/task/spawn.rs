@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::context::{
     Current, Details, Flags, Follower, Gate, Header, Mailbox, Place, Role, Runnable, Scope,
-    TaskPtr, TaskRef, Traits,
+    TaskPtr, TaskRef, Timing, Traits,
 };
 use crate::priority::Priority;
 use crate::scheduler;
@@ -15,6 +15,7 @@ use crate::scheduler;
 use super::JoinHandle;
 use super::deferred::Deferred;
 use super::harness::Harness;
+use super::start_at::Starter;
 
 /// A future larger than this is boxed, so that it is not copied from frame to frame of the stack.
 const LARGEST_INLINE_FUTURE: usize = 4096;
@@ -26,6 +27,7 @@ pub(crate) struct Spec {
     pub(crate) ring: Option<Priority>,
     pub(crate) group: Option<Arc<Scope>>,
     pub(crate) follower: Option<Arc<dyn Follower>>,
+    pub(crate) timing: Option<Box<Timing>>,
     /// Bits of `Traits`.
     pub(crate) traits: u8,
 }
@@ -47,6 +49,7 @@ impl Spec {
             ring: None,
             group: None,
             follower: None,
+            timing: None,
             traits: 0,
         }
     }
@@ -72,17 +75,7 @@ impl Spec {
         // SAFETY: the future and its output are `Send`.
         let (runnable, handle) =
             unsafe { allocate(self.header(current, Place::Pool, None), future) };
-        if !enrol(current, &runnable, true) {
-            let task = runnable.to_ref();
-            scheduler::cancel_in_place(runnable);
-            return (handle, task);
-        }
-        let task = runnable.park();
-        // It was cancelled before it was parked, so nobody else will start it.
-        if task.flags().any(Flags::ABORTED) || current.core().gate().any(Gate::CLOSED) {
-            scheduler::unpark(&task);
-        }
-        (handle, task)
+        (handle, park(current, runnable))
     }
 
     pub(crate) fn spawn_blocking<T: Send + 'static>(
@@ -102,8 +95,10 @@ impl Spec {
         current: Current<'_>,
         future: F,
     ) -> Option<JoinHandle<F::Output>> {
-        // A `Send` task is refused even when it happens to be on the frame thread.
-        if current.task.is_some_and(|task| task.traits.place() == Place::Pool) {
+        // A `Send` task or a parallel job is refused even when it happens to be on the frame thread.
+        if current.task.is_some_and(|task| task.traits.place() == Place::Pool)
+            || current.thread?.jobs.helping.get().is_some()
+        {
             return None;
         }
         let bound = match &current.thread?.role {
@@ -171,8 +166,18 @@ impl Spec {
             None => current.scope.clone(),
         };
         let ring = self.ring.or(parent.map(|parent| parent.ring)).unwrap_or_default();
-        let details = (self.name.is_some() || mailbox.is_some() || self.follower.is_some())
-            .then(|| Box::new(Details { name: self.name, mailbox, follower: self.follower }));
+        let details = (self.name.is_some()
+            || mailbox.is_some()
+            || self.follower.is_some()
+            || self.timing.is_some())
+        .then(|| {
+            Box::new(Details {
+                name: self.name,
+                mailbox,
+                follower: self.follower,
+                timing: self.timing,
+            })
+        });
         Header::new(scope, ring, Traits::new(place, traits), self.site, details)
     }
 }
@@ -184,16 +189,14 @@ impl Spec {
 #[inline]
 unsafe fn launch<F: Future + 'static>(
     current: Current<'_>,
-    header: Header,
+    mut header: Header,
     future: F,
 ) -> JoinHandle<F::Output> {
+    let starter =
+        header.details.as_mut().and_then(|details| Starter::follow(current.core(), details));
     // SAFETY: the caller's promise.
     let (runnable, handle) = unsafe { allocate(header, future) };
-    if enrol(current, &runnable, false) {
-        scheduler::submit(current.thread, runnable, true);
-    } else {
-        scheduler::cancel_in_place(runnable);
-    }
+    start(current, runnable, starter);
     handle
 }
 
@@ -235,6 +238,31 @@ unsafe fn allocate_inline<F: Future + 'static>(
     // SAFETY: both refer to the task that was just made.
     let handle = unsafe { JoinHandle::new(task, TaskPtr::of_new(&runnable)) };
     (runnable, handle)
+}
+
+fn park(current: Current<'_>, runnable: Runnable) -> TaskRef {
+    if !enrol(current, &runnable, true) {
+        let task = runnable.to_ref();
+        scheduler::cancel_in_place(runnable);
+        return task;
+    }
+    let task = runnable.park();
+    // It was cancelled before it was parked, so nobody else will start it.
+    if task.flags().any(Flags::ABORTED) || current.core().gate().any(Gate::CLOSED) {
+        scheduler::unpark(&task);
+    }
+    task
+}
+
+#[inline]
+fn start(current: Current<'_>, runnable: Runnable, starter: Option<Arc<Starter>>) {
+    if let Some(starter) = starter {
+        starter.set(park(current, runnable));
+    } else if enrol(current, &runnable, false) {
+        scheduler::submit(current.thread, runnable, true);
+    } else {
+        scheduler::cancel_in_place(runnable);
+    }
 }
 
 /// Returns `false` if the executor takes no more tasks.

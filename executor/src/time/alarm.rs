@@ -16,9 +16,17 @@ const FIRING_BATCH: usize = 64;
 ///
 /// If the executor has shut down, or the system refuses the thread.
 pub(super) fn set(core: &Arc<Core>, deadline: Instant, waker: Waker) -> TimerKey {
+    try_set_alarm(core, deadline, waker)
+        .expect("a timer was polled after its executor had shut down")
+}
+
+/// `None` if the executor has shut down.
+pub(crate) fn try_set_alarm(core: &Arc<Core>, deadline: Instant, waker: Waker) -> Option<TimerKey> {
     let deadline = core.wall.offset(deadline);
     let mut state = core.wall.state.lock();
-    assert!(!state.stopped, "a timer was polled after its executor had shut down");
+    if state.stopped {
+        return None;
+    }
     match &state.thread {
         Some((_, unparker)) if deadline < state.alarm => {
             unparker.unpark();
@@ -32,7 +40,7 @@ pub(super) fn set(core: &Arc<Core>, deadline: Instant, waker: Waker) -> TimerKey
             state.thread = Some((thread.unwrap_or_else(|error| panic!("{error}")), unparker));
         }
     }
-    state.queue.insert(deadline, waker)
+    Some(state.queue.insert(deadline, waker))
 }
 
 fn keep_time(core: &Core, parker: &Parker) {
@@ -54,7 +62,7 @@ fn keep_time(core: &Core, parker: &Parker) {
 }
 
 pub(crate) fn fire_due(core: &Core) {
-    fire_until(core, core.wall.offset(Instant::now()));
+    fire_until(core, core.wall.now());
 }
 
 fn fire_until(core: &Core, now: u64) {

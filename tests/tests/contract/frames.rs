@@ -306,7 +306,7 @@ fn a_tick_spends_its_budget_on_background_work_but_ends_when_there_is_none() {
 }
 
 #[test]
-fn a_local_task_that_gives_up_a_wait_and_begins_another_goes_to_the_back() {
+fn a_local_task_that_gives_up_a_wait_and_begins_another_for_the_same_phase_keeps_its_place() {
     on_each_executor(|exec| {
         let (order, (interrupt, interrupted)) = (Log::new(), oneshot::channel());
         let (restarted, steady) = (order.clone(), order.clone());
@@ -324,6 +324,6 @@ fn a_local_task_that_gives_up_a_wait_and_begins_another_goes_to_the_back() {
             interrupt.send(())
         });
         exec.step();
-        assert_eq!(order.events(), ["began before the frame", "began again in input"]);
+        assert_eq!(order.events(), ["began again in input", "began before the frame"]);
     });
 }

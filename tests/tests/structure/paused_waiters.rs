@@ -130,6 +130,24 @@ fn a_paused_writer_keeps_no_new_reader_out() {
 }
 
 #[test]
+fn pausing_a_writer_lets_in_the_readers_behind_it() {
+    for whole_executor in [false, true] {
+        with_executor(move |exec| {
+            let (lock, _reading, group) = blocked_writer(exec);
+            let reader = new_task().while_paused().spawn(async move { *lock.read().await });
+            tick(exec);
+            assert!(!reader.is_finished());
+            if whole_executor {
+                exec.handle().pause()
+            } else {
+                group.pause()
+            }
+            assert_eq!(exec.block_on(reader).unwrap(), 0);
+        });
+    }
+}
+
+#[test]
 fn pauses_at_random_moments_strand_no_waiter() {
     with_executor(|exec| {
         let (semaphore, turns) = (Arc::new(Semaphore::new(2)), Counter::new());

@@ -1,0 +1,36 @@
+//! Things that wait for the next report.
+
+use concurrent_queue::ConcurrentQueue;
+
+use crate::platform::atomic::{AtomicUsize, Ordering};
+
+/// It has a bound, since without frames nothing takes them. Those past it are only counted.
+pub(crate) struct Backlog<T> {
+    listed: ConcurrentQueue<T>,
+    unlisted: AtomicUsize,
+}
+
+impl<T> Default for Backlog<T> {
+    fn default() -> Self {
+        Self { listed: ConcurrentQueue::unbounded(), unlisted: AtomicUsize::new(0) }
+    }
+}
+
+impl<T> Backlog<T> {
+    const MOST_LISTED: usize = 1 << 16;
+
+    pub(crate) fn push(&self, item: T) {
+        if self.listed.len() >= Self::MOST_LISTED || self.listed.push(item).is_err() {
+            self.unlisted.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    /// Moves what is listed to `list`, and returns how many more there were.
+    pub(crate) fn take_into(&self, list: &mut Vec<T>) -> usize {
+        if self.listed.is_empty() {
+            return 0;
+        }
+        list.extend(self.listed.try_iter().take(self.listed.len()));
+        self.unlisted.swap(0, Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,221 @@
+//! The parallel jobs that other threads may help with.
+//!
+//! A [`Job`] lives on its owner's stack. The owner lists it, works on it, and before it returns
+//! takes it off the board and waits until no helper is left. A thread becomes a helper only under
+//! the board's lock and only of a listed job, and its last touch of the job is to count itself
+//! out. So no thread can reach a job whose owner has returned.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ptr::{self, NonNull};
+
+use crate::platform::atomic::AtomicUsize;
+use crate::platform::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::platform::{Mutex, ThreadWaker};
+use crate::protocol::{Lane, Lanes, SharedLanes};
+
+use super::TaskRef;
+
+/// The work of a job. None of it may unwind.
+pub(crate) trait JobBody: Sync {
+    /// Does pieces of the work until none is left or, between two, `should_leave`.
+    fn help(&self, should_leave: &dyn Fn() -> bool);
+
+    /// Whether a piece is left that no thread has started.
+    fn has_work(&self) -> bool;
+}
+
+/// Where a job comes from. Its helpers act as the owner would.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub(crate) lane: Lane,
+    pub(crate) task: Option<&'a TaskRef>,
+    pub(crate) step: Option<u8>,
+    /// The job that the owner is helping with. It outlives this one.
+    pub(crate) parent: Option<JobPtr>,
+}
+
+pub(crate) struct Job<'a> {
+    pub(crate) body: &'a dyn JobBody,
+    pub(crate) origin: Origin<'a>,
+    /// If the job is a single piece: its owner's count of such jobs that are listed.
+    single: Option<&'a AtomicUsize>,
+    /// Changes under the board's lock.
+    helpers: AtomicUsize,
+    /// The owner, if it is parked. Used under the board's lock.
+    sleeper: Cell<Option<ThreadWaker>>,
+}
+
+// SAFETY: `sleeper` is used only under the board's lock, and the other fields are `Sync`.
+unsafe impl Sync for Job<'_> {}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(
+        body: &'a dyn JobBody,
+        origin: Origin<'a>,
+        single: Option<&'a AtomicUsize>,
+    ) -> Self {
+        Self { body, origin, single, helpers: AtomicUsize::new(0), sleeper: Cell::new(None) }
+    }
+
+    pub(crate) fn ptr(&self) -> JobPtr {
+        JobPtr(NonNull::from(self).cast())
+    }
+
+    /// If not, all that helpers did happens before the return.
+    pub(crate) fn has_helpers(&self) -> bool {
+        self.helpers.load(Acquire) > 0
+    }
+
+    /// This job, the one that its owner is helping with, and so on.
+    fn ancestry(&self) -> impl Iterator<Item = &Job<'_>> {
+        // SAFETY: it is `self`, with a shorter lifetime.
+        std::iter::successors(Some(unsafe { self.ptr().get() }), |job| {
+            // SAFETY: a job's owner is a helper of its parent for as long as the job lives.
+            job.origin.parent.map(|parent| unsafe { parent.get() })
+        })
+    }
+}
+
+/// The address of a job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct JobPtr(NonNull<Job<'static>>);
+
+// SAFETY: a `Job` is `Sync`.
+unsafe impl Send for JobPtr {}
+// SAFETY: as above.
+unsafe impl Sync for JobPtr {}
+
+impl JobPtr {
+    /// # Safety
+    ///
+    /// The job lives for `'a`.
+    pub(crate) unsafe fn get<'a>(self) -> &'a Job<'a> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.cast().as_ref() }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Board {
+    /// Oldest first, which for recursive work is largest first.
+    listed: Mutex<Vec<JobPtr>>,
+    lanes: SharedLanes,
+}
+
+impl Board {
+    pub(crate) fn with_room_for(threads: usize) -> Self {
+        Self { listed: Mutex::new(Vec::with_capacity(4 * threads)), ..Self::default() }
+    }
+
+    /// The lanes with a listed job, at a glance. The answer may be stale.
+    #[inline]
+    pub(crate) fn glance(&self) -> Lanes {
+        self.lanes.get()
+    }
+
+    /// The same under the lock, as `protocol::sleepers` needs it.
+    pub(crate) fn occupied(&self) -> Lanes {
+        let _listed = self.listed.lock();
+        self.lanes.get()
+    }
+
+    /// Lists `job` unless it is listed, and wakes the owners that wait for it or for a job above it.
+    ///
+    /// # Safety
+    ///
+    /// The job is neither moved nor dropped until [`Self::withdraw`] has returned `true` for it,
+    /// later than this call.
+    pub(crate) unsafe fn list(&self, job: &Job<'_>) {
+        let mut listed = self.listed.lock();
+        if let Some(count) = job.single {
+            count.fetch_add(1, Relaxed);
+        }
+        if !listed.contains(&job.ptr()) {
+            listed.push(job.ptr());
+            self.lanes.set(self.lanes.get() | job.origin.lane.only());
+        }
+        job.ancestry().filter_map(|job| job.sleeper.take()).for_each(|owner| owner.unpark());
+    }
+
+    /// Takes `job` off the board, and returns whether it has no helper.
+    pub(crate) fn withdraw(&self, job: &Job<'_>) -> bool {
+        self.unlist(&mut self.listed.lock(), job);
+        !job.has_helpers()
+    }
+
+    fn unlist(&self, listed: &mut Vec<JobPtr>, job: &Job<'_>) {
+        let Some(position) = listed.iter().rposition(|&other| other == job.ptr()) else { return };
+        listed.remove(position);
+        if let Some(count) = job.single {
+            count.fetch_sub(1, Relaxed);
+        }
+        self.lanes.set(jobs(listed).fold(Lanes::NONE, |lanes, job| lanes | job.origin.lane.only()));
+    }
+
+    /// Joins the oldest job in `lane`.
+    pub(crate) fn join_in(&self, lane: Lane) -> Option<Helping> {
+        self.join(&mut self.listed.lock(), |job| job.origin.lane == lane)
+    }
+
+    /// For an owner that waits for helpers: joins a job that is part of its own. If there is none
+    /// and `sleeper` is given, that is woken when there is one or the last helper has left.
+    pub(crate) fn join_within(
+        &self,
+        own: &Job<'_>,
+        sleeper: Option<ThreadWaker>,
+    ) -> Option<Helping> {
+        let mut listed = self.listed.lock();
+        let helping =
+            self.join(&mut listed, |job| job.ancestry().any(|job| ptr::addr_eq(job, own)));
+        own.sleeper.set(sleeper.filter(|_| helping.is_none()));
+        helping
+    }
+
+    fn join(
+        &self,
+        listed: &mut Vec<JobPtr>,
+        is_wanted: impl Fn(&Job<'_>) -> bool,
+    ) -> Option<Helping> {
+        let found = jobs(listed).find(|job| is_wanted(job))?.ptr();
+        // SAFETY: it is listed, and then it counts this helper.
+        let job = unsafe { found.get() };
+        job.helpers.fetch_add(1, Relaxed);
+        if job.single.is_some() {
+            self.unlist(listed, job);
+        }
+        Some(Helping(found))
+    }
+
+    pub(crate) fn leave(&self, helping: Helping) {
+        let mut listed = self.listed.lock();
+        let job = helping.job();
+        if !job.body.has_work() {
+            self.unlist(&mut listed, job);
+        }
+        let owner = job.sleeper.take();
+        // The owner may return at once, so no reference to the job is alive across this.
+        let helpers = &raw const job.helpers;
+        // SAFETY: the job is alive until this very change, and an atomic is interior-mutable.
+        unsafe { (*helpers).fetch_sub(1, Release) };
+        drop(listed);
+        owner.inspect(ThreadWaker::unpark);
+    }
+}
+
+/// `listed` is the board's list, whose lock the caller holds.
+fn jobs(listed: &[JobPtr]) -> impl Iterator<Item = &Job<'_>> {
+    // SAFETY: a listed job is alive, by the contract of `Board::list`.
+    listed.iter().map(|job| unsafe { job.get() })
+}
+
+/// A thread's place among a job's helpers. It must be given to [`Board::leave`].
+#[must_use]
+pub(crate) struct Helping(JobPtr);
+
+impl Helping {
+    pub(crate) fn job(&self) -> &Job<'_> {
+        // SAFETY: the owner waits for as long as the job counts this helper.
+        unsafe { self.0.get() }
+    }
+}

@@ -1,0 +1,14 @@
+//! The decisions that protect the frame, as pure functions of time in nanoseconds.
+//!
+//! [`Forecaster`] predicts when a frame next needs the workers, [`Estimate`] how long a poll will
+//! take, and [`Outlook::admit`] puts the two together. None reads a clock, so tests run them exactly.
+
+mod estimate;
+mod forecaster;
+mod headroom;
+mod outlook;
+
+pub(crate) use estimate::Estimate;
+pub(crate) use forecaster::{Demand, Forecaster, Stage};
+pub use headroom::Headroom;
+pub(crate) use outlook::{Admission, Outlook, Rest};

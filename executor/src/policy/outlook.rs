@@ -1,0 +1,70 @@
+//! What a worker does, given when the frame next needs it.
+
+/// The frame's next demand for workers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Outlook {
+    /// When it is expected.
+    pub(crate) demand_at: u64,
+    /// How much sooner a worker must be free and awake, for the wake-up and the host's jitter.
+    pub(crate) lead: u64,
+    /// When to stop believing it. The default has always expired.
+    pub(crate) expires_at: u64,
+    /// The longest time between two demands.
+    pub(crate) gap: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Admission {
+    Run,
+    /// It would run into the demand. It keeps its place for the next gap.
+    Defer,
+    /// It fits in no gap. One thread at a time runs such slices, so that they do not starve.
+    Oversized,
+}
+
+/// How an idle worker waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rest {
+    Spin,
+    SleepUntil(u64),
+    Sleep,
+}
+
+impl Outlook {
+    /// A slice that has been deferred for this many frames counts as oversized: the gaps that it
+    /// was offered were shorter than the forecast said.
+    pub(crate) const PATIENCE: u8 = 3;
+
+    pub(crate) fn is_live(&self, now: u64) -> bool {
+        now < self.expires_at
+    }
+
+    /// When background work must be over.
+    pub(crate) fn clear_by(&self) -> u64 {
+        self.demand_at.saturating_sub(self.lead)
+    }
+
+    /// Judges a background slice that has been deferred for `frames_deferred` frames.
+    pub(crate) fn admit(&self, now: u64, predicted: u64, frames_deferred: u8) -> Admission {
+        if !self.is_live(now) || now.saturating_add(predicted) <= self.clear_by() {
+            Admission::Run
+        } else if predicted.saturating_add(self.lead) > self.gap
+            || frames_deferred >= Self::PATIENCE
+        {
+            Admission::Oversized
+        } else {
+            Admission::Defer
+        }
+    }
+
+    /// For a worker that is to be ready for the demand.
+    pub(crate) fn rest(&self, now: u64) -> Rest {
+        if !self.is_live(now) {
+            Rest::Sleep
+        } else if now < self.clear_by() {
+            Rest::SleepUntil(self.clear_by())
+        } else {
+            Rest::Spin
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Offering parallel jobs to other threads, and helping with theirs.
+#![allow(unsafe_code)]
+
+use std::time::Instant;
+
+use crate::context::{Core, Current, Helping, Job, Origin, ThreadContext};
+use crate::platform::atomic::Ordering;
+use crate::platform::{Spin, ThreadWaker, park_thread};
+use crate::priority::Priority;
+use crate::protocol::Lane;
+
+use super::checkpoint::is_urgent_work_waiting;
+use super::signal::{announce, rouse};
+
+/// What a job that the calling code makes now takes over from it.
+pub(crate) fn origin<'a>(current: Current<'a>) -> Origin<'a> {
+    let ring = current.task.map_or(Priority::Normal, |task| task.ring);
+    let step = current.thread.and_then(|thread| thread.step.get());
+    // Outside any task it is the host that waits, and the next frame with it.
+    let holds_frame = ring.is_frame_ring() && (step.is_some() || current.task.is_none());
+    let lane = if holds_frame { Lane::step(ring) } else { Lane::free(ring) };
+    let parent = current.thread.and_then(|thread| thread.jobs.helping.get());
+    Origin { lane, task: current.task, step, parent }
+}
+
+/// Notes that the caller has a use for workers, so that they are up for it in coming frames.
+pub(crate) fn want_helpers(current: Current<'_>) {
+    let wanted = &current.core().phase.wants_helpers;
+    if current.thread.is_some_and(|thread| thread.step.get().is_some())
+        && !wanted.load(Ordering::Relaxed)
+    {
+        wanted.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Lets up to `helpers` idle threads know of `job`. Busy ones find it between two polls.
+///
+/// # Safety
+///
+/// The job is neither moved nor dropped until [`conclude`] has returned for it.
+pub(crate) unsafe fn offer(core: &Core, job: &Job<'_>, helpers: usize) {
+    // SAFETY: `conclude` returns only after a withdrawal that found no helper, and after which
+    // nobody is left who could list the job again.
+    unsafe { core.board.list(job) };
+    announce(core, job.origin.lane);
+    let more = helpers.saturating_sub(core.sleepers.searching().max(1));
+    for worker in std::iter::from_fn(|| core.sleepers.rouse_worker()).take(more) {
+        rouse(core, Some(worker));
+    }
+}
+
+/// Withdraws `job`, and waits until it has no helper. Meanwhile the thread works on the jobs that
+/// its helpers make, and on nothing else. A piece that nobody has started may be left.
+pub(crate) fn conclude(current: Current<'_>, job: &Job<'_>) {
+    let (core, board) = (current.core(), &current.core().board);
+    while !board.withdraw(job) {
+        let mut spin = Spin::new(core.settings.spin);
+        while job.has_helpers() {
+            let is_spinning = spin.pause(|| !job.has_helpers());
+            if is_spinning && board.glance().is_empty() {
+                continue;
+            }
+            match board.join_within(job, (!is_spinning).then(ThreadWaker::current)) {
+                Some(helping) => {
+                    help(core, current.thread, helping, &|| false);
+                    spin = Spin::new(core.settings.spin);
+                }
+                None if !is_spinning && job.has_helpers() => park_thread(),
+                None => {}
+            }
+        }
+    }
+}
+
+/// Helps from a scheduling loop, until the thread is needed for something more urgent.
+#[inline(never)]
+pub(super) fn help_between_polls(thread: &ThreadContext, lane: Lane, helping: Helping) {
+    let should_leave = || {
+        is_urgent_work_waiting(thread, lane)
+            || thread.needed_at.get().is_some_and(|needed_at| Instant::now() >= needed_at)
+    };
+    help(&thread.core, Some(thread), helping, &should_leave);
+}
+
+/// Works on a job as its owner would: what the work spawns or wakes has the same ring, group and
+/// phase. The owner holds the unit of the step, if it is one, until the job is over.
+fn help(
+    core: &Core,
+    thread: Option<&ThreadContext>,
+    helping: Helping,
+    should_leave: &dyn Fn() -> bool,
+) {
+    let job = helping.job();
+    match thread {
+        Some(thread) => {
+            let outer_job = thread.jobs.helping.replace(Some(job.ptr()));
+            let outer_forks = thread.jobs.forks.take();
+            let (outer_step, marks) = (thread.step.replace(job.origin.step), thread.marks.get());
+            match job.origin.task {
+                Some(task) => thread.as_task(task, || job.body.help(should_leave)),
+                None => job.body.help(should_leave),
+            }
+            thread.step.set(outer_step);
+            thread.marks.set(marks);
+            thread.jobs.forks.set(outer_forks);
+            thread.jobs.helping.set(outer_job);
+        }
+        None => job.body.help(should_leave),
+    }
+    core.board.leave(helping);
+}
