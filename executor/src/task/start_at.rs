@@ -7,7 +7,8 @@ use std::time::Instant;
 use crate::context::{Core, Details, Flags, Follower, TaskPtr, TaskRef};
 use crate::platform::Mutex;
 use crate::protocol::TimerKey;
-use crate::{scheduler, time};
+use crate::scheduler;
+use crate::time;
 
 /// The wall timer of a task's start. It follows the task, so that cancelling that frees the timer.
 pub(super) struct Starter {
