@@ -9,12 +9,12 @@
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-use crate::platform::atomic::AtomicUsize;
 use crate::platform::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::platform::atomic::{AtomicBool, AtomicUsize};
 use crate::platform::{Mutex, ThreadWaker};
 use crate::protocol::{Lane, Lanes, SharedLanes};
 
-use super::TaskRef;
+use super::TaskPtr;
 
 /// The work of a job. None of it may unwind.
 pub(crate) trait JobBody: Sync {
@@ -27,9 +27,10 @@ pub(crate) trait JobBody: Sync {
 
 /// Where a job comes from. Its helpers act as the owner would.
 #[derive(Clone, Copy)]
-pub(crate) struct Origin<'a> {
+pub(crate) struct Origin {
     pub(crate) lane: Lane,
-    pub(crate) task: Option<&'a TaskRef>,
+    /// The task whose poll made the job. That poll outlasts it.
+    pub(crate) task: Option<TaskPtr>,
     pub(crate) step: Option<u8>,
     /// The job that the owner is helping with. It outlives this one.
     pub(crate) parent: Option<JobPtr>,
@@ -37,7 +38,7 @@ pub(crate) struct Origin<'a> {
 
 pub(crate) struct Job<'a> {
     pub(crate) body: &'a dyn JobBody,
-    pub(crate) origin: Origin<'a>,
+    pub(crate) origin: Origin,
     /// If the job is a single piece: its owner's count of such jobs that are listed.
     single: Option<&'a AtomicUsize>,
     /// Changes under the board's lock.
@@ -52,7 +53,7 @@ unsafe impl Sync for Job<'_> {}
 impl<'a> Job<'a> {
     pub(crate) fn new(
         body: &'a dyn JobBody,
-        origin: Origin<'a>,
+        origin: Origin,
         single: Option<&'a AtomicUsize>,
     ) -> Self {
         Self { body, origin, single, helpers: AtomicUsize::new(0), sleeper: Cell::new(None) }
@@ -101,6 +102,8 @@ pub(crate) struct Board {
     /// Oldest first, which for recursive work is largest first.
     listed: Mutex<Vec<JobPtr>>,
     lanes: SharedLanes,
+    /// Changes under the lock.
+    is_closed: AtomicBool,
 }
 
 impl Board {
@@ -133,14 +136,16 @@ impl Board {
         }
         if !listed.contains(&job.ptr()) {
             listed.push(job.ptr());
-            self.lanes.set(self.lanes.get() | job.origin.lane.only());
+            self.show(self.lanes.get() | job.origin.lane.only());
         }
         job.ancestry().filter_map(|job| job.sleeper.take()).for_each(|owner| owner.unpark());
     }
 
     /// Takes `job` off the board, and returns whether it has no helper.
     pub(crate) fn withdraw(&self, job: &Job<'_>) -> bool {
-        self.unlist(&mut self.listed.lock(), job);
+        let mut listed = self.listed.lock();
+        self.unlist(&mut listed, job);
+        // Still under the lock: after it, a helper could list the job again and leave.
         !job.has_helpers()
     }
 
@@ -150,12 +155,25 @@ impl Board {
         if let Some(count) = job.single {
             count.fetch_sub(1, Relaxed);
         }
-        self.lanes.set(jobs(listed).fold(Lanes::NONE, |lanes, job| lanes | job.origin.lane.only()));
+        self.show(jobs(listed).fold(Lanes::NONE, |lanes, job| lanes | job.origin.lane.only()));
+    }
+
+    /// The caller holds the lock.
+    fn show(&self, lanes: Lanes) {
+        self.lanes.set(if self.is_closed.load(Relaxed) { Lanes::NONE } else { lanes });
+    }
+
+    /// Leaves all jobs to their owners, so that no job can hold up the thread that shuts down.
+    pub(crate) fn close(&self) {
+        let _listed = self.listed.lock();
+        self.is_closed.store(true, Relaxed);
+        self.show(Lanes::NONE);
     }
 
     /// Joins the oldest job in `lane`.
     pub(crate) fn join_in(&self, lane: Lane) -> Option<Helping> {
-        self.join(&mut self.listed.lock(), |job| job.origin.lane == lane)
+        let is_wanted = |job: &Job<'_>| job.origin.lane == lane && !self.is_closed.load(Relaxed);
+        self.join(&mut self.listed.lock(), is_wanted)
     }
 
     /// For an owner that waits for helpers: joins a job that is part of its own. If there is none

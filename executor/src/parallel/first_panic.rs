@@ -17,10 +17,18 @@ impl FirstPanic {
         false
     }
 
-    pub(super) fn resume(&self) {
+    pub(super) fn resume_or<R>(&self, result: R) -> R {
         let first = self.0.lock().take();
-        if let Some(payload) = first {
-            std::panic::resume_unwind(payload);
+        match first {
+            Some(payload) => resume(payload, result),
+            None => result,
         }
     }
+}
+
+/// Drops `result` before unwinding starts, where a panic of its destructor would abort.
+#[cold]
+pub(super) fn resume<R>(payload: Payload, result: R) -> ! {
+    discard(result);
+    std::panic::resume_unwind(payload)
 }

@@ -8,10 +8,12 @@
 use std::cell::{Cell, OnceCell, UnsafeCell};
 use std::ptr::NonNull;
 
-use crate::context::{Current, Job, JobBody, ThreadContext, current};
+use crate::context::{Current, Job, JobBody, TaskPtr, TaskRef, ThreadContext, current};
 use crate::platform::atomic::Ordering;
-use crate::platform::{Payload, catch, discard};
+use crate::platform::{Payload, catch};
 use crate::scheduler;
+
+use super::first_panic::resume;
 
 /// Runs `a` on this thread, and `b` on another if one is free in time, and returns both results.
 ///
@@ -44,7 +46,8 @@ pub fn join<A: Send, B: Send>(
 ) -> (A, B) {
     let second = Second(UnsafeCell::new(Progress::Waiting(b)));
     let a = current("parallel::join", |current| {
-        let fork = Fork { body: &second, older: Cell::new(None), job: OnceCell::new() };
+        let task = current.task.map(TaskRef::ptr);
+        let fork = Fork { body: &second, task, older: Cell::new(None), job: OnceCell::new() };
         // SAFETY: `catch` keeps anything from unwinding between the two.
         unsafe { fork.begin(current) };
         let a = catch(a);
@@ -52,7 +55,6 @@ pub fn join<A: Send, B: Send>(
         a
     });
     let b = match second.0.into_inner() {
-        Progress::Waiting(b) if a.is_ok() => Ok(b()),
         Progress::Waiting(b) => catch(b),
         Progress::Ended(result) => result,
         Progress::Running => unreachable!("`Fork::end` waits for the helper"),
@@ -62,12 +64,6 @@ pub fn join<A: Send, B: Send>(
         (Err(payload), other) => resume(payload, other),
         (other, Err(payload)) => resume(payload, other),
     }
-}
-
-#[cold]
-fn resume<T>(payload: Payload, other: T) -> ! {
-    discard(other);
-    std::panic::resume_unwind(payload)
 }
 
 enum Progress<F, R> {
@@ -100,6 +96,7 @@ impl<F: FnOnce() -> R + Send, R: Send> JobBody for Second<F, R> {
 /// A `join` whose first closure is running. Those on offer are older than all that are not.
 struct Fork<'a> {
     body: &'a dyn JobBody,
+    task: Option<TaskPtr>,
     older: Cell<Option<NonNull<()>>>,
     job: OnceCell<Job<'a>>,
 }
@@ -135,9 +132,10 @@ impl<'a> Fork<'a> {
     fn offer_oldest(&self, current: Current<'a>, thread: &'a ThreadContext) {
         let older = |fork: &&Self| {
             // SAFETY: the list holds the forks that have begun and not ended, which are further up
-            // this stack. They are in the same poll or job, so what `current` refers to outlives them.
+            // this stack, where the thread's context is borrowed too.
             let older = unsafe { fork.older.get()?.cast::<Self>().as_ref() };
-            older.job.get().is_none().then_some(older)
+            // Another task's fork, below a `tick` or a cancellation, would outlive this origin.
+            (older.task == self.task && older.job.get().is_none()).then_some(older)
         };
         let oldest = std::iter::successors(Some(self), older).last().unwrap_or(self);
         let offered = Some(&*thread.jobs.offered);

@@ -103,7 +103,7 @@ fn share(
         shared.run(piece);
     }
     scheduler::conclude(current, &job);
-    shared.panic.resume();
+    shared.panic.resume_or(());
     ((range.len() + own / 2) / own.max(1)).clamp(1, shared.threads) - 1
 }
 

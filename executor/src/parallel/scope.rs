@@ -54,8 +54,7 @@ pub fn scope<'scope, R>(body: impl FnOnce(&Scope<'scope>) -> R) -> R {
                 break;
             }
         }
-        scope.panic.resume();
-        result.expect("a panic of the body has been resumed")
+        scope.panic.resume_or(result).expect("a panic of the body has been resumed")
     })
 }
 

@@ -211,6 +211,7 @@ pub(crate) fn fail(core: &Core, error: Error) {
 
 /// Cancels every task but `main`, now and in future, and returns those that had started.
 pub(crate) fn close(core: &Core) -> Vec<TaskRef> {
+    core.board.close();
     core.gate().set(Gate::CLOSED);
     let tasks = abort_within(core, core.root_scopes(), true);
     wake_held(core, tasks.clone());

@@ -3,7 +3,7 @@
 
 use std::time::Instant;
 
-use crate::context::{Core, Current, Helping, Job, Origin, ThreadContext};
+use crate::context::{Core, Current, Helping, Job, Origin, TaskRef, ThreadContext};
 use crate::platform::atomic::Ordering;
 use crate::platform::{Spin, ThreadWaker, park_thread};
 use crate::priority::Priority;
@@ -11,16 +11,24 @@ use crate::protocol::Lane;
 
 use super::checkpoint::is_urgent_work_waiting;
 use super::signal::{announce, rouse};
+use super::waiters::hand_in;
 
 /// What a job that the calling code makes now takes over from it.
-pub(crate) fn origin<'a>(current: Current<'a>) -> Origin<'a> {
-    let ring = current.task.map_or(Priority::Normal, |task| task.ring);
+pub(crate) fn origin(current: Current<'_>) -> Origin {
     let step = current.thread.and_then(|thread| thread.step.get());
-    // Outside any task it is the host that waits, and the next frame with it.
-    let holds_frame = ring.is_frame_ring() && (step.is_some() || current.task.is_none());
-    let lane = if holds_frame { Lane::step(ring) } else { Lane::free(ring) };
     let parent = current.thread.and_then(|thread| thread.jobs.helping.get());
-    Origin { lane, task: current.task, step, parent }
+    let lane = match (current.task, parent) {
+        (Some(task), _) if step.is_some() && task.ring.is_frame_ring() => Lane::step(task.ring),
+        (Some(task), _) => Lane::free(task.ring),
+        // SAFETY: this thread is one of its helpers.
+        (None, Some(parent)) => unsafe { parent.get() }.origin.lane,
+        // The host waits, and the next frame with it. No frame waits for any other thread.
+        (None, None) if current.thread.is_some_and(ThreadContext::is_frame_thread) => {
+            Lane::step(Priority::Normal)
+        }
+        (None, None) => Lane::free(Priority::Normal),
+    };
+    Origin { lane, task: current.task.map(TaskRef::ptr), step, parent }
 }
 
 /// Notes that the caller has a use for workers, so that they are up for it in coming frames.
@@ -39,6 +47,10 @@ pub(crate) fn want_helpers(current: Current<'_>) {
 ///
 /// The job is neither moved nor dropped until [`conclude`] has returned for it.
 pub(crate) unsafe fn offer(core: &Core, job: &Job<'_>, helpers: usize) {
+    // The frame thread would take it for work that nobody else can do.
+    if core.active_workers() == 0 {
+        return;
+    }
     // SAFETY: `conclude` returns only after a withdrawal that found no helper, and after which
     // nobody is left who could list the job again.
     unsafe { core.board.list(job) };
@@ -97,8 +109,16 @@ fn help(
             let outer_forks = thread.jobs.forks.take();
             let (outer_step, marks) = (thread.step.replace(job.origin.step), thread.marks.get());
             match job.origin.task {
-                Some(task) => thread.as_task(task, || job.body.help(should_leave)),
+                Some(task) => {
+                    // SAFETY: the poll that made the job is waiting for it.
+                    let task = unsafe { task.borrow() };
+                    thread.as_task(&task, || job.body.help(should_leave));
+                }
                 None => job.body.help(should_leave),
+            }
+            // The owner's unit keeps the next phase back only until this thread leaves.
+            if thread.dirty.get() != 0 {
+                hand_in(thread);
             }
             thread.step.set(outer_step);
             thread.marks.set(marks);
