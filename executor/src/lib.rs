@@ -31,6 +31,7 @@
 //! | wait for wall time | [`time`] |
 //! | share the thread | [`yield_now`], [`checkpoint`] |
 //! | reach state on one thread | [`Local`], [`Module`] |
+//! | collect and sort draw commands | [`CommandBuffers`], [`SortKey`] |
 //! | draw one frame while the next is simulated | [`Pipeline`] |
 //! | pin threads to cores | [`affinity`] |
 //! | own, pause and slow tasks | [`Group`] |
@@ -47,6 +48,7 @@
 #[cfg(all(test, loom))]
 mod models;
 
+mod commands;
 mod graph;
 mod pipeline;
 mod queue;
@@ -81,6 +83,7 @@ pub use std::time::Duration;
 
 pub use futures::future::Either;
 
+pub use commands::{CommandBuffers, SortKey};
 pub use context::{LifecycleState, PanicPolicy};
 pub use error::{Error, MissedDeadline, NodeFailure, TaskPanic};
 pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport};
@@ -107,10 +110,10 @@ pub use task::{
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        Duration, Either, Error, Executor, Frame, FrameReport, Graph, Group, GroupHandle, Handle,
-        JoinError, JoinHandle, LifecycleState, Local, Module, Node, OrderedQueue, PanicPolicy,
-        Phase, Pipeline, Priority, ShutdownReport, Signal, UnorderedQueue, checkpoint, every,
-        new_task, next_frame, next_phase, parallel, race, spawn, spawn_blocking, spawn_local, sync,
-        time, tween, wait, wait_frames, within, yield_now,
+        CommandBuffers, Duration, Either, Error, Executor, Frame, FrameReport, Graph, Group,
+        GroupHandle, Handle, JoinError, JoinHandle, LifecycleState, Local, Module, Node,
+        OrderedQueue, PanicPolicy, Phase, Pipeline, Priority, ShutdownReport, Signal, SortKey,
+        UnorderedQueue, checkpoint, every, new_task, next_frame, next_phase, parallel, race, spawn,
+        spawn_blocking, spawn_local, sync, time, tween, wait, wait_frames, within, yield_now,
     };
 }

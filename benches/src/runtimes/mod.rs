@@ -2,6 +2,7 @@
 
 mod framebeat;
 mod peers;
+pub mod splitters;
 
 pub use self::framebeat::Framebeat;
 pub use peers::{AsyncExecutor, BevyTasks, Forte, LocalPool, Tokio, TokioOneThread};

@@ -1,6 +1,10 @@
 //! One file for each workload. Each has a `rows` function, listed in [`all`].
 
+mod commands;
+mod cull;
 mod frame_step;
+mod join;
+mod locks;
 mod memory;
 mod module_call;
 mod ordered_queue;
@@ -8,6 +12,7 @@ mod pacing;
 mod ping_pong;
 mod spawn;
 mod timers;
+mod uneven;
 mod yielding;
 
 use crate::harness::Row;
@@ -23,6 +28,11 @@ pub fn all() -> Vec<Row> {
         pacing::rows,
         ordered_queue::rows,
         module_call::rows,
+        cull::rows,
+        uneven::rows,
+        join::rows,
+        commands::rows,
+        locks::rows,
     ];
     workloads.iter().flat_map(|rows| rows()).collect()
 }
