@@ -7,8 +7,10 @@ mod estimate;
 mod forecaster;
 mod headroom;
 mod outlook;
+mod rest;
 
 pub(crate) use estimate::Estimate;
 pub(crate) use forecaster::{Demand, Forecaster, Stage};
 pub use headroom::Headroom;
-pub(crate) use outlook::{Admission, Outlook, Rest};
+pub(crate) use outlook::{Admission, Outlook};
+pub(crate) use rest::Rest;

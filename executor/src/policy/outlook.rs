@@ -22,14 +22,6 @@ pub(crate) enum Admission {
     Oversized,
 }
 
-/// How an idle worker waits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rest {
-    Spin,
-    SleepUntil(u64),
-    Sleep,
-}
-
 impl Outlook {
     /// A slice that has been deferred for this many frames counts as oversized: the gaps that it
     /// was offered were shorter than the forecast said.
@@ -54,17 +46,6 @@ impl Outlook {
             Admission::Oversized
         } else {
             Admission::Defer
-        }
-    }
-
-    /// For a worker that is to be ready for the demand.
-    pub(crate) fn rest(&self, now: u64) -> Rest {
-        if !self.is_live(now) {
-            Rest::Sleep
-        } else if now < self.clear_by() {
-            Rest::SleepUntil(self.clear_by())
-        } else {
-            Rest::Spin
         }
     }
 }

@@ -4,7 +4,8 @@
 //! thread takes it with `pick` and polls it in `poll`, past the checks of `admission`. `worker`,
 //! `driver` and `blocking` are the loops of each kind of thread. `waiters` and `phases` list the
 //! tasks that wait for a phase and release them. `protect` keeps background slices out of the
-//! frame's way, `jobs` shares out parallel calls, and `control` pauses and cancels.
+//! frame's way, and `readiness` has workers awake for it. `jobs` shares out parallel calls, and
+//! `control` pauses and cancels.
 
 mod admission;
 mod blocking;
@@ -18,6 +19,7 @@ mod phases;
 mod pick;
 mod poll;
 mod protect;
+mod readiness;
 mod route;
 mod signal;
 mod waiters;

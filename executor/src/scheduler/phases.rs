@@ -16,6 +16,7 @@ use super::driver::wait_for_work;
 use super::panics::guarded;
 use super::poll::{run_next, settle};
 use super::protect;
+use super::readiness::wake_oversleepers;
 use super::route::promote;
 use super::signal::{announce, rouse};
 
@@ -65,6 +66,7 @@ impl Phases {
         let outlook = self.forecaster.outlook(self.stage_start, stage);
         if std::mem::replace(&mut self.published, outlook) != outlook {
             protect::publish(core, outlook);
+            wake_oversleepers(core, outlook);
         }
     }
 

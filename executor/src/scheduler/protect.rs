@@ -1,4 +1,4 @@
-//! Keeping slices out of the frame's way, and workers ready for it. `policy` makes the decisions.
+//! Keeping slices out of the frame's way. `policy` makes the decisions.
 
 use std::time::Instant;
 
@@ -6,7 +6,7 @@ use crate::context::{Core, Flags, Header, Place, Reach, Ready, ThreadContext, Tr
 use crate::error::MissedDeadline;
 use crate::platform::atomic::Ordering;
 use crate::platform::nanos;
-use crate::policy::{Admission, Outlook, Rest};
+use crate::policy::{Admission, Outlook};
 use crate::protocol::{Lane, Lanes};
 
 use super::poll::run_task;
@@ -159,49 +159,24 @@ pub(super) fn reconsider(thread: &ThreadContext) {
     }
 }
 
-/// How a worker that has found nothing to do should wait.
-pub(super) fn plan_rest(thread: &ThreadContext, index: usize) -> Rest {
-    let (core, picker) = (&thread.core, &thread.picker);
-    let is_abstaining = picker.reach.get().shared != Lanes::ALL;
-    let is_kept_ready = index <= core.settings.ready_workers;
-    if !is_abstaining && !is_kept_ready {
-        return Rest::Sleep;
-    }
-    let now = core.wall.now();
-    let mut forecast = core.forecast.state.lock();
-    let rest = if is_kept_ready { forecast.outlook.rest(now) } else { Rest::Sleep };
-    let mut alarm = match rest {
-        Rest::Spin => return rest,
-        Rest::SleepUntil(alarm) => alarm,
-        Rest::Sleep => u64::MAX,
-    };
-    if is_kept_ready {
-        forecast.latest_alarm = forecast.latest_alarm.max(alarm);
-    }
-    if is_abstaining {
+/// When a worker that has turned away from a lane must look at it again. It asks after it has lain
+/// down: a [`publish`] that this misses finds it among the sleepers.
+pub(super) fn alarm(thread: &ThreadContext) -> Option<u64> {
+    let (forecast, picker) = (&thread.core.forecast, &thread.picker);
+    (picker.reach.get().shared != Lanes::ALL).then(|| {
         let (edition, expires_at) = picker.abstains_until.get();
-        let is_stale = core.forecast.edition.load(Ordering::Relaxed) != edition;
-        alarm = alarm.min(if is_stale { now } else { expires_at });
-    }
-    if alarm == u64::MAX { Rest::Sleep } else { Rest::SleepUntil(alarm) }
+        let _ordered = forecast.state.lock();
+        if forecast.edition.load(Ordering::Relaxed) == edition { expires_at } else { 0 }
+    })
 }
 
-/// Gives the workers a new outlook, and wakes those whose plans it overturns.
+/// Gives the workers a new outlook, and wakes one for the work that the old one held back.
 pub(super) fn publish(core: &Core, outlook: Outlook) {
     let mut forecast = core.forecast.state.lock();
     forecast.outlook = outlook;
     core.forecast.edition.fetch_add(1, Ordering::Relaxed);
     let has_deferred = std::mem::take(&mut forecast.has_deferred);
-    let would_oversleep =
-        outlook != Outlook::default() && forecast.latest_alarm > outlook.demand_at;
-    if would_oversleep {
-        forecast.latest_alarm = 0;
-    }
     drop(forecast);
-    if would_oversleep {
-        let ready = core.settings.ready_workers.min(core.active_workers());
-        core.worker_seats()[..ready].iter().for_each(|seat| seat.unpark());
-    }
     if has_deferred {
         let waiting = queued_lanes(core) & Lanes::BACKGROUND;
         if !waiting.is_empty() {

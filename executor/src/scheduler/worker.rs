@@ -10,7 +10,8 @@ use crate::policy::Rest;
 
 use super::pick::{Picked, Theft, look_elsewhere, pick};
 use super::poll::{run, run_next, settle};
-use super::protect::{plan_rest, reconsider};
+use super::protect::{self, reconsider};
+use super::readiness::plan_rest;
 use super::signal::{queued_lanes, rouse};
 
 /// Starts a thread of the executor, which runs `body` in its scheduling context.
@@ -104,13 +105,13 @@ fn rest(thread: &ThreadContext, index: usize) -> Spin {
     let core = &thread.core;
     let alarm = match plan_rest(thread, index) {
         Rest::Spin => return Spin::new(READY_SPIN),
-        Rest::SleepUntil(alarm) => Some(core.wall.instant(alarm)),
+        Rest::SleepUntil(alarm) => Some(alarm),
         Rest::Sleep => None,
     };
     core.sleepers.lie_down(index);
     if (queued_lanes(core) & thread.picker.reach.get().shared).is_empty() {
-        match alarm {
-            Some(alarm) => _ = thread.parker.park_until(alarm),
+        match alarm.into_iter().chain(protect::alarm(thread)).min() {
+            Some(alarm) => _ = thread.parker.park_until(core.wall.instant(alarm)),
             None => thread.parker.park(),
         }
     }
