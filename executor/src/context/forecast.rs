@@ -2,12 +2,17 @@
 
 use crate::platform::Mutex;
 use crate::platform::atomic::AtomicU64;
-use crate::policy::Outlook;
+use crate::policy::{Outlook, Turns};
+use crate::protocol::Lane;
+
+use super::Ready;
 
 #[derive(Default)]
 pub(crate) struct Forecast {
     /// Counts the changes of the outlook, under the lock.
     pub(crate) edition: AtomicU64,
+    /// One more than `turns.due_at()`, or zero. It changes under the lock.
+    pub(crate) turn_due_at: AtomicU64,
     pub(crate) state: Mutex<ForecastState>,
 }
 
@@ -20,6 +25,6 @@ pub(crate) struct ForecastState {
     pub(crate) has_deferred: bool,
     /// The latest that a worker which is to be ready for demands has planned to sleep until.
     pub(crate) latest_alarm: u64,
-    /// Until when a thread is taken to be in an oversized slice.
-    pub(crate) oversized_until: u64,
+    /// The oversized slices, by lane and by latest start.
+    pub(crate) turns: Turns<(usize, u64), (Lane, Ready)>,
 }

@@ -5,19 +5,49 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::platform::nanos;
-use crate::policy::Estimate;
+use crate::policy::{Estimate, Prediction};
 
 use super::Header;
 
+/// A task's keys in the table, and its first guess.
+#[derive(Clone, Copy)]
+pub(crate) struct Kind {
+    /// That of its name, which is odd, or else `site`.
+    key: u64,
+    site: u64,
+    expected: Option<u64>,
+}
+
+impl Kind {
+    pub(crate) fn of(task: &Header) -> Self {
+        let site = std::ptr::from_ref(task.site).addr() as u64;
+        let hash = |name| BuildHasherDefault::<DefaultHasher>::new().hash_one(name) | 1;
+        let expected = task.timing().expected.map(nanos);
+        Self { key: task.name().map_or(site, hash), site, expected }
+    }
+}
+
 /// A table of fixed size, in which a new kind may push out an old one. Threads update it without a
-/// lock; a lost or mixed-up update only spoils one prediction.
+/// lock; a lost or mixed-up update only spoils a prediction.
 pub(crate) struct Kinds(Box<[Entry]>);
 
 #[derive(Default)]
 struct Entry {
     /// Zero while it is free.
     key: AtomicU64,
-    estimate: AtomicU64,
+    estimate: [AtomicU64; 2],
+}
+
+impl Entry {
+    fn get(&self) -> Estimate {
+        Estimate::from_bits(self.estimate.each_ref().map(|word| word.load(Relaxed)))
+    }
+
+    fn set(&self, estimate: Estimate) {
+        for (word, bits) in self.estimate.iter().zip(estimate.to_bits()) {
+            word.store(bits, Relaxed);
+        }
+    }
 }
 
 impl Default for Kinds {
@@ -32,40 +62,75 @@ impl Kinds {
     /// Nanoseconds that no decision turns on, and that are not worth a write to a shared line.
     const NEGLIGIBLE: u64 = 5_000;
 
-    fn set_of(&self, task: &Header) -> (u64, &[Entry]) {
-        let key = match task.name() {
-            Some(name) => BuildHasherDefault::<DefaultHasher>::new().hash_one(name) | 1,
-            None => std::ptr::from_ref(task.site).addr() as u64,
-        };
-        (key, &self.0[(key % Self::SETS as u64) as usize * Self::WAYS..][..Self::WAYS])
+    /// What has been learned of the kind, or else what was `expected`, or else what other names from
+    /// its spawn site took at first: a name such as `load chunk 17` may never come again.
+    pub(crate) fn predict(&self, kind: Kind) -> Prediction {
+        let learned = |key| self.find(key).map(|entry| entry.get().prediction());
+        learned(kind.key)
+            .or(kind.expected.map(Prediction::exactly))
+            .or_else(|| learned(kind.site))
+            .unwrap_or(Prediction::UNKNOWN)
     }
 
-    /// What has been learned of the task's kind or, failing that, what it was `expected` to take.
-    pub(crate) fn predict(&self, task: &Header) -> Option<u64> {
-        let (key, set) = self.set_of(task);
-        match set.iter().find(|entry| entry.key.load(Relaxed) == key) {
-            Some(entry) => Some(Estimate::from_bits(entry.estimate.load(Relaxed)).predicted()),
-            None => task.timing().expected.map(nanos),
+    pub(crate) fn learn(&self, kind: Kind, now: u64, took: u64) {
+        let guess = kind.expected.unwrap_or(0);
+        if !self.record(kind.key, now, took, guess) && kind.key != kind.site {
+            self.record(kind.site, now, took, 0);
         }
     }
 
-    pub(crate) fn learn(&self, task: &Header, took: u64) {
-        let (key, set) = self.set_of(task);
-        let with_key = |key| set.iter().find(|entry| entry.key.load(Relaxed) == key);
-        if let Some(entry) = with_key(key) {
-            let old = Estimate::from_bits(entry.estimate.load(Relaxed));
-            if old.predicted().max(took) > Self::NEGLIGIBLE {
-                entry.estimate.store(old.updated(took).to_bits(), Relaxed);
+    /// Returns whether the key was known.
+    fn record(&self, key: u64, now: u64, took: u64, guess: u64) -> bool {
+        if let Some(entry) = self.find(key) {
+            let old = entry.get();
+            if old.prediction().longest.max(took) > Self::NEGLIGIBLE {
+                entry.set(old.updated(now, took));
             }
-            return;
+            return true;
         }
-        let first = match task.timing().expected {
-            Some(expected) => Estimate::first(nanos(expected).max(took)).updated(took),
-            None => Estimate::first(took),
-        };
-        // The low bits of a duration are as good as a random choice of victim.
-        let entry = with_key(0).unwrap_or(&set[(took >> 4) as usize % Self::WAYS]);
-        entry.estimate.store(first.to_bits(), Relaxed);
+        let set = self.set_of(key);
+        let free = set.iter().find(|entry| entry.key.load(Relaxed) == 0);
+        // The time is as good as a random choice of victim.
+        let entry = free.unwrap_or(&set[(now % 1021) as usize % Self::WAYS]);
+        entry.set(Estimate::first(now, took, guess));
         entry.key.store(key, Relaxed);
+        false
+    }
+
+    fn set_of(&self, key: u64) -> &[Entry] {
+        &self.0[(key % Self::SETS as u64) as usize * Self::WAYS..][..Self::WAYS]
+    }
+
+    fn find(&self, key: u64) -> Option<&Entry> {
+        self.set_of(key).iter().find(|entry| entry.key.load(Relaxed) == key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn named(number: u64, expected: Option<u64>) -> Kind {
+        Kind { key: 2 * number + 1, site: 8, expected }
+    }
+
+    #[test]
+    fn a_new_name_goes_by_its_guess_and_then_by_its_site() {
+        let kinds = Kinds::default();
+        assert_eq!(kinds.predict(named(1, None)), Prediction::UNKNOWN);
+        kinds.learn(named(1, None), 0, 70_000);
+        assert_eq!(kinds.predict(named(2, None)), Prediction::exactly(70_000));
+        assert_eq!(kinds.predict(named(2, Some(9))), Prediction::exactly(9));
+        assert_eq!(kinds.predict(named(1, Some(9))), Prediction::exactly(70_000));
+    }
+
+    #[test]
+    fn a_flood_of_names_pushes_old_ones_out_and_learning_goes_on() {
+        let kinds = Kinds::default();
+        for number in 0..50_000 {
+            kinds.learn(named(number, None), number, 10_000 + number);
+            assert_eq!(kinds.predict(named(number, None)).longest, 10_000 + number);
+        }
+        assert_eq!(kinds.predict(named(0, Some(9))), Prediction::exactly(9));
     }
 }

@@ -45,7 +45,17 @@ struct Record {
     demand: Demand,
     start: u64,
     end: u64,
+    /// The offset at which it really began, last time.
+    last_start: u64,
     frames_left: u8,
+}
+
+impl Record {
+    /// The earlier of the last two starts, since a demand that comes early finds the workers busy.
+    fn next_start(&mut self, start: u64) -> u64 {
+        let last = std::mem::replace(&mut self.last_start, start);
+        if self.frames_left > 0 { start.min(last) } else { start }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -88,7 +98,7 @@ impl Forecaster {
         }
         // `Fixed` may run several times in a frame.
         if record.frames_left < MEMORY {
-            record.start = start.saturating_sub(frame_start);
+            record.start = record.next_start(start.saturating_sub(frame_start));
             record.demand = demand;
         }
         record.demand = record.demand.max(demand);
@@ -119,7 +129,9 @@ impl Forecaster {
             remembered(0).map(|r| if r.demand == Demand::Throughout { r.end } else { r.start });
         let gap = starts.zip(ends).map(|(start, end)| start.saturating_sub(end)).max();
         // A host that has stopped, or a demand that does not come, holds workers only this long.
-        let expires_at = demand_at + self.period / 4;
+        let under_way = Some(stage).filter(|stage| stage.0 < Stage::COUNT && self.lasts(*stage));
+        let length = under_way.map(|stage| &self.stages[stage.0]).map_or(0, |r| r.end - r.start);
+        let expires_at = demand_at + length.min(self.period) + self.period / 4;
         Outlook { demand_at, lead, expires_at, gap: gap.unwrap_or(0) }
     }
 }

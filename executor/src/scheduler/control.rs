@@ -9,6 +9,7 @@ use crate::error::Error;
 use crate::platform::atomic::Ordering;
 
 use super::hold_watch::tell_all_watchers;
+use super::oversized;
 use super::panics::guarded;
 use super::route::{is_host_side, unpark};
 use super::signal::rouse;
@@ -213,6 +214,7 @@ pub(crate) fn fail(core: &Core, error: Error) {
 pub(crate) fn close(core: &Core) -> Vec<TaskRef> {
     core.board.close();
     core.gate().set(Gate::CLOSED);
+    oversized::dismiss(core);
     let tasks = abort_within(core, core.root_scopes(), true);
     wake_held(core, tasks.clone());
     tasks
@@ -232,5 +234,8 @@ pub(crate) fn set_active_workers(core: &Core, count: usize) {
     core.active_workers.store(count, Ordering::Release);
     core.worker_seats().iter().for_each(|seat| seat.summon(None));
     // With no worker left, work that is queued is now the frame thread's.
+    if count == 0 {
+        oversized::dismiss(core);
+    }
     alert_frame_thread(core);
 }

@@ -14,6 +14,7 @@ mod control;
 mod driver;
 mod hold_watch;
 mod jobs;
+mod oversized;
 mod panics;
 mod phases;
 mod pick;

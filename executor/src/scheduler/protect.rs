@@ -1,20 +1,29 @@
 //! Keeping slices out of the frame's way. `policy` makes the decisions.
+//!
+//! A worker whose next slice would run into the frame puts it back, and *abstains*: it takes nothing
+//! from that lane until the outlook that it went by has changed or expired.
+//!
+//! # Why no wake is lost
+//!
+//! An abstaining worker sleeps while work is queued, so the protocol of `protocol::sleepers` is not
+//! enough. For the expiry it sets an [`alarm`]. For a change, it *lies down, then reads the edition*,
+//! while [`publish`] *writes the edition, then rouses a sleeper*. Both touch the edition under one
+//! lock, so either the worker sees the change or it is seen among the sleepers.
 
 use std::time::Instant;
 
-use crate::context::{Core, Flags, Header, Place, Reach, Ready, ThreadContext, Traits, Work};
+use crate::context::{
+    Core, Flags, Gate, Header, Kind, Place, Reach, Ready, ThreadContext, Traits, Work,
+};
 use crate::error::MissedDeadline;
 use crate::platform::atomic::Ordering;
-use crate::platform::nanos;
-use crate::policy::{Admission, Outlook};
+use crate::policy::{Admission, Outlook, Prediction};
 use crate::protocol::{Lane, Lanes};
 
+use super::oversized;
 use super::poll::run_task;
 use super::route::enqueue;
 use super::signal::{announce, queued_lanes, rouse};
-
-/// How many oversized slices in a row a thread looks past before it gives up on background work.
-const MOST_SKIPS: u8 = 32;
 
 /// Whether the poll is one that is judged and timed. Ordinary steps are not, and read no clock.
 #[inline]
@@ -24,124 +33,144 @@ pub(super) fn is_measured(thread: &ThreadContext, lane: Lane, task: &Header) -> 
         || (thread.is_in_gap.get() && !lane.is_step() && task.traits.place() == Place::Pool)
 }
 
-enum Verdict {
-    /// With the moment by which a `checkpoint` should yield.
-    Run(Option<u64>),
-    /// As the one oversized slice, which is given until this moment.
-    RunOversized(u64),
-    Defer,
-    Skip,
-}
-
 /// Polls the task if the frame can spare the thread, and learns from how long that took.
 #[inline(never)]
-pub(super) fn run_measured(thread: &ThreadContext, lane: Lane, mut ready: Ready) {
-    let core = &thread.core;
-    let start = Instant::now();
-    let verdict = judge(thread, lane, &mut ready, core.wall.offset(start));
-    let (outer_need, picker) = (thread.needed_at.get(), &thread.picker);
-    match verdict {
-        Verdict::Defer => return turn_away(thread, lane, ready),
-        Verdict::Skip if picker.skips.get() >= MOST_SKIPS => return turn_away(thread, lane, ready),
-        Verdict::Skip => {
-            picker.skips.set(picker.skips.get() + 1);
-            return enqueue(Some(thread), lane, ready);
+pub(super) fn run_measured(thread: &ThreadContext, lane: Lane, ready: Ready) {
+    let (core, task) = (&thread.core, ready.runnable.header());
+    if will_not_be_polled(core, task) {
+        return run_task(thread, lane, ready);
+    }
+    let (now, is_background) = (core.wall.now(), Lanes::BACKGROUND.has(lane));
+    let is_shared = task.traits.place() == Place::Pool;
+    if thread.is_in_gap.get() && !lane.is_step() {
+        let has_stand_in = is_shared && core.active_workers() > 0;
+        if has_stand_in || is_background {
+            return run_in_gap(thread, lane, ready, now, has_stand_in);
         }
-        Verdict::Run(Some(clear_by)) => thread.needed_at.set(Some(core.wall.instant(clear_by))),
-        Verdict::Run(None) | Verdict::RunOversized(_) => {}
+    } else if is_background && is_shared && !thread.is_frame_thread() {
+        return run_on_worker(thread, lane, ready, now);
     }
-    picker.skips.set(0);
-    let task = ready.runnable.to_ref();
-    let is_stopped = || task.flags().any(Flags::ABORTED | Flags::HELD);
-    run_task(thread, lane, ready);
-    thread.needed_at.set(outer_need);
-
-    let end = Instant::now();
-    if let Verdict::RunOversized(until) = verdict {
-        let mut forecast = core.forecast.state.lock();
-        if forecast.oversized_until == until {
-            forecast.oversized_until = 0;
-        }
-    }
-    if !is_stopped() {
-        core.kinds.learn(&task, nanos(end - start));
-        check_deadline(core, &task, end);
-    }
+    run_and_learn(thread, lane, ready, now);
 }
 
-fn judge(thread: &ThreadContext, lane: Lane, ready: &mut Ready, now: u64) -> Verdict {
-    let (core, task) = (&thread.core, ready.runnable.header());
-    if lane.is_step() || task.flags().any(Flags::ABORTED) || thread.index().is_none() {
-        return Verdict::Run(None);
-    }
-    if thread.is_frame_thread() {
-        return judge_for_frame_thread(thread, lane, task, now);
-    }
-    if !Lanes::BACKGROUND.has(lane) {
-        return Verdict::Run(None);
-    }
-    let predicted = core.kinds.predict(task).unwrap_or(nanos(core.settings.slice));
+/// Dropping or holding a task is no slice: it waits for no gap, and says nothing about its kind.
+fn will_not_be_polled(core: &Core, task: &Header) -> bool {
+    let (flags, gate) = (task.flags(), core.gate());
+    flags.any(Flags::ABORTED)
+        || gate.any(Gate::CLOSED)
+        || (task.traits.can_pause() && (flags.any(Flags::PAUSED) || gate.any(Gate::PAUSED)))
+}
+
+/// Returns when the poll ended.
+pub(super) fn run_and_learn(thread: &ThreadContext, lane: Lane, ready: Ready, start: u64) -> u64 {
+    let (core, task) = (&thread.core, ready.runnable.to_ref());
+    run_task(thread, lane, ready);
+    let end = core.wall.now();
+    core.kinds.learn(Kind::of(&task), end, end - start);
+    check_deadline(core, &task, core.wall.instant(end));
+    end
+}
+
+/// The slice's prediction, and for how many frames it has been put off.
+fn appraise(thread: &ThreadContext, ready: &mut Ready) -> (Prediction, u8) {
     let frame = thread.with_beat(|beat| beat.frame()) as u8;
     let frames_deferred = frame.wrapping_sub(*ready.deferred_in.get_or_insert(frame));
+    (thread.core.kinds.predict(Kind::of(ready.runnable.header())), frames_deferred)
+}
+
+fn run_on_worker(thread: &ThreadContext, lane: Lane, mut ready: Ready, now: u64) {
+    let core = &thread.core;
+    let (prediction, frames_deferred) = appraise(thread, &mut ready);
     let mut forecast = core.forecast.state.lock();
     let outlook = forecast.outlook;
-    let verdict = match outlook.admit(now, predicted, frames_deferred) {
-        Admission::Run => return Verdict::Run(outlook.is_live(now).then(|| outlook.clear_by())),
-        // The claim lapses, so that a slice that blocks does not keep all the others out.
-        Admission::Oversized if now >= forecast.oversized_until => {
-            forecast.oversized_until =
-                now.saturating_add(predicted.saturating_mul(2)).max(outlook.expires_at);
-            return Verdict::RunOversized(forecast.oversized_until);
+    let admission = outlook.admit(now, prediction, frames_deferred);
+    if admission == Admission::Defer {
+        forecast.has_deferred = true;
+        let edition = core.forecast.edition.load(Ordering::Relaxed);
+        thread.picker.abstains_until.set((edition, outlook.expires_at));
+    }
+    drop(forecast);
+    match admission {
+        Admission::Run => {
+            let clear_by = outlook.is_live(now).then(|| core.wall.instant(outlook.clear_by()));
+            thread.needed_at.set(clear_by);
+            run_and_learn(thread, lane, ready, now);
+            thread.needed_at.set(None);
         }
-        Admission::Oversized => Verdict::Skip,
-        Admission::Defer => Verdict::Defer,
-    };
-    forecast.has_deferred = true;
-    let edition = core.forecast.edition.load(Ordering::Relaxed);
-    thread.picker.abstains_until.set((edition, outlook.expires_at));
-    verdict
+        Admission::Defer => put_back(thread, lane, ready),
+        Admission::Oversized => oversized::run_or_line_up(thread, lane, ready, now),
+    }
 }
 
-/// The frame thread must start the next frame, so between frames it runs nothing oversized. What
-/// only it can run gets the one poll that each tick guarantees.
-fn judge_for_frame_thread(thread: &ThreadContext, lane: Lane, task: &Header, now: u64) -> Verdict {
+/// The frame thread must start the next frame, so it leaves what is oversized to a worker. What
+/// only it can run waits for the one poll that each tick guarantees, but not for ever: more urgent
+/// tasks may take that poll every time.
+fn run_in_gap(thread: &ThreadContext, lane: Lane, mut ready: Ready, now: u64, has_stand_in: bool) {
     let core = &thread.core;
-    let has_stand_in = task.traits.place() == Place::Pool && core.active_workers() > 0;
-    let Some(needed_at) = thread.needed_at.get().filter(|_| thread.is_in_gap.get()) else {
-        return Verdict::Run(None);
-    };
-    if !has_stand_in && !Lanes::BACKGROUND.has(lane) {
-        return Verdict::Run(None);
-    }
-    let (left, gap) = (core.wall.offset(needed_at).saturating_sub(now), thread.gap.get());
-    let guess = if has_stand_in { gap / 2 } else { 0 };
-    match core.kinds.predict(task).unwrap_or(guess) {
-        predicted if predicted <= left => Verdict::Run(None),
-        // Calls must stay in order.
-        predicted if predicted > gap && !task.traits.any(Traits::CALL) => Verdict::Skip,
-        _ => Verdict::Defer,
+    let (prediction, frames_deferred) = appraise(thread, &mut ready);
+    let end = thread.needed_at.get().map_or(now, |end| core.wall.offset(end));
+    match Outlook::of_gap(end, thread.gap.get()).admit(now, prediction, frames_deferred) {
+        Admission::Oversized if has_stand_in => hand_over(thread, lane, ready, prediction),
+        Admission::Defer | Admission::Oversized if frames_deferred < Outlook::PATIENCE => {
+            put_back(thread, lane, ready);
+        }
+        _ => _ = run_and_learn(thread, lane, ready, now),
     }
 }
 
-/// Puts the task back where it was, and stops taking from its lane for now.
-fn turn_away(thread: &ThreadContext, lane: Lane, ready: Ready) {
-    let picker = &thread.picker;
-    let (mut reach, traits) = (picker.reach.get(), ready.runnable.header().traits);
+/// Returns the task to the head of its lane, and stops taking from that for now.
+fn put_back(thread: &ThreadContext, lane: Lane, ready: Ready) {
+    let traits = ready.runnable.header().traits;
     let is_shared = traits.place() == Place::Pool;
-    if is_shared {
-        reach.shared = reach.shared.without(lane.only());
-    } else {
-        reach.local = reach.local.without(lane.only());
-    }
-    picker.reach.set(reach);
-    picker.skips.set(0);
+    abstain(thread, lane, is_shared);
     match thread.queue() {
-        Some(queue) if is_shared && !traits.any(Traits::DEADLINE) => {
+        _ if traits.any(Traits::DEADLINE) => enqueue(Some(thread), lane, ready),
+        Some(queue) if is_shared => {
             queue.lock().push_front(lane, Work::Task(ready));
             announce(&thread.core, lane);
         }
-        _ if traits.any(Traits::DEADLINE) => enqueue(Some(thread), lane, ready),
         _ => thread.core.frame_mailbox.queue.lock().push_front(lane, Work::Task(ready)),
+    }
+}
+
+/// Busy workers do not steal from a frame thread that keeps serving its queue, so it must give.
+fn hand_over(thread: &ThreadContext, lane: Lane, mut ready: Ready, slice: Prediction) {
+    ready.deferred_in = None;
+    // The workers' gap can be much longer than this thread's.
+    let outlook = thread.core.forecast.state.lock().outlook;
+    if Lanes::BACKGROUND.has(lane) && slice.typical > outlook.room() {
+        let skips = &thread.picker.skips;
+        if skips.replace(skips.get().wrapping_add(1)) == u8::MAX {
+            abstain(thread, lane, true);
+        }
+        oversized::line_up(thread, lane, ready);
+    } else if ready.runnable.header().traits.any(Traits::DEADLINE) {
+        put_back(thread, lane, ready);
+    } else {
+        abstain(thread, lane, true);
+        thread.core.queues[Core::FRAME_THREAD + 1].lock().push_front(lane, Work::Task(ready));
+        announce(&thread.core, lane);
+    }
+}
+
+fn abstain(thread: &ThreadContext, lane: Lane, is_shared: bool) {
+    let mut reach = thread.picker.reach.get();
+    let lanes = if is_shared { &mut reach.shared } else { &mut reach.local };
+    *lanes = lanes.without(lane.only());
+    thread.picker.reach.set(reach);
+}
+
+/// What a busy worker does between two polls. While it has steps to take it reads no clock.
+#[inline]
+pub(super) fn look_up(thread: &ThreadContext) {
+    let is_line_waiting = oversized::due_at(&thread.core).is_some();
+    if (is_line_waiting || thread.picker.reach.get().shared != Lanes::ALL)
+        && thread.queue().is_some_and(|queue| (queue.glance() & Lanes::STEPS).is_empty())
+    {
+        reconsider(thread);
+        if is_line_waiting {
+            oversized::serve(thread);
+        }
     }
 }
 
@@ -190,7 +219,7 @@ pub(super) fn latest_start(core: &Core, task: &Header) -> u64 {
     // Offsets start at the executor's creation, and keys must be able to lie before that.
     const ORIGIN: u64 = 1 << 62;
     let deadline = task.timing().deadline.map_or(ORIGIN, |deadline| core.wall.offset(deadline));
-    (ORIGIN + deadline.min(ORIGIN)).saturating_sub(core.kinds.predict(task).unwrap_or(0))
+    (ORIGIN + deadline.min(ORIGIN)).saturating_sub(core.kinds.predict(Kind::of(task)).typical)
 }
 
 fn check_deadline(core: &Core, task: &Header, now: Instant) {

@@ -8,6 +8,7 @@ use crate::error::Error;
 use crate::platform::{Parker, PreciseTimers, Spin, defer, spawn_thread};
 use crate::policy::Rest;
 
+use super::oversized;
 use super::pick::{Picked, Theft, look_elsewhere, pick};
 use super::poll::{run, run_next, settle};
 use super::protect::{self, reconsider};
@@ -57,7 +58,7 @@ pub(crate) fn work(thread: &ThreadContext, index: usize) {
 
 fn work_until_summoned(thread: &ThreadContext, index: usize) {
     while !thread.seat.is_summoned() {
-        reconsider(thread);
+        protect::look_up(thread);
         if !run_next(thread) {
             settle(thread);
             if let Some(work) = search(thread, index) {
@@ -68,7 +69,7 @@ fn work_until_summoned(thread: &ThreadContext, index: usize) {
     settle(thread);
 }
 
-/// Spins and sleeps until it finds work, or is summoned.
+/// Spins and sleeps until it finds work, or is summoned, or an oversized slice is due.
 fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     let (core, seat) = (&thread.core, &thread.seat);
     let may_spin = core.sleepers.start_search() < core.settings.max_spinners;
@@ -83,6 +84,9 @@ fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
         reconsider(thread);
         if let Some(work) = pick(thread).or_else(|| look_elsewhere(thread, Theft::Patient)) {
             break Some(work);
+        }
+        if oversized::is_turn_due(core) {
+            break None;
         }
         if !spin.pause(is_called) {
             spin = rest(thread, index);
@@ -110,7 +114,7 @@ fn rest(thread: &ThreadContext, index: usize) -> Spin {
     };
     core.sleepers.lie_down(index);
     if (queued_lanes(core) & thread.picker.reach.get().shared).is_empty() {
-        match alarm.into_iter().chain(protect::alarm(thread)).min() {
+        match [alarm, protect::alarm(thread), oversized::due_at(core)].into_iter().flatten().min() {
             Some(alarm) => _ = thread.parker.park_until(core.wall.instant(alarm)),
             None => thread.parker.park(),
         }
