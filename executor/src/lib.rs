@@ -33,6 +33,7 @@
 //! | reach state on one thread | [`Local`], [`Module`] |
 //! | collect and sort draw commands | [`CommandBuffers`], [`SortKey`] |
 //! | draw one frame while the next is simulated | [`Pipeline`] |
+//! | run workers on your own threads | [`Worker`] |
 //! | pin threads to cores | [`affinity`] |
 //! | own, pause and slow tasks | [`Group`] |
 //! | tell tasks of events | [`Signal`] |
@@ -86,7 +87,9 @@ pub use futures::future::Either;
 pub use commands::{CommandBuffers, SortKey};
 pub use context::{LifecycleState, PanicPolicy};
 pub use error::{Error, MissedDeadline, NodeFailure, TaskPanic};
-pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport};
+pub use executor::{
+    Builder, Executor, FrameReport, Overrun, Overruns, Shift, ShutdownReport, Worker,
+};
 pub use frame::{
     Every, Frame, NextPhase, Wait, every, next_frame, next_phase, race, tween, wait, wait_frames,
     within,

@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::platform::cores;
 
 use super::engine::{Engine, FrameHook, Timing};
-use super::{Executor, FrameReport};
+use super::{Executor, FrameReport, Worker};
 
 const MAX_THREADS: usize = 1024;
 const FRAME_RATES: std::ops::RangeInclusive<f64> = 0.001..=1_000_000.0;
@@ -197,6 +197,26 @@ impl<W: 'static> Builder<W> {
         Ok(executor)
     }
 
+    /// As [`build`](Self::build), but hands the workers to the caller and starts no thread for
+    /// them. It is for hosts that must make their own threads, or have some to lend.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSetting`] for a setting outside its range, and for
+    /// [`pin_workers`](Self::pin_workers): pin the threads with [`affinity`](crate::affinity).
+    pub fn build_with_workers(self) -> Result<(Executor<W>, Vec<Worker>), Error> {
+        self.check()?;
+        if self.pin_workers {
+            let cause = "the workers have no threads to pin; use `affinity` on those that run them";
+            return Err(Error::invalid("pin_workers", cause.to_owned()));
+        }
+        let (engine, parkers) =
+            Engine::new(self.workers, self.settings, self.timing, self.on_frame);
+        let worker = |(seat, parker)| Worker::new(engine.core().clone(), seat, parker);
+        let workers = (1..).zip(parkers).map(worker).collect();
+        Ok((Executor::from_engine(engine), workers))
+    }
+
     fn check(&self) -> Result<(), Error> {
         let require = |setting, is_valid: bool, rule: &str, value: &dyn fmt::Debug| {
             if is_valid {
@@ -208,13 +228,20 @@ impl<W: 'static> Builder<W> {
         let Timing { frame_rate, fixed_step, max_delta, .. } = self.timing;
         let (workers, blocking) = (self.workers, self.settings.max_blocking_threads);
         require("workers", workers <= MAX_THREADS, "from 0 to 1024", &workers)?;
-        let is_rate = FRAME_RATES.contains(&frame_rate);
-        require("frame_rate", is_rate, "from 0.001 to 1000000 frames per second", &frame_rate)?;
+        check_frame_rate(frame_rate)?;
         require("fixed_step", !fixed_step.is_zero(), "above zero", &fixed_step)?;
         require("max_delta", !max_delta.is_zero(), "above zero", &max_delta)?;
         let is_count = (1..=MAX_THREADS).contains(&blocking);
         require("max_blocking_threads", is_count, "from 1 to 1024", &blocking)
     }
+}
+
+pub(super) fn check_frame_rate(hz: f64) -> Result<(), Error> {
+    if FRAME_RATES.contains(&hz) {
+        return Ok(());
+    }
+    let cause = format!("{hz:?} is not from 0.001 to 1000000 frames per second");
+    Err(Error::invalid("frame_rate", cause))
 }
 
 impl<W> fmt::Debug for Builder<W> {

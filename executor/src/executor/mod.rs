@@ -7,17 +7,20 @@ mod main_task;
 mod pacer;
 mod report;
 mod shutdown;
+mod worker;
 
 use std::fmt;
 use std::time::{Duration, Instant};
 
 use crate::affinity::PinError;
+use crate::error::Error;
 use crate::module::{Local, remove_state};
 use crate::task::{Handle, JoinHandle, TaskBuilder};
 
 pub use builder::Builder;
 use engine::Engine;
 pub use report::{FrameReport, Overrun, Overruns, ShutdownReport};
+pub use worker::{Shift, Worker};
 
 /// Runs tasks, frame by frame, on a world of type `W`.
 ///
@@ -178,6 +181,17 @@ impl<W: 'static> Executor<W> {
     pub fn shutdown(&mut self, world: &mut W, grace: Duration) -> ShutdownReport {
         engine::refuse_in_task("shutdown");
         self.world.lend(world, || self.engine.shut_down(grace))
+    }
+
+    /// Changes the [frame rate](Builder::frame_rate) for later calls.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSetting`] if it is not from 0.001 to 1,000,000.
+    pub fn set_frame_rate(&mut self, hz: f64) -> Result<(), Error> {
+        builder::check_frame_rate(hz)?;
+        self.engine.timing.frame_rate = hz;
+        Ok(())
     }
 
     /// The world, for tasks on this thread. They can use it while a call here has been lent it.

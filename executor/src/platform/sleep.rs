@@ -1,5 +1,6 @@
 //! Waiting: parking with a precise deadline, and spinning.
 
+use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 pub(crate) use parking::Unparker;
@@ -10,15 +11,20 @@ pub(crate) const SLEEP_GRAIN: Duration =
 
 /// Blocks its thread until an [`Unparker`] is used. An early unpark is remembered.
 #[derive(Debug, Default)]
-pub(crate) struct Parker(parking::Parker);
+pub(crate) struct Parker(RefCell<parking::Parker>);
 
 impl Parker {
     pub(crate) fn unparker(&self) -> Unparker {
-        self.0.unparker()
+        self.0.borrow().unparker()
+    }
+
+    /// Each takes over the other's unparkers, and any unpark that it has remembered.
+    pub(crate) fn swap(&self, other: &Self) {
+        self.0.swap(&other.0);
     }
 
     pub(crate) fn park(&self) {
-        self.0.park();
+        self.0.borrow().park();
     }
 
     /// Parks until `deadline` at the latest, and tells whether it was unparked.
@@ -46,7 +52,7 @@ impl Parker {
             } else {
                 left - LAST_LEG
             };
-            if self.0.park_timeout(leg) {
+            if self.0.borrow().park_timeout(leg) {
                 return true;
             }
             if Instant::now() >= deadline {

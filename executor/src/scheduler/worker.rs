@@ -70,7 +70,7 @@ fn work_until_summoned(thread: &ThreadContext, index: usize) {
 }
 
 /// Spins and sleeps until it finds work, or is summoned, or an oversized slice is due.
-fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
+pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     let (core, seat) = (&thread.core, &thread.seat);
     let may_spin = core.sleepers.start_search() < core.settings.max_spinners;
     let mut spin = Spin::new(if may_spin { core.settings.spin } else { Duration::ZERO });

@@ -1,6 +1,7 @@
 //! Signals, locks, queues, graphs and supervision.
 
 mod graph;
+mod host_threads;
 mod locks;
 mod ordered_queue;
 mod paused_waiters;

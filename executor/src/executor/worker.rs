@@ -1,0 +1,238 @@
+//! Workers on threads that the host provides.
+//!
+//! A worker is a seat: a queue, a place among the sleepers and a parker. The [`Worker`] value is
+//! the right to sit in it, so at most one thread sleeps there. A thread that gives the seat up
+//! during a poll still ends that poll, and may push to the seat's queue, which has a lock.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+
+use crate::context::{Core, Role, Seat, ThreadContext};
+use crate::platform::{Parker, PreciseTimers};
+use crate::scheduler;
+use crate::task::Handle;
+
+/// A worker that has no thread. It comes from
+/// [`Builder::build_with_workers`](crate::Builder::build_with_workers).
+///
+/// Any thread may [`run`](Self::run) it, or take a [`Shift`] in it. While none does, other threads
+/// take its work. Shutdown waits a second or so for it to be dropped, and then names it as stuck.
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// let (mut exec, workers) = Executor::<()>::builder().workers(2).build_with_workers()?;
+/// std::thread::scope(|threads| {
+///     for worker in workers {
+///         threads.spawn(|| worker.run());
+///     }
+///     assert_eq!(exec.block_on(exec.spawn(async { 7 })).unwrap(), 7);
+///     assert!(exec.shutdown(&mut (), Duration::ZERO).stuck.is_empty());
+/// });
+/// # Ok::<(), framebeat::Error>(())
+/// ```
+pub struct Worker {
+    core: Arc<Core>,
+    /// Among the seats, where the frame thread has the first.
+    seat: usize,
+    parker: Parker,
+}
+
+impl Worker {
+    pub(super) fn new(core: Arc<Core>, seat: usize, parker: Parker) -> Self {
+        Self { core, seat, parker }
+    }
+
+    /// Its place among the executor's workers, from 0.
+    pub fn index(&self) -> usize {
+        self.seat - 1
+    }
+
+    /// Works on this thread until the executor shuts down.
+    pub fn run(self) {
+        let shift = self.start_shift();
+        shift.enter(|| scheduler::work(&shift.thread, shift.seat));
+    }
+
+    /// Binds the worker to this thread, for a loop of the caller's own.
+    pub fn start_shift(self) -> Shift {
+        let (core, seat) = (self.core.clone(), self.core.seats[self.seat].clone());
+        let shift = Shift {
+            thread: ThreadContext::new(core, Role::Worker(self.seat), seat, Parker::default()),
+            seat: self.seat,
+            worker: RefCell::new(None),
+            _precise: PreciseTimers::request(),
+            _on_its_thread: PhantomData,
+        };
+        shift.resume(self);
+        shift
+    }
+
+    /// A waker that ends a [`Shift::wait`] of this worker.
+    pub fn waker(&self) -> Waker {
+        struct Summons(Arc<Seat>);
+
+        impl Wake for Summons {
+            fn wake(self: Arc<Self>) {
+                self.wake_by_ref();
+            }
+
+            fn wake_by_ref(self: &Arc<Self>) {
+                self.0.summon(None);
+            }
+        }
+
+        Arc::new(Summons(self.core.seats[self.seat].clone())).into()
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.core.seats[self.seat].mark_exited();
+        // A shutdown may be waiting for this.
+        self.core.frame_seat().unpark();
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker").field("index", &self.index()).finish_non_exhaustive()
+    }
+}
+
+/// One thread's spell as a [`Worker`]. Dropping it drops the worker, unless that was released.
+///
+/// To wait for news of your own as well as for work: [`run_next`](Self::run_next), check for the
+/// news, then [`wait`](Self::wait). Whoever brings the news then uses [`Worker::waker`].
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// let (exec, mut workers) = Executor::<()>::builder().workers(1).build_with_workers()?;
+/// let task = exec.spawn(async { std::thread::current().id() });
+/// let shift = workers.remove(0).start_shift();
+/// while shift.run_next() {}
+/// assert!(task.is_finished());
+/// let worker = shift.release().expect("the shift had its worker");
+/// std::thread::spawn(|| worker.run());
+/// # Ok::<(), framebeat::Error>(())
+/// ```
+pub struct Shift {
+    /// It has the worker's parker for as long as `worker` is present.
+    thread: ThreadContext,
+    seat: usize,
+    worker: RefCell<Option<Worker>>,
+    _precise: PreciseTimers,
+    _on_its_thread: PhantomData<*const ()>,
+}
+
+impl Shift {
+    /// Runs the most urgent piece of work: a poll, a batch of steps or a share of a parallel call.
+    /// Returns `false` if there is none, or the worker has been released.
+    ///
+    /// # Panics
+    ///
+    /// Inside a task that this shift is polling.
+    #[track_caller]
+    pub fn run_next(&self) -> bool {
+        self.turn(|| scheduler::take_turn(&self.thread, self.seat)).unwrap_or(false)
+    }
+
+    /// Spins and sleeps until there is work, the [waker](Worker::waker) is used or the shift
+    /// [is over](Self::is_over). Then it calls `on_waking`, and runs one piece of any work that it
+    /// found. It may return early, and does nothing once the worker has been released.
+    ///
+    /// # Panics
+    ///
+    /// Inside a task that this shift is polling.
+    #[track_caller]
+    pub fn wait(&self, on_waking: impl FnOnce()) {
+        self.turn(|| scheduler::await_turn(&self.thread, self.seat, on_waking));
+    }
+
+    #[track_caller]
+    fn turn<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
+        assert!(
+            self.thread.polling().is_none(),
+            "a shift was driven from inside one of its own tasks; use `.await` there"
+        );
+        let outcome = self.has_worker().then(|| self.enter(body));
+        if !self.has_worker() {
+            self.enter(|| scheduler::settle(&self.thread));
+        }
+        outcome
+    }
+
+    fn has_worker(&self) -> bool {
+        self.worker.borrow().is_some()
+    }
+
+    /// Whether any `Send` work is queued in the executor.
+    pub fn has_work(&self) -> bool {
+        scheduler::has_shared_work(&self.thread)
+    }
+
+    /// Whether the executor is shutting its workers down, or the worker has been released.
+    pub fn is_over(&self) -> bool {
+        !self.has_worker() || self.thread.seat.is_dismissed()
+    }
+
+    /// Calls `body` as the worker, so that the tasks it spawns and wakes join the worker's queue.
+    pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
+        self.thread.run(body)
+    }
+
+    /// Gives up the worker, so that another thread can have it. `None` if that has been done.
+    ///
+    /// A task may call this before it blocks. Its poll goes on here, and the worker's other tasks
+    /// need not wait for it.
+    pub fn release(&self) -> Option<Worker> {
+        let worker = self.worker.take()?;
+        if self.thread.polling().is_none() {
+            scheduler::settle(&self.thread);
+        }
+        self.thread.seat.set_present(false);
+        self.thread.parker.swap(&worker.parker);
+        Some(worker)
+    }
+
+    /// Takes back the worker that [`release`](Self::release) gave up.
+    ///
+    /// # Panics
+    ///
+    /// If it is another worker.
+    #[track_caller]
+    pub fn resume(&self, worker: Worker) {
+        assert!(
+            Arc::ptr_eq(&worker.core.seats[worker.seat], &self.thread.seat),
+            "a shift was resumed with another worker; use `Worker::start_shift` for that one"
+        );
+        self.thread.parker.swap(&worker.parker);
+        self.thread.seat.set_present(true);
+        self.worker.replace(Some(worker));
+    }
+}
+
+impl Drop for Shift {
+    fn drop(&mut self) {
+        scheduler::settle(&self.thread);
+        drop(self.release());
+    }
+}
+
+impl fmt::Debug for Shift {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shift").field("worker", &self.worker).finish_non_exhaustive()
+    }
+}
+
+impl Handle {
+    /// How many tasks have been spawned or woken by threads outside the executor, and have yet to
+    /// be taken by one of its own. It grows while the workers cannot keep up.
+    pub fn incoming_tasks(&self) -> usize {
+        self.core().common.iter().map(|lane| lane.len()).sum()
+    }
+}
