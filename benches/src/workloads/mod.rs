@@ -1,5 +1,7 @@
 //! One file for each workload. Each has a `rows` function, listed in [`all`].
 
+mod burst;
+mod checkpoint;
 mod commands;
 mod cull;
 mod frame_step;
@@ -26,6 +28,8 @@ pub fn all() -> Vec<Row> {
         timers::rows,
         memory::rows,
         pacing::rows,
+        burst::rows,
+        checkpoint::rows,
         ordered_queue::rows,
         module_call::rows,
         cull::rows,
