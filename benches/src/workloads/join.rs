@@ -1,5 +1,8 @@
 //! Sums a balanced binary tree, with a `join` at each node and no cut-off, so that the cost of a
 //! `join` is nearly all there is.
+//!
+//! The tree is a slice with its root in the middle. A tree of boxes would favour the peer that
+//! happens to walk it in the order of its allocation.
 
 use std::hint::black_box;
 
@@ -8,11 +11,6 @@ use framebeat::parallel;
 use crate::harness::{Rival, Row, Target};
 use crate::runtimes::Framebeat;
 use crate::runtimes::splitters::{Chili, Pace, Rayon, Serial, Splitter};
-
-struct Node {
-    value: u64,
-    children: Option<Box<[Node; 2]>>,
-}
 
 pub fn rows() -> Vec<Row> {
     vec![row("join/1k", 10), row("join/1M", 20)]
@@ -29,37 +27,41 @@ fn row(name: &str, levels: u32) -> Row {
         })
 }
 
-fn tree(levels: u32) -> Node {
-    Node { value: 1, children: (levels > 1).then(|| Box::new([(); 2].map(|()| tree(levels - 1)))) }
+/// The root's value and its subtrees, unless it is a leaf.
+#[inline]
+fn branch(tree: &[u64]) -> Option<(u64, &[u64], &[u64])> {
+    let (left, rest) = tree.split_at(tree.len() / 2);
+    (!left.is_empty()).then(|| (rest[0], left, &rest[1..]))
 }
 
-fn time<S: Splitter>(length: usize, levels: u32, sum: fn(&Node) -> u64) -> [f64; 1] {
-    let (tree, nodes) = (tree(levels), (1 << levels) - 1);
+fn time<S: Splitter>(length: usize, levels: u32, sum: fn(&[u64]) -> u64) -> [f64; 1] {
+    let nodes = (1 << levels) - 1;
+    let tree = vec![1; nodes as usize];
     let rounds = (4_000_000 >> levels).max(10) * length;
     let micros = S::time(Pace::Hot, rounds, || assert_eq!(sum(black_box(&tree)), nodes));
     micros.map(|micros| 1000.0 * micros / nodes as f64)
 }
 
-fn serially(node: &Node) -> u64 {
-    let Some([left, right]) = node.children.as_deref() else { return node.value };
-    node.value + serially(left) + serially(right)
+fn serially(tree: &[u64]) -> u64 {
+    let Some((value, left, right)) = branch(tree) else { return tree[0] };
+    value + serially(left) + serially(right)
 }
 
-fn with_framebeat(node: &Node) -> u64 {
-    let Some([left, right]) = node.children.as_deref() else { return node.value };
+fn with_framebeat(tree: &[u64]) -> u64 {
+    let Some((value, left, right)) = branch(tree) else { return tree[0] };
     let (left, right) = parallel::join(|| with_framebeat(left), || with_framebeat(right));
-    node.value + left + right
+    value + left + right
 }
 
-fn with_rayon(node: &Node) -> u64 {
-    let Some([left, right]) = node.children.as_deref() else { return node.value };
+fn with_rayon(tree: &[u64]) -> u64 {
+    let Some((value, left, right)) = branch(tree) else { return tree[0] };
     let (left, right) = rayon::join(|| with_rayon(left), || with_rayon(right));
-    node.value + left + right
+    value + left + right
 }
 
-fn with_chili(node: &Node, scope: &mut chili::Scope<'_>) -> u64 {
-    let Some([left, right]) = node.children.as_deref() else { return node.value };
+fn with_chili(tree: &[u64], scope: &mut chili::Scope<'_>) -> u64 {
+    let Some((value, left, right)) = branch(tree) else { return tree[0] };
     let (left, right) =
         scope.join(|scope| with_chili(left, scope), |scope| with_chili(right, scope));
-    node.value + left + right
+    value + left + right
 }

@@ -28,6 +28,7 @@
 //! ```
 
 mod first_panic;
+mod fork;
 mod join;
 mod range;
 mod scope;

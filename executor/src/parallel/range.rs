@@ -102,7 +102,7 @@ fn share(
         own += piece.len();
         shared.run(piece);
     }
-    scheduler::conclude(current, &job);
+    scheduler::conclude(current.core(), current.thread, &job);
     shared.panic.resume_or(());
     ((range.len() + own / 2) / own.max(1)).clamp(1, shared.threads) - 1
 }

@@ -48,7 +48,7 @@ pub fn scope<'scope, R>(body: impl FnOnce(&Scope<'scope>) -> R) -> R {
         scope.panic.contain(|| result = Some(body(&scope)));
         loop {
             scope.help(&|| false);
-            scheduler::conclude(current, &job);
+            scheduler::conclude(current.core(), current.thread, &job);
             // A helper that was called away may have left some behind.
             if !scope.has_work() {
                 break;

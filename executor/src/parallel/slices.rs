@@ -24,7 +24,8 @@ use super::range::split;
 #[track_caller]
 pub fn for_each<T: Sync>(items: &[T], body: impl Fn(usize, &T) + Sync) {
     split("parallel::for_each", items.len(), &|piece| {
-        piece.clone().zip(&items[piece]).for_each(|(index, item)| body(index, item));
+        let offset = piece.start;
+        items[piece].iter().enumerate().for_each(|(index, item)| body(offset + index, item));
     });
 }
 
@@ -32,8 +33,15 @@ pub fn for_each<T: Sync>(items: &[T], body: impl Fn(usize, &T) + Sync) {
 #[track_caller]
 pub fn for_each_mut<T: Send>(items: &mut [T], body: impl Fn(usize, &mut T) + Sync) {
     split_mut("parallel::for_each_mut", items, 1, |offset, piece| {
-        (offset..).zip(piece).for_each(|(index, item)| body(index, item));
+        visit_mut(offset, piece, &body);
     });
+}
+
+/// As an argument, `piece` is known to overlap nothing that `body` reads, so the loop can keep that
+/// in registers and be vectorised.
+#[inline(never)]
+fn visit_mut<T>(offset: usize, piece: &mut [T], body: &impl Fn(usize, &mut T)) {
+    piece.iter_mut().enumerate().for_each(|(index, item)| body(offset + index, item));
 }
 
 /// Calls `body` with each chunk of `len` items and the index of its first. The last may be shorter.

@@ -63,8 +63,8 @@ pub(crate) unsafe fn offer(core: &Core, job: &Job<'_>, helpers: usize) {
 
 /// Withdraws `job`, and waits until it has no helper. Meanwhile the thread works on the jobs that
 /// its helpers make, and on nothing else. A piece that nobody has started may be left.
-pub(crate) fn conclude(current: Current<'_>, job: &Job<'_>) {
-    let (core, board) = (current.core(), &current.core().board);
+pub(crate) fn conclude(core: &Core, thread: Option<&ThreadContext>, job: &Job<'_>) {
+    let board = &core.board;
     while !board.withdraw(job) {
         let mut spin = Spin::new(core.settings.spin);
         while job.has_helpers() {
@@ -74,7 +74,7 @@ pub(crate) fn conclude(current: Current<'_>, job: &Job<'_>) {
             }
             match board.join_within(job, (!is_spinning).then(ThreadWaker::current)) {
                 Some(helping) => {
-                    help(core, current.thread, helping, &|| false);
+                    help(core, thread, helping, &|| false);
                     spin = Spin::new(core.settings.spin);
                 }
                 None if !is_spinning && job.has_helpers() => park_thread(),

@@ -1,0 +1,98 @@
+//! The joins that are in progress on a thread, and which of them are on offer.
+//!
+//! Offering every second closure would make fine recursion pay for a lock per call. So a `join`
+//! only links a [`Fork`] into a list on its own thread. A few of the oldest forks, which stand for
+//! the most work, are kept on offer, and later joins top them up as helpers take them.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, OnceCell};
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+
+use crate::context::{Current, Job, JobBody, TaskPtr, TaskRef, ThreadContext};
+use crate::platform::atomic::{AtomicUsize, Ordering};
+use crate::scheduler;
+
+pub(super) struct Fork<'a> {
+    body: &'a dyn JobBody,
+    task: Option<TaskPtr>,
+    older: Cell<Option<NonNull<()>>>,
+    /// Its thread has moved on to the second closure.
+    is_taken_back: Cell<bool>,
+    /// A concluded job owns nothing, so a join need not check for one again to drop it.
+    job: ManuallyDrop<OnceCell<Job<'a>>>,
+}
+
+impl<'a> Fork<'a> {
+    #[inline]
+    pub(super) fn new(body: &'a dyn JobBody, current: Current<'_>) -> Self {
+        Self {
+            body,
+            task: current.task.map(TaskRef::ptr),
+            older: Cell::new(None),
+            is_taken_back: Cell::new(false),
+            job: ManuallyDrop::default(),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The fork stays where it is until [`Self::take_back`] and [`Self::end`] have been called, on
+    /// this thread and after the ends of all forks that begin later.
+    #[inline]
+    pub(super) unsafe fn begin(&self, current: Current<'a>) {
+        let Some(thread) = current.thread else {
+            // A thread that has only entered the executor has no list, and offers every fork.
+            return self.offer(current, &current.core().guest_offers);
+        };
+        let jobs = &thread.jobs;
+        let older = jobs.forks.replace(Some(NonNull::from(self).cast()));
+        self.older.set(older);
+        if jobs.offered.load(Ordering::Relaxed) < jobs.most_offered
+            && (older.is_none() || jobs.throttle.lets_through())
+        {
+            self.offer_oldest(thread);
+        }
+    }
+
+    /// Makes sure that no other thread has the second closure, now or later.
+    #[inline]
+    pub(super) fn take_back(&self, current: Current<'_>) {
+        self.is_taken_back.set(true);
+        if let Some(job) = self.job.get() {
+            scheduler::conclude(current.core(), current.thread, job);
+        }
+    }
+
+    #[inline]
+    pub(super) fn end(&self, current: Current<'_>) {
+        if let Some(thread) = current.thread {
+            thread.jobs.forks.set(self.older.get());
+        }
+    }
+
+    #[cold]
+    fn offer_oldest(&self, thread: &'a ThreadContext) {
+        let older = |fork: &&Self| {
+            // SAFETY: the list holds the forks that have begun and not ended, which are further up
+            // this stack, where the thread's context is borrowed too.
+            let older = unsafe { fork.older.get()?.cast::<Self>().as_ref() };
+            // Another task's fork, below a `tick` or a cancellation, would outlive this origin.
+            (older.task == self.task && older.job.get().is_none()).then_some(older)
+        };
+        let open = std::iter::successors(Some(self), older).filter(|f| !f.is_taken_back.get());
+        let oldest = open.last().unwrap_or(self);
+        thread.jobs.throttle.note_offer();
+        Current::on(thread, |current| oldest.offer(current, &thread.jobs.offered));
+    }
+
+    /// The fork has begun, and has been neither offered nor taken back.
+    #[cold]
+    fn offer(&self, current: Current<'_>, offered: &'a AtomicUsize) {
+        let origin = scheduler::origin(current);
+        let job = self.job.get_or_init(|| Job::new(self.body, origin, Some(offered)));
+        scheduler::want_helpers(current);
+        // SAFETY: `take_back` concludes the job, by the contract of `begin`.
+        unsafe { scheduler::offer(current.core(), job, 1) };
+    }
+}
