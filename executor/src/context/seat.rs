@@ -39,6 +39,8 @@ pub(crate) struct Seat {
     attendance: Mutex<Attendance>,
     dismissed: AtomicBool,
     exited: AtomicBool,
+    /// The core that the thread last reported, or `usize::MAX`. It is only a hint.
+    core: AtomicUsize,
 }
 
 impl Seat {
@@ -52,6 +54,7 @@ impl Seat {
             attendance: Mutex::default(),
             dismissed: AtomicBool::new(false),
             exited: AtomicBool::new(false),
+            core: AtomicUsize::new(usize::MAX),
         })
     }
 
@@ -68,6 +71,14 @@ impl Seat {
     #[inline]
     pub(crate) fn vacate(&self) {
         self.occupant.task.store(0, Relaxed);
+    }
+
+    pub(crate) fn report_core(&self, core: Option<usize>) {
+        self.core.store(core.unwrap_or(usize::MAX), Relaxed);
+    }
+
+    pub(crate) fn last_core(&self) -> Option<usize> {
+        Some(self.core.load(Relaxed)).filter(|&core| core != usize::MAX)
     }
 
     /// The address and spawn site of the task that is being polled.

@@ -1,6 +1,17 @@
 //! Binding a thread to a core, and keeping the threads that it starts from being bound too.
 
 pub(crate) use os::{allowed, pin, unpinned};
+#[cfg(all(target_os = "linux", not(loom)))]
+pub(crate) use os::{current_core, step_off};
+
+/// Only Linux has been seen to need [`step_off`].
+#[cfg(not(all(target_os = "linux", not(loom))))]
+pub(crate) fn current_core() -> Option<usize> {
+    None
+}
+
+#[cfg(not(all(target_os = "linux", not(loom))))]
+pub(crate) fn step_off(_: usize) {}
 
 /// Here a new thread inherits its parent's set of cores.
 #[cfg(all(target_os = "linux", not(loom)))]
@@ -8,7 +19,7 @@ mod os {
     use std::cell::Cell;
     use std::io;
 
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
     use crate::platform::defer;
 
@@ -33,6 +44,25 @@ mod os {
         sched_setaffinity(None, &only)?;
         BEFORE.set(Some(before));
         Ok(())
+    }
+
+    pub(crate) fn current_core() -> Option<usize> {
+        Some(sched_getcpu())
+    }
+
+    /// Moves this thread off `core`, if it is there and may use another. It stays free to return.
+    pub(crate) fn step_off(core: usize) {
+        if sched_getcpu() == core
+            && let Ok(own) = sched_getaffinity(None)
+            && own.count() > 1
+        {
+            let mut others = own;
+            others.unset(core);
+            if sched_setaffinity(None, &others).is_ok() {
+                // As in `unpinned`.
+                let _ = sched_setaffinity(None, &own);
+            }
+        }
     }
 
     /// Lifts this thread's pin during `body`. A child that had to free itself would first have to
