@@ -29,6 +29,7 @@ impl Crew {
     }
 
     /// Calls `body` with parts of `items` and their offsets, in parallel if that is worth it.
+    #[track_caller] // A loop's cost is learnt by call site.
     pub(super) fn for_parts<I: Send>(self, items: &mut [I], body: impl Fn(usize, &mut [I]) + Sync) {
         if self.shares(items.len()) {
             parallel::for_chunks_mut(items, Self::SHARE, &body);

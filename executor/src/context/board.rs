@@ -237,3 +237,45 @@ impl Helping {
         unsafe { self.0.get() }
     }
 }
+
+#[cfg(all(test, loom))]
+mod models {
+    use std::rc::Rc;
+
+    use super::*;
+    use crate::priority::Priority;
+
+    struct Endless;
+
+    impl JobBody for Endless {
+        fn help(&self, _: &dyn Fn() -> bool) {}
+
+        fn has_work(&self) -> bool {
+            true
+        }
+    }
+
+    /// As when a job of a scope spawns another, and its thread is then called away.
+    #[test]
+    fn a_job_that_a_helper_lists_again_is_off_the_board_once_withdrawn() {
+        loom::model(|| {
+            let (board, lane) = (Rc::new(Board::default()), Lane::free(Priority::Low));
+            let origin = Origin { lane, task: None, step: None, parent: None };
+            let job = Job::new(&Endless, origin, None);
+            // SAFETY: the job outlives the helper, and nothing else uses the board.
+            unsafe { board.list(&job) };
+            let shared = board.clone();
+            let helper = loom::thread::spawn(move || {
+                if let Some(helping) = shared.join_in(lane) {
+                    // SAFETY: as above.
+                    unsafe { shared.list(helping.job()) };
+                    shared.leave(helping);
+                }
+            });
+            let is_withdrawn = board.withdraw(&job);
+            helper.join().unwrap();
+            assert!(!is_withdrawn || board.occupied().is_empty());
+            assert!(board.withdraw(&job));
+        });
+    }
+}

@@ -16,6 +16,7 @@
 //! [`Tally`]: tools::Tally
 
 mod host;
+mod jobs;
 mod modules;
 mod ordered;
 mod pause;

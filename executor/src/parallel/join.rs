@@ -2,8 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
+use std::mem::ManuallyDrop;
 
-use crate::context::{JobBody, current};
+use crate::context::{Current, JobBody, current, running};
 use crate::platform::{Payload, catch};
 
 use super::first_panic::resume;
@@ -39,22 +40,44 @@ pub fn join<A: Send, B: Send>(
     a: impl FnOnce() -> A + Send,
     b: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    let second = Second(UnsafeCell::new(Progress::Waiting(b)));
-    let (a, b) = current("parallel::join", |current| {
-        let fork = Fork::new(&second, current);
-        // SAFETY: `catch` keeps anything from unwinding before `end`.
-        unsafe { fork.begin(current) };
-        let a = catch(a);
-        fork.take_back(current);
-        // SAFETY: no helper is left, and none can come.
-        let b = match unsafe { second.take() } {
-            Progress::Waiting(b) => catch(b),
-            Progress::Ended(result) => result,
-            Progress::Taken => unreachable!("a helper leaves only when it has a result"),
-        };
-        fork.end(current);
-        (a, b)
+    // With `current`, the two paths would share one closure, which is then not inlined.
+    let on_own_thread = running(|thread| match thread {
+        Some(thread) => Ok(Current::on(thread, |current| run_both(current, a, b))),
+        None => Err((a, b)),
     });
+    match on_own_thread {
+        Ok(results) => results,
+        Err((a, b)) => join_entered(a, b),
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn join_entered<A, B: Send>(a: impl FnOnce() -> A, b: impl FnOnce() -> B + Send) -> (A, B) {
+    current("parallel::join", |current| run_both(current, a, b))
+}
+
+#[inline(always)]
+fn run_both<A, B: Send>(
+    current: Current<'_>,
+    a: impl FnOnce() -> A,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    // It is emptied below, whatever happens.
+    let second = ManuallyDrop::new(Second(UnsafeCell::new(Progress::Waiting(b))));
+    let fork = Fork::new(&*second, current);
+    // SAFETY: `catch` keeps anything from unwinding before `end`.
+    unsafe { fork.begin(current) };
+    let a = catch(a);
+    fork.take_back(current);
+    // SAFETY: no helper is left, and none can come.
+    let b = match unsafe { second.take() } {
+        Progress::Waiting(b) => catch(b),
+        Progress::Ended(result) => result,
+        Progress::Taken => unreachable!("a helper leaves only when it has a result"),
+    };
+    fork.end(current);
     match (a, b) {
         (Ok(a), Ok(b)) => (a, b),
         (Err(payload), other) => resume(payload, other),

@@ -21,7 +21,7 @@ use super::first_panic::FirstPanic;
 
 /// In nanoseconds: the least work that gains from a thread that is awake, and from one that must be
 /// woken, which takes about this long.
-const WORTH_SHARING: f32 = 6_000.0;
+const WORTH_SHARING: f32 = 10_000.0;
 const WORTH_WAKING: f32 = 60_000.0;
 /// In nanoseconds: a shorter piece is mostly the cache miss of claiming it, and a longer one keeps
 /// its thread from urgent work.

@@ -3,6 +3,7 @@
 mod commands;
 mod locks;
 mod parallel_calls;
+mod parallel_helpers;
 mod parallel_results;
 mod pinning;
 mod pipeline;

@@ -243,15 +243,21 @@ fn a_scope_whose_body_panics_still_ends_its_jobs_first() {
 }
 
 #[test]
-fn a_panic_in_one_side_of_a_join_and_in_the_other_sides_result_does_not_abort() {
+fn a_panic_in_a_job_and_in_dropping_another_result_does_not_abort() {
     on_each_executor(|exec| {
         let drops = Drops::new();
         exec.block_on(async {
             panic_message(|| {
                 parallel::join(|| drops.panicking_probe(), || -> u8 { planned_panic() })
             });
+            panic_message(|| {
+                parallel::scope(|scope| {
+                    scope.spawn(|_| planned_panic());
+                    drops.panicking_probe()
+                })
+            });
         });
-        assert_eq!(drops.count(), 1);
+        assert_eq!(drops.count(), 2);
     });
 }
 
