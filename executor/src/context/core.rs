@@ -113,7 +113,7 @@ pub(crate) struct Core {
     /// The frame thread's at index 0, then each worker's. So for `queues`, which has one more at
     /// the end: that of all `Send` tasks with a deadline.
     pub(crate) seats: Box<[Arc<Seat>]>,
-    pub(crate) queues: Box<[CachePadded<RunQueue>]>,
+    pub(crate) queues: Box<[Arc<RunQueue>]>,
     /// `Send` tasks from threads that have no queue of their own, by lane.
     pub(crate) common: Box<[ConcurrentQueue<Runnable>; Lane::COUNT]>,
     pub(crate) board: CachePadded<Board>,
@@ -161,7 +161,7 @@ impl Core {
             phase: CachePadded::default(),
             settings,
             active_workers: AtomicUsize::new(workers),
-            queues: (0..=seats.len()).map(|_| CachePadded::new(RunQueue::for_stealing())).collect(),
+            queues: (0..=seats.len()).map(|_| Arc::new(RunQueue::for_stealing())).collect(),
             common: Box::new(std::array::from_fn(|_| ConcurrentQueue::unbounded())),
             frame_mailbox: Arc::new(Mailbox::new(seats[Self::FRAME_THREAD].clone())),
             seats,

@@ -21,7 +21,7 @@ use crate::platform::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::priority::Priority;
 
 use super::task_ref::VTableCell;
-use super::{Mailbox, Scope, TaskPtr};
+use super::{Mailbox, Scope, Slot, TaskPtr};
 
 /// What has happened to a task. Whoever wants a poll to notice a flag sets it and then wakes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,12 +103,23 @@ impl Traits {
 
     #[inline]
     pub(crate) fn place(self) -> Place {
-        [Place::Pool, Place::FrameThread, Place::Module, Place::Blocking][usize::from(self.0 & 3)]
+        match self.0 & 3 {
+            0 => Place::Pool,
+            1 => Place::FrameThread,
+            2 => Place::Module,
+            _ => Place::Blocking,
+        }
     }
 
     #[inline]
     pub(crate) fn any(self, bits: u8) -> bool {
         self.0 & bits != 0
+    }
+
+    /// Whether it goes to the queue of whichever thread wakes it.
+    #[inline]
+    pub(crate) fn is_plain(self) -> bool {
+        !self.any(3 | Self::DEADLINE)
     }
 
     #[inline]
@@ -150,6 +161,16 @@ pub(crate) trait Follower: Send + Sync {
     /// The future has been dropped and, unless the task was refused at its spawn, the handle is
     /// ready. What this wakes belongs to the task's last step.
     fn task_ended(&self, task: TaskPtr);
+}
+
+/// A value of [`Header::waits`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct WaitStamp(u64);
+
+impl WaitStamp {
+    pub(crate) fn only(beat: u64, slot: Slot) -> Self {
+        Self(beat << 16 | 0x100 << slot.index() | 1)
+    }
 }
 
 pub(crate) struct Header {
@@ -269,6 +290,18 @@ impl Header {
         let bit = 0x100 << slot;
         self.waits.store(beat << 16 | slots | bit | live.min(Self::LIVE_WAITS), Relaxed);
         slots & bit == 0
+    }
+
+    /// The same for a new wait, in the usual case: it is the only one, and the first of this beat.
+    /// Returns `false`, and notes nothing, in any other.
+    #[inline]
+    pub(crate) fn try_begin_only_wait(&self, stamp: WaitStamp) -> bool {
+        let old = self.waits.load(Relaxed);
+        let is_usual = old & Self::LIVE_WAITS == 0 && old | 0xFFFF < stamp.0;
+        if is_usual {
+            self.waits.store(stamp.0, Relaxed);
+        }
+        is_usual
     }
 
     /// Notes that a phase wait is over or dropped. A count that has overflowed stays full.

@@ -39,8 +39,8 @@ impl Relay {
 
 /// One coming occurrence of a phase. `Update` has two, because in `Input` one can wait for this
 /// frame's or for the next's.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Slot(usize);
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Slot(u8);
 
 impl Slot {
     pub(crate) const COUNT: usize = Phase::ALL.len() + 1;
@@ -48,12 +48,12 @@ impl Slot {
     #[inline]
     pub(crate) fn of(phase: Phase, occurrence: u64) -> Self {
         let odd_update = phase == Phase::Update && occurrence % 2 == 1;
-        Self(if odd_update { Phase::ALL.len() } else { phase as usize })
+        Self(if odd_update { Phase::ALL.len() as u8 } else { phase as u8 })
     }
 
     #[inline]
     pub(crate) fn index(self) -> usize {
-        self.0
+        usize::from(self.0)
     }
 }
 

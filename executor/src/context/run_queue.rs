@@ -6,6 +6,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use crossbeam_utils::CachePadded;
+
 use crate::platform::atomic::{AtomicUsize, Ordering};
 use crate::platform::{Mutex, MutexGuard};
 use crate::protocol::{Lane, Lanes, SharedLanes};
@@ -29,6 +31,11 @@ impl Ready {
     #[inline]
     pub(crate) fn new(runnable: Runnable, generation: u8) -> Self {
         Self { runnable, generation, self_wakes: 0, yielded: false, deferred_in: None }
+    }
+
+    #[inline]
+    pub(crate) fn yielded(runnable: Runnable) -> Self {
+        Self { yielded: true, ..Self::new(runnable, 0) }
     }
 }
 
@@ -77,7 +84,8 @@ impl Contents {
 #[derive(Default)]
 pub(crate) struct RunQueue {
     contents: Mutex<Contents>,
-    occupied: SharedLanes,
+    /// Apart from the lock, so that a glance does not take the lock's cache line from the owner.
+    occupied: CachePadded<SharedLanes>,
 }
 
 impl RunQueue {
@@ -153,15 +161,38 @@ impl Locked<'_> {
             contents.occupied | lane.only()
         };
         if occupied != contents.occupied {
-            contents.occupied = occupied;
-            self.published.set(occupied);
+            self.set_occupied(occupied);
         }
+    }
+
+    #[inline]
+    fn set_occupied(&mut self, occupied: Lanes) {
+        self.contents.occupied = occupied;
+        self.published.set(occupied);
     }
 
     #[inline]
     pub(crate) fn push(&mut self, lane: Lane, work: Work) {
         self.contents.lanes[lane.index()].push_back(work);
-        self.publish(lane);
+        if !self.contents.occupied.has(lane) {
+            self.set_occupied(self.contents.occupied | lane.only());
+        }
+    }
+
+    /// Pops the lane's first task, unless a batch is before it. The queue holds no deadlines, and
+    /// the lane is a frame ring's, so only what a step needs is copied.
+    #[inline(always)]
+    pub(crate) fn pop_plain(&mut self, lane: Lane) -> Option<(Runnable, u8, u8)> {
+        let contents = &mut *self.contents;
+        debug_assert!(contents.with_deadline.is_empty());
+        let queue = &mut contents.lanes[lane.index()];
+        let &Work::Task(Ready { generation, self_wakes, .. }) = queue.front()? else { return None };
+        let Some(Work::Task(Ready { runnable, .. })) = queue.pop_front() else { unreachable!() };
+        contents.pops[lane.index()] = contents.pops[lane.index()].wrapping_add(1);
+        if queue.is_empty() {
+            self.set_occupied(self.contents.occupied.without(lane.only()));
+        }
+        Some((runnable, generation, self_wakes))
     }
 
     pub(crate) fn push_front(&mut self, lane: Lane, work: Work) {

@@ -5,14 +5,15 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::platform::Parker;
 use crate::platform::atomic::Ordering;
+use crate::platform::{Parker, defer};
 use crate::protocol::{Credit, Lane, Lanes};
 
 use super::job_state::JobState;
+use super::timetable::Timetable;
 use super::{
     Batch, Beat, Column, Core, Mailbox, Rate, Ready, RunQueue, Runnable, Scope, Seat, Slot,
-    TaskPtr, TaskRef, Work,
+    TaskPtr, TaskRef, Traits, Work,
 };
 
 pub(crate) enum Role {
@@ -86,6 +87,8 @@ pub(crate) struct ThreadContext {
     /// The owner of the tasks without a group that this thread spawns.
     pub(crate) scope: Arc<Scope>,
     pub(crate) role: Role,
+    queue: Option<Arc<RunQueue>>,
+    mailbox: Option<Arc<Mailbox>>,
     pub(crate) seat: Arc<Seat>,
     pub(crate) parker: Parker,
     pub(crate) picker: Picker,
@@ -101,8 +104,10 @@ pub(crate) struct ThreadContext {
     pub(crate) caught: Cell<Option<Runnable>>,
     /// Wakes of this task are dropped, because it is about to get its step.
     pub(crate) muted: Cell<Option<TaskPtr>>,
-    /// The reference that the task was listed with. Listing it again reuses it.
-    pub(crate) spare: Cell<Option<TaskRef>>,
+    /// The waiter that is taking its step in its turn, straight from its batch.
+    turn: Cell<Option<TaskPtr>>,
+    /// Where that waiter is to be listed after its poll, with the reference from the batch.
+    pub(crate) next_turn: Cell<Option<Slot>>,
     /// A task whose group or follower is to be told once async-task has stored its output.
     pub(crate) ended: Cell<Option<TaskRef>>,
 
@@ -111,6 +116,7 @@ pub(crate) struct ThreadContext {
     /// A bit for each of the `unlisted` lists that may hold something.
     pub(crate) dirty: Cell<u64>,
     beat: RefCell<Beat>,
+    pub(crate) timetable: Timetable,
     /// The rate of the group clock that was read last, with its version.
     pub(crate) rate: Cell<(u64, Rate)>,
     pub(crate) timers_armed: Cell<u64>,
@@ -151,8 +157,16 @@ impl ThreadContext {
         };
         let jobs = JobState::new(core.worker_seats().len());
         let beat = RefCell::new(core.roster.lock().beat);
+        let (queue, mailbox) = match &role {
+            Role::FrameThread => (Some(Core::FRAME_THREAD), Some(&core.frame_mailbox)),
+            Role::Worker(index) => (Some(*index), None),
+            Role::Module(mailbox) => (None, Some(mailbox)),
+            Role::Blocking => (None, None),
+        };
         Self {
             scope: Scope::root(&core),
+            queue: queue.map(|index| core.queues[index].clone()),
+            mailbox: mailbox.cloned(),
             core,
             role,
             seat,
@@ -165,11 +179,13 @@ impl ThreadContext {
             catching: Cell::new(None),
             caught: Cell::new(None),
             muted: Cell::new(None),
-            spare: Cell::new(None),
+            turn: Cell::new(None),
+            next_turn: Cell::new(None),
             ended: Cell::new(None),
             unlisted: RefCell::new(unlisted),
             dirty: Cell::new(0),
             beat,
+            timetable: Timetable::default(),
             rate: Cell::new((0, Rate::ROOT)),
             timers_armed: Cell::new(0),
             slice: Cell::new(None),
@@ -199,16 +215,12 @@ impl ThreadContext {
 
     #[inline]
     pub(crate) fn queue(&self) -> Option<&RunQueue> {
-        self.index().map(|index| &*self.core.queues[index])
+        self.queue.as_deref()
     }
 
     #[inline]
     pub(crate) fn mailbox(&self) -> Option<&Arc<Mailbox>> {
-        match &self.role {
-            Role::FrameThread => Some(&self.core.frame_mailbox),
-            Role::Module(mailbox) => Some(mailbox),
-            Role::Worker(_) | Role::Blocking => None,
-        }
+        self.mailbox.as_ref()
     }
 
     #[inline]
@@ -226,33 +238,55 @@ impl ThreadContext {
         self.polling.get()
     }
 
-    /// Runs `body`, which does not unwind, as code of `task`.
+    /// Runs `body` as code of `task`, on a thread that is in no other task's code.
     #[inline(always)]
-    pub(crate) fn as_task<R>(&self, task: &TaskRef, body: impl FnOnce() -> R) -> R {
-        struct Restore<'a>(&'a ThreadContext, Option<TaskPtr>);
-
-        impl Drop for Restore<'_> {
-            #[inline]
-            fn drop(&mut self) {
-                self.0.polling.set(self.1);
-                if self.1.is_none() {
-                    self.0.seat.vacate();
-                }
-            }
-        }
-
-        let outer = Restore(self, self.polling.replace(Some(task.ptr())));
-        if outer.1.is_none() {
-            self.seat.occupy(task.ptr().addr(), task.site);
-        }
+    pub(crate) fn as_outermost_task<R>(&self, task: &TaskRef, body: impl FnOnce() -> R) -> R {
+        debug_assert!(self.polling.get().is_none());
+        self.polling.set(Some(task.ptr()));
+        self.seat.occupy(task.ptr().addr(), task.site);
+        let _leave = defer(|| {
+            self.polling.set(None);
+            self.seat.vacate();
+        });
         body()
+    }
+
+    /// Runs `body` as code of `task`.
+    #[inline]
+    pub(crate) fn as_task<R>(&self, task: &TaskRef, body: impl FnOnce() -> R) -> R {
+        let Some(outer) = self.polling.get() else { return self.as_outermost_task(task, body) };
+        self.polling.set(Some(task.ptr()));
+        let _restore = defer(|| self.polling.set(Some(outer)));
+        body()
+    }
+
+    /// Runs `body` as the turn of `task`, if it is one whose waits the timetable can answer. The
+    /// caller holds a unit of the step count, and has updated the timetable since it took that.
+    #[inline(always)]
+    pub(crate) fn as_turn<R>(&self, task: &TaskRef, body: impl FnOnce() -> R) -> R {
+        if !task.traits.has_steady_clock() && !task.traits.any(Traits::DEADLINE) {
+            self.turn.set(Some(task.ptr()));
+        }
+        let _end = defer(|| self.turn.set(None));
+        body()
+    }
+
+    /// Calls `body` if it is the turn of the task at `address`.
+    #[inline(always)]
+    pub(crate) fn with_turn(&self, address: usize, body: impl FnOnce(&TaskRef) -> bool) -> bool {
+        match self.turn.get() {
+            // SAFETY: `turn` is set only within `as_turn`, which is further up this stack and
+            // borrows a reference to the task.
+            Some(task) if task.addr() == address => body(&*unsafe { task.borrow() }),
+            _ => false,
+        }
     }
 
     /// Calls `body` with the task whose code is running.
     #[inline(always)]
     pub(crate) fn with_task<R>(&self, body: impl FnOnce(Option<&TaskRef>) -> R) -> R {
-        // SAFETY: `polling` is set only within `as_task`, which is further up this stack and
-        // borrows a reference to the task.
+        // SAFETY: `polling` is set only within the `as_*task` functions. One is further up this
+        // stack, and borrows a reference to the task.
         let task = self.polling.get().map(|task| unsafe { task.borrow() });
         body(task.as_deref())
     }

@@ -157,7 +157,7 @@ impl Engine {
         }
         let thread = &self.thread.0;
         scheduler::start(&thread.core);
-        with_main(thread, future, &mut |is_done| scheduler::run_until(thread, None, is_done))
+        with_main(thread, future, &mut |is_done| scheduler::run_until(thread, is_done))
     }
 
     pub(super) fn run<F: Future>(&mut self, main: F) -> Option<F::Output> {

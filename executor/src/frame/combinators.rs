@@ -88,7 +88,7 @@ pub fn within<F: Future>(limit: Duration, future: F) -> impl Future<Output = Opt
 pub async fn tween(duration: Duration, mut apply: impl FnMut(f32)) {
     let (start, duration) = (game_now("tween"), nanos(duration));
     loop {
-        let passed = next_frame().await.elapsed.saturating_sub(start);
+        let passed = next_frame().await.0.elapsed.saturating_sub(start);
         if passed >= duration {
             return apply(1.0);
         }

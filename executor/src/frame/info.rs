@@ -1,72 +1,66 @@
 //! What a task learns of a frame, on its own clock.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::context::{Beat, Clock, Current, Flags, Rate, Reading, Source, TaskRef, Traits};
+use crate::context::{
+    Beat, Clock, Current, Flags, FrameFacts, Rate, Reading, Source, TaskRef, Traits,
+};
 use crate::phase::Phase;
 
 /// A frame, as one task sees it. It comes from [`next_frame`](crate::next_frame) and
 /// [`next_phase`](crate::next_phase).
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Frame {
-    index: u64,
-    dt: u64,
-    real_dt: Duration,
-    pub(super) elapsed: u64,
-    fixed_index: u64,
-    alpha: f32,
-}
+#[derive(Clone, Copy, PartialEq)]
+pub struct Frame(pub(super) FrameFacts);
 
 impl Frame {
-    #[inline(always)]
-    pub(super) fn new(beat: &Beat, phase: Phase, clock: &TaskClock) -> Self {
-        Self {
-            index: beat.frame(),
-            dt: clock.rate.scaled(if phase == Phase::Fixed { beat.fixed_dt } else { beat.dt }),
-            real_dt: beat.real_dt,
-            elapsed: clock.read(beat).nanos,
-            fixed_index: beat.begun(Phase::Fixed),
-            alpha: beat.alpha,
-        }
-    }
-
     /// The frame's number. The first is 1.
     #[inline]
     pub fn index(&self) -> u64 {
-        self.index
+        self.0.index
     }
 
     /// The game time that this step covers: the frame's, clamped by `max_delta`, or in
     /// [`Phase::Fixed`] the fixed step. Both are multiplied by the time scale of the task's group.
     #[inline]
     pub fn dt(&self) -> Duration {
-        Duration::from_nanos(self.dt)
+        Duration::from_nanos(self.0.dt)
     }
 
     /// The frame's length as given to `tick`, neither clamped nor scaled.
     #[inline]
     pub fn real_dt(&self) -> Duration {
-        self.real_dt
+        Duration::new(self.0.real_dt_seconds, self.0.real_dt_nanos)
     }
 
     /// The game time on the task's clock, including this frame.
     #[inline]
     pub fn elapsed(&self) -> Duration {
-        Duration::from_nanos(self.elapsed)
+        Duration::from_nanos(self.0.elapsed)
     }
 
     /// How many fixed steps have begun since the executor was built, including the current one.
     #[inline]
     pub fn fixed_index(&self) -> u64 {
-        self.fixed_index
+        self.0.fixed_index
     }
 
     /// How far this frame is past its last fixed step, as a share of a step: at least 0 and less
     /// than 1. Blend the last two fixed states by it when drawing.
     #[inline]
     pub fn alpha(&self) -> f32 {
-        self.alpha
+        self.0.alpha
+    }
+}
+
+impl fmt::Debug for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Frame")
+            .field("index", &self.index())
+            .field("dt", &self.dt())
+            .field("elapsed", &self.elapsed())
+            .finish_non_exhaustive()
     }
 }
 
@@ -87,6 +81,12 @@ impl TaskClock {
             _ => (Source::Game, Rate::ROOT),
         };
         Self { source, rate }
+    }
+
+    #[inline(always)]
+    pub(super) fn facts(&self, beat: &Beat, phase: Phase) -> FrameFacts {
+        let root = FrameFacts::new(beat, phase);
+        FrameFacts { dt: self.rate.scaled(root.dt), elapsed: self.read(beat).nanos, ..root }
     }
 
     #[inline(always)]

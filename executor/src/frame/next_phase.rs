@@ -3,7 +3,9 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use crate::context::{Beat, Current, Marks, current, running};
+use crate::context::{
+    Beat, Current, Flags, FrameFacts, Goal, Marks, ThreadContext, current, running,
+};
 use crate::phase::Phase;
 use crate::scheduler;
 
@@ -22,7 +24,7 @@ use super::info::TaskClock;
 /// ```
 #[inline]
 pub fn next_frame() -> NextPhase {
-    NextPhase::new(Phase::Update, true)
+    NextPhase::new(Goal::NEXT_FRAME)
 }
 
 /// Waits until `phase` next begins, which may be in this frame.
@@ -39,7 +41,7 @@ pub fn next_frame() -> NextPhase {
 /// ```
 #[inline]
 pub fn next_phase(phase: Phase) -> NextPhase {
-    NextPhase::new(phase, false)
+    NextPhase::new(Goal::next(phase))
 }
 
 /// The future of [`next_frame`] and [`next_phase`].
@@ -50,10 +52,7 @@ pub fn next_phase(phase: Phase) -> NextPhase {
 #[derive(Debug)]
 #[must_use = "a wait does nothing unless it is awaited"]
 pub struct NextPhase {
-    /// From the top: the occurrence that it waits for, or 0 before the first poll (60 bits);
-    /// whether that must be in a later frame (1); the phase (3). Every task holds one of these, so
-    /// its size is worth the packing.
-    goal: u64,
+    goal: Goal,
     /// The address of the task that counts this wait, or 0.
     task: usize,
     /// Tells whether a later poll comes with the waker that is listed.
@@ -61,32 +60,51 @@ pub struct NextPhase {
 }
 
 impl NextPhase {
-    const LATER_FRAME: u64 = 1 << 3;
-    const TARGET_SHIFT: u32 = 4;
-
     #[inline]
-    fn new(phase: Phase, later_frame: bool) -> Self {
-        let later_frame = if later_frame { Self::LATER_FRAME } else { 0 };
-        Self { goal: phase as u64 | later_frame, task: 0, waker: 0 }
+    fn new(goal: Goal) -> Self {
+        Self { goal, task: 0, waker: 0 }
     }
 
-    #[inline]
-    fn phase(&self) -> Phase {
-        match self.goal & 7 {
-            0 => Phase::Input,
-            1 => Phase::Fixed,
-            2 => Phase::Update,
-            3 => Phase::Late,
-            _ => Phase::Render,
-        }
+    /// Nearly every poll is of a task in its turn, which resumes from one wait and then begins
+    /// another. This and [`Self::begin_in_turn`] do those two as [`Self::poll_on`] would.
+    #[inline(always)]
+    fn resume_in_turn(&mut self, thread: &ThreadContext) -> bool {
+        thread.with_turn(self.task, |task| {
+            let is_due = thread.timetable.meets(self.goal) && !task.flags().any(Flags::OWN_CLOCK);
+            if is_due {
+                task.end_wait();
+                self.task = 0;
+            }
+            is_due
+        })
     }
 
     #[inline(always)]
-    fn poll_on(&mut self, current: Current<'_>, waker: &Waker) -> Poll<Frame> {
-        let (phase, target) = (self.phase(), self.goal >> Self::TARGET_SHIFT);
-        if target == 0 {
-            let counted = if self.goal & Self::LATER_FRAME == 0 { phase } else { Phase::Input };
-            self.enlist(current, waker, |beat| beat.begun(counted) + 1);
+    fn begin_in_turn(&mut self, thread: &ThreadContext, waker: &Waker) -> bool {
+        thread.with_turn(waker.data().addr(), |task| {
+            let booking = thread.timetable.booking(self.goal);
+            let begins = scheduler::is_task_waker(waker) && task.try_begin_only_wait(booking.stamp);
+            if begins {
+                // As the first wait of this beat, it overwrites nothing.
+                thread.next_turn.set(Some(booking.slot));
+                (self.goal, self.task, self.waker) =
+                    (booking.goal, task.ptr().addr(), fingerprint(waker));
+            }
+            begins
+        })
+    }
+
+    /// Returns whether it is ready. A `Poll` would go through memory on the short path too.
+    #[inline(never)]
+    fn poll_in_general(&mut self, waker: &Waker, frame: &mut FrameFacts) -> bool {
+        let polled = current("next_frame` or `next_phase", |current| self.poll_on(current, waker));
+        polled.map(|facts| *frame = facts).is_ready()
+    }
+
+    fn poll_on(&mut self, current: Current<'_>, waker: &Waker) -> Poll<FrameFacts> {
+        let (goal, phase, target) = (self.goal, self.goal.phase(), self.goal.occurrence());
+        if !goal.has_begun() {
+            self.enlist(current, waker, |beat| goal.first_after(beat));
             return Poll::Pending;
         }
         let (begun, running) = current.with_beat(|beat| (beat.begun(phase), beat.phase));
@@ -101,12 +119,12 @@ impl NextPhase {
         }
         self.task = 0;
         let clock = TaskClock::of(current);
-        Poll::Ready(current.with_beat(|beat| Frame::new(beat, phase, &clock)))
+        Poll::Ready(current.with_beat(|beat| clock.facts(beat, phase)))
     }
 
     #[inline(never)]
     fn poll_out_of_phase(&mut self, current: Current<'_>, waker: &Waker, begun: u64) -> Poll<()> {
-        let (phase, target) = (self.phase(), self.goal >> Self::TARGET_SHIFT);
+        let (phase, target) = (self.goal.phase(), self.goal.occurrence());
         let is_listed = if begun < target {
             (self.task == task_address(current) && self.waker == fingerprint(waker))
                 || self.enlist(current, waker, |_| target)
@@ -126,11 +144,10 @@ impl NextPhase {
         target: impl Fn(&Beat) -> u64,
     ) -> bool {
         let task = task_address(current);
-        let listed = scheduler::enlist(current, self.phase(), target, waker, self.task != task);
+        let listed =
+            scheduler::enlist(current, self.goal.phase(), target, waker, self.task != task);
         if let Some(target) = listed {
-            self.goal = self.goal & 0xF | target << Self::TARGET_SHIFT;
-            self.task = task;
-            self.waker = fingerprint(waker);
+            (self.goal, self.task, self.waker) = (self.goal.at(target), task, fingerprint(waker));
         }
         listed.is_some()
     }
@@ -160,7 +177,23 @@ impl Future for NextPhase {
 
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Frame> {
-        current("next_frame` or `next_phase", |current| self.poll_on(current, cx.waker()))
+        running(
+            #[inline(always)]
+            |thread| {
+                if let Some(thread) = thread {
+                    if !self.goal.has_begun() {
+                        if self.begin_in_turn(thread, cx.waker()) {
+                            return Poll::Pending;
+                        }
+                    } else if self.resume_in_turn(thread) {
+                        return Poll::Ready(Frame(thread.timetable.frame.get()));
+                    }
+                }
+                let mut facts = FrameFacts::default();
+                let is_ready = self.poll_in_general(cx.waker(), &mut facts);
+                if is_ready { Poll::Ready(Frame(facts)) } else { Poll::Pending }
+            },
+        )
     }
 }
 

@@ -48,7 +48,7 @@ fn serve(thread: &ThreadContext) {
         if let Some(runnable) = pool.queue.pop_front() {
             drop(pool);
             // A closure never returns `Pending`, so there is nothing to queue again.
-            poll(thread, runnable, 0);
+            poll(thread, runnable);
             has_idled = false;
         } else if pool.closed || has_idled {
             return pool.threads.retain(is_other);

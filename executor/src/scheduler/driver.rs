@@ -7,7 +7,7 @@ use crate::platform::{Spin, defer, nanos};
 use crate::protocol::{Interest, Lanes};
 
 use super::pick::{Theft, look_elsewhere, pick};
-use super::poll::{run, run_next, settle};
+use super::poll::{run, run_next, run_one, settle};
 use super::signal::{call_host, queued_lanes, queued_task_lanes};
 
 /// What only the frame thread can run: its mailbox and, with no active worker, everything else.
@@ -22,7 +22,7 @@ fn duty(thread: &ThreadContext) -> Reach {
 
 fn run_any(thread: &ThreadContext) -> bool {
     thread.seat.answer();
-    run_next(thread) || look_elsewhere(thread, Theft::Any).map(|work| run(thread, work)).is_some()
+    run_one(thread) || look_elsewhere(thread, Theft::Any).map(|work| run(thread, work)).is_some()
 }
 
 /// Runs what needs the frame thread until `deadline`, but for at least `min_polls` polls.
@@ -75,17 +75,13 @@ pub(crate) fn return_to_host(thread: &ThreadContext) {
     }
 }
 
-/// Works like a worker, and serves the mailbox too, until `is_done` or `deadline`.
-pub(crate) fn run_until(
-    thread: &ThreadContext,
-    deadline: Option<Instant>,
-    is_done: impl Fn() -> bool,
-) {
+/// Works like a worker, and serves the mailbox too, until `is_done`.
+pub(crate) fn run_until(thread: &ThreadContext, is_done: impl Fn() -> bool) {
     thread.picker.reach.set(Reach::ALL);
-    while !is_done() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+    while !is_done() {
         thread.seat.answer();
         if !run_next(thread) {
-            wait_for_work(thread, deadline, &is_done);
+            wait_for_work(thread, None, &is_done);
         }
     }
     settle(thread);

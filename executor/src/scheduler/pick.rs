@@ -1,5 +1,7 @@
 //! Choosing a thread's next piece of work.
 
+mod streak;
+
 use std::cell::Cell;
 
 use crate::context::{Popped, Ready, RunQueue, ThreadContext, Work};
@@ -8,6 +10,8 @@ use crate::protocol::{Lane, Lanes};
 
 use super::route::enqueue;
 use super::signal::{announce, glance, withdraw_hint};
+
+pub(super) use streak::Streak;
 
 /// After this many picks in a row have passed over less urgent work, that work gets one.
 const SHARE_INTERVAL: u32 = 32;

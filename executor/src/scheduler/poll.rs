@@ -1,17 +1,17 @@
 //! Polling what has been picked, and accounting for it.
 
 use crate::context::{
-    Batch, Flags, Marks, Place, Popped, Ready, Runnable, TaskRef, ThreadContext, Traits,
+    Batch, Column, Flags, Header, Marks, Popped, Ready, Runnable, TaskRef, ThreadContext,
 };
 use crate::platform::atomic::Ordering;
 use crate::protocol::{Lane, Lanes};
 
 use super::admission::tell_of_end;
 use super::jobs::help_between_polls;
-use super::pick::{Picked, pick, put_down_carried};
+use super::pick::{Picked, Streak, pick, put_down_carried};
 use super::protect::{is_measured, run_measured};
 use super::route::{enqueue, next_generation};
-use super::waiters::hand_in;
+use super::waiters::{hand_in, keep_unlisted};
 
 /// How many polls in a row may wake their own task and still count as its step. `FuturesUnordered`
 /// does that once when it has polled all its futures; a task that keeps doing it is yielding.
@@ -19,8 +19,54 @@ const SELF_WAKES_PER_STEP: u8 = 3;
 
 /// Runs one piece of this thread's own work, or of more urgent work. `false` if it has none.
 #[inline]
-pub(super) fn run_next(thread: &ThreadContext) -> bool {
+pub(super) fn run_one(thread: &ThreadContext) -> bool {
     pick(thread).map(|picked| run(thread, picked)).is_some()
+}
+
+/// The same, and goes on with the tasks that follow it for as long as nothing else needs a look.
+#[inline]
+pub(super) fn run_next(thread: &ThreadContext) -> bool {
+    let Some(picked) = pick(thread) else { return false };
+    let (lane, is_task) = (picked.0, matches!(picked.1, Popped::Task(_)));
+    run(thread, picked);
+    if is_task {
+        run_streak(thread, lane);
+    }
+    true
+}
+
+/// Serves one lane of the thread's own queue, for as long as a pick would choose no differently.
+#[inline(never)]
+fn run_streak(thread: &ThreadContext, lane: Lane) {
+    let Some(streak) = Streak::new(thread, lane) else { return };
+    let mut yielded = match thread.picker.carried.take() {
+        Some((carried, ready)) if carried == lane && ready.yielded => Some(ready.runnable),
+        None => None,
+        other => return thread.picker.carried.set(other),
+    };
+    while let Some((runnable, generation, self_wakes)) = streak.next(&mut yielded) {
+        if lane.is_step() {
+            thread.step.set(Some(generation));
+        } else {
+            settle_steps(thread);
+        }
+        match poll(thread, runnable) {
+            None => end_step(thread),
+            Some(runnable) if has_only_yielded(thread, runnable.header()) => {
+                yielded = Some(runnable)
+            }
+            Some(runnable) => return requeue(thread, runnable, self_wakes),
+        }
+    }
+    thread.picker.carried.set(yielded.map(|runnable| (lane, Ready::yielded(runnable))));
+}
+
+/// Whether [`next_lane`] would send the task back to the free lane that it came from.
+#[inline(always)]
+fn has_only_yielded(thread: &ThreadContext, task: &Header) -> bool {
+    thread.step.get().is_none()
+        && thread.is_marked(Marks::YIELDED | Marks::SELF_WOKEN)
+        && !task.flags().any(Flags::OWED)
 }
 
 #[inline]
@@ -41,16 +87,22 @@ pub(super) fn run(thread: &ThreadContext, (lane, popped): Picked) {
     }
 }
 
-#[inline]
 pub(super) fn run_task(thread: &ThreadContext, lane: Lane, ready: Ready) {
     thread.step.set(lane.is_step().then_some(ready.generation));
-    if let Some((lane, ready)) = poll(thread, ready.runnable, ready.self_wakes) {
-        let traits = ready.runnable.header().traits;
-        if lane.is_step() || traits.place() != Place::Pool || traits.any(Traits::DEADLINE) {
-            enqueue(Some(thread), lane, ready);
-        } else {
-            thread.picker.carried.set(Some((lane, ready)));
-        }
+    match poll(thread, ready.runnable) {
+        Some(runnable) => requeue(thread, runnable, ready.self_wakes),
+        None => end_step(thread),
+    }
+}
+
+/// Follows a poll during which the task was woken.
+#[inline(never)]
+fn requeue(thread: &ThreadContext, runnable: Runnable, self_wakes: u8) {
+    let (lane, ready) = next_lane(thread, runnable, self_wakes);
+    if lane.is_step() || !ready.runnable.header().traits.is_plain() {
+        enqueue(Some(thread), lane, ready);
+    } else {
+        thread.picker.carried.set(Some((lane, ready)));
     }
     end_step(thread);
 }
@@ -62,35 +114,44 @@ fn run_steps(thread: &ThreadContext, lane: Lane, batch: &Batch) {
     let (shared, local) = (reach.shared & lane.above(), reach.local & lane.above());
     let (hints, mailbox) = (&thread.core.notices.hints, thread.mailbox().map(|mail| &mail.queue));
     batch.warm_up();
-    while let Some(task) = batch.claim() {
-        thread.step.set(Some(0));
-        run_waiter(thread, task, batch);
-        thread.step.set(None);
+    // Only a claimed step keeps the phase from changing.
+    let Some(mut task) = batch.claim() else { return };
+    thread.with_beat(|beat| thread.timetable.update(beat));
+    let column = Column::of(&task);
+    thread.step.set(Some(0));
+    loop {
+        run_waiter(thread, task, batch, column);
         thread.credit.earn();
         let mail = mailbox.map_or(Lanes::NONE, |mailbox| mailbox.glance());
         if !((hints.get() & shared) | (mail & local)).is_empty() {
             break;
         }
+        let Some(next) = batch.claim() else { break };
+        task = next;
     }
+    thread.step.set(None);
 }
 
 /// Wakes a waiter and, if that makes it ready, polls it on the spot.
 #[inline(always)]
-fn run_waiter(thread: &ThreadContext, task: TaskRef, batch: &Batch) {
+fn run_waiter(thread: &ThreadContext, task: TaskRef, batch: &Batch, column: Column) {
     thread.catching.set(Some(task.ptr()));
     task.wake_by_ref();
-    let Some(runnable) = thread.caught.take() else {
-        thread.catching.set(None);
-        if batch.of_timers || task.may_await_phase() {
-            owe_step(thread, &task);
-        }
-        return;
-    };
-    thread.spare.set(Some(task));
-    if let Some((lane, ready)) = poll(thread, runnable, 0) {
-        enqueue(Some(thread), lane, ready);
+    let Some(runnable) = thread.caught.take() else { return owe_step(thread, task, batch) };
+    let woken = thread.as_turn(&task, || poll(thread, runnable));
+    match thread.next_turn.take() {
+        Some(slot) => keep_unlisted(thread, slot, column, task),
+        None => drop(task),
     }
-    drop(thread.spare.take());
+    if let Some(runnable) = woken {
+        requeue_waiter(thread, runnable);
+    }
+}
+
+#[inline(never)]
+fn requeue_waiter(thread: &ThreadContext, runnable: Runnable) {
+    let (lane, ready) = next_lane(thread, runnable, 0);
+    enqueue(Some(thread), lane, ready);
 }
 
 /// Makes the phase wait for the next poll of a waiter that is already queued or running.
@@ -98,8 +159,10 @@ fn run_waiter(thread: &ThreadContext, task: TaskRef, batch: &Batch) {
 /// The flag is set first and the task woken after, so a poll that sees the flag is still to come,
 /// unless the task ends, which sees it too. That poll takes over the flag's unit.
 #[cold]
-fn owe_step(thread: &ThreadContext, task: &TaskRef) {
-    if task.flags().any(Flags::DONE) {
+fn owe_step(thread: &ThreadContext, task: TaskRef, batch: &Batch) {
+    thread.catching.set(None);
+    let still_waits = batch.of_timers || task.may_await_phase();
+    if !still_waits || task.flags().any(Flags::DONE) {
         return;
     }
     let ledger = &thread.core.phase;
@@ -117,13 +180,9 @@ fn owe_step(thread: &ThreadContext, task: &TaskRef) {
     }
 }
 
-/// Returns the task, with its next lane, if it was woken during the poll.
+/// Returns the task if it was woken during the poll.
 #[inline(always)]
-pub(super) fn poll(
-    thread: &ThreadContext,
-    runnable: Runnable,
-    self_wakes: u8,
-) -> Option<(Lane, Ready)> {
+pub(super) fn poll(thread: &ThreadContext, runnable: Runnable) -> Option<Runnable> {
     thread.marks.set(0);
     thread.catching.set(Some(runnable.task()));
     runnable.run();
@@ -131,7 +190,7 @@ pub(super) fn poll(
     if thread.is_marked(Marks::ENDED) {
         finish_ending(thread);
     }
-    thread.caught.take().map(|runnable| next_lane(thread, runnable, self_wakes))
+    thread.caught.take()
 }
 
 #[inline(never)]
@@ -141,7 +200,7 @@ fn finish_ending(thread: &ThreadContext) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn next_lane(thread: &ThreadContext, runnable: Runnable, self_wakes: u8) -> (Lane, Ready) {
     let task = runnable.header();
     let self_wakes = if thread.is_marked(Marks::SELF_WOKEN) { self_wakes + 1 } else { 0 };

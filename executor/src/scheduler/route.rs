@@ -25,18 +25,27 @@ pub(crate) fn schedule(raw: async_task::Runnable<Header>) {
         Some(thread) if thread.catching.get() == Some(runnable.task()) => {
             thread.caught.set(Some(runnable));
         }
-        _ => route_wake(runnable),
+        _ => route_wake(thread, runnable),
     });
 }
 
 #[inline(never)]
-fn route_wake(runnable: Runnable) {
+fn route_wake(running: Option<&ThreadContext>, runnable: Runnable) {
+    #[inline(never)]
+    fn from_outside(core: *const Core, runnable: Runnable) {
+        thread_of(core, |thread| route(thread, runnable, false));
+    }
+
     let core = Arc::as_ptr(&runnable.header().scope.core);
-    thread_of(core, |thread| submit(thread, runnable, false));
+    match running {
+        Some(thread) if Arc::as_ptr(&thread.core) == core => route(running, runnable, false),
+        _ => from_outside(core, runnable),
+    }
 }
 
 /// Queues a task. `thread` is this thread's context in the task's executor.
-pub(crate) fn submit(thread: Option<&ThreadContext>, runnable: Runnable, is_spawn: bool) {
+#[inline(always)]
+fn route(thread: Option<&ThreadContext>, runnable: Runnable, is_spawn: bool) {
     let task = runnable.header();
     let generation = thread.and_then(|thread| {
         let generation = match thread.step.get() {
@@ -56,9 +65,14 @@ pub(crate) fn submit(thread: Option<&ThreadContext>, runnable: Runnable, is_spaw
     enqueue(thread, lane, Ready::new(runnable, generation.unwrap_or(0)));
 }
 
+/// Queues a new task.
+pub(crate) fn submit(thread: Option<&ThreadContext>, runnable: Runnable) {
+    route(thread, runnable, true);
+}
+
 /// Queues a task that was spawned parked, and returns `false` if that has been done already.
 pub(crate) fn unpark(task: &TaskRef) -> bool {
-    let submit = |runnable| thread_of(&*task.scope.core, |thread| submit(thread, runnable, true));
+    let submit = |runnable| thread_of(&*task.scope.core, |thread| submit(thread, runnable));
     task.unpark().map(submit).is_some()
 }
 
@@ -80,7 +94,21 @@ pub(super) fn next_generation(core: &Core, parent: u8) -> Option<u8> {
     is_allowed.then_some(parent)
 }
 
+#[inline(always)]
 pub(super) fn enqueue(thread: Option<&ThreadContext>, lane: Lane, ready: Ready) {
+    if let Some(thread) = thread
+        && let Some(queue) = thread.queue()
+        && ready.runnable.header().traits.is_plain()
+    {
+        queue.lock().push(lane, Work::Task(ready));
+        announce(&thread.core, lane);
+    } else {
+        enqueue_elsewhere(thread, lane, ready);
+    }
+}
+
+#[inline(never)]
+fn enqueue_elsewhere(thread: Option<&ThreadContext>, lane: Lane, ready: Ready) {
     // Once it is pushed the task can end, and with it what it keeps alive.
     let owned;
     let core = match thread {
@@ -97,13 +125,7 @@ pub(super) fn enqueue(thread: Option<&ThreadContext>, lane: Lane, ready: Ready) 
                 announce(core, lane);
             }
         }
-        Place::Pool => match thread.and_then(ThreadContext::queue) {
-            Some(queue) => {
-                queue.lock().push(lane, Work::Task(ready));
-                announce(core, lane);
-            }
-            None => push_common(core, lane, ready.runnable),
-        },
+        Place::Pool => push_common(core, lane, ready.runnable),
         Place::FrameThread => push_to_frame_thread(core, thread, lane, ready),
         Place::Module => push_to_module(core, thread, lane, ready),
         Place::Blocking => blocking::submit(core, ready.runnable),

@@ -32,7 +32,7 @@ pub(crate) fn enlist(
         }
         let slot = Slot::of(phase, target);
         if task.begin_wait(number, slot.index(), is_new) {
-            keep_unlisted(thread, slot, task);
+            keep_unlisted(thread, slot, Column::of(task), task.clone());
         }
         if !is_direct(task, waker) {
             list_relay(thread, slot, task, waker);
@@ -49,12 +49,8 @@ fn is_direct(task: &TaskRef, waker: &Waker) -> bool {
 }
 
 #[inline(always)]
-fn keep_unlisted(thread: &ThreadContext, slot: Slot, task: &TaskRef) {
-    let task = match thread.spare.take() {
-        Some(spare) if spare.ptr() == task.ptr() => spare,
-        _ => task.clone(),
-    };
-    let index = slot.index() * Column::COUNT + Column::of(&task).index();
+pub(super) fn keep_unlisted(thread: &ThreadContext, slot: Slot, column: Column, task: TaskRef) {
+    let index = slot.index() * Column::COUNT + column.index();
     thread.dirty.set(thread.dirty.get() | 1 << index);
     let mut unlisted = thread.unlisted.borrow_mut();
     let list = &mut unlisted[index];

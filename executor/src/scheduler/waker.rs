@@ -5,7 +5,9 @@
 //! and keep one word for it.
 #![allow(unsafe_code)]
 
+use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
+use std::ops::Deref;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use crate::context::{Marks, TaskPtr, TaskRef, running};
@@ -13,13 +15,23 @@ use crate::context::{Marks, TaskPtr, TaskRef, running};
 /// A waker's data is a `TaskRef`, turned into a pointer.
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
 
-/// Lends `body` a waker for `task`.
+/// A waker that borrows the reference of a `TaskRef`.
+pub(crate) struct LentWaker<'a>(ManuallyDrop<Waker>, PhantomData<&'a TaskRef>);
+
+impl Deref for LentWaker<'_> {
+    type Target = Waker;
+
+    #[inline(always)]
+    fn deref(&self) -> &Waker {
+        &self.0
+    }
+}
+
 #[inline(always)]
-pub(crate) fn task_waker<R>(task: &TaskRef, body: impl FnOnce(&Waker) -> R) -> R {
+pub(crate) fn task_waker(task: &TaskRef) -> LentWaker<'_> {
     // SAFETY: the data is what the vtable expects. The waker is only lent and never dropped, so it
     // can borrow `task`'s reference.
-    let waker = ManuallyDrop::new(unsafe { Waker::new(task.ptr().as_ptr(), &VTABLE) });
-    body(&waker)
+    LentWaker(ManuallyDrop::new(unsafe { Waker::new(task.ptr().as_ptr(), &VTABLE) }), PhantomData)
 }
 
 /// Whether `waker` is some task's own, and so runs none of the user's code but `on_wake`.

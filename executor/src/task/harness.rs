@@ -30,15 +30,22 @@ impl<F: Future> Harness<F> {
         Self(ManuallyDrop::new(future))
     }
 
+    /// `polled` is `None` if the task is cancelled.
+    ///
     /// # Safety
     ///
     /// The future is not used again.
+    #[inline(never)]
     unsafe fn end(
         &mut self,
         task: &TaskRef,
         thread: Option<&ThreadContext>,
-        mut result: Result<F::Output, JoinError>,
+        polled: Option<Result<F::Output, Payload>>,
     ) -> Poll<Outcome<F::Output>> {
+        let mut result = match polled {
+            Some(result) => result.map_err(|payload| caught(task, payload)),
+            None => Err(JoinError::cancelled()),
+        };
         // SAFETY: the caller's promise; it is dropped in place, as its pinning requires.
         let drop_future = || catch(|| unsafe { ManuallyDrop::drop(&mut self.0) });
         if let Err(payload) = as_task(thread, task, drop_future) {
@@ -66,36 +73,58 @@ impl<F: Future> Future for Harness<F> {
         // SAFETY: the future is not moved.
         let this = unsafe { self.get_unchecked_mut() };
 
-        running(|thread| {
-            // A task runs outside its executor's loops only to be cancelled in place.
-            let (verdict, thread) = match thread {
-                Some(own) if !scheduler::needs_admission(task, own) => (Verdict::Poll, thread),
-                Some(own) if Arc::ptr_eq(&own.core, &task.scope.core) => {
-                    (scheduler::admit(task, own), thread)
-                }
-                _ => (Verdict::Cancel, None),
-            };
-            let polled = match verdict {
-                Verdict::Poll => {
-                    // SAFETY: it is pinned as `self` is, and not dropped until `end`.
-                    let future = unsafe { Pin::new_unchecked(&mut *this.0) };
-                    let poll = |waker: &_| future.poll(&mut Context::from_waker(waker));
-                    match as_task(thread, task, || catch(|| scheduler::task_waker(task, poll))) {
-                        Ok(polled) => polled.map(Ok),
-                        Err(payload) => Poll::Ready(Err(caught(task, payload))),
-                    }
-                }
-                Verdict::Hold => Poll::Pending,
-                Verdict::Cancel => Poll::Ready(Err(JoinError::cancelled())),
-            };
-            let Poll::Ready(result) = polled else {
-                scheduler::stays_pending(task);
-                return Poll::Pending;
-            };
-            // SAFETY: async-task does not poll a future that has returned `Ready`.
-            unsafe { this.end(task, thread, result) }
-        })
+        running(
+            #[inline(always)]
+            |thread| {
+                let thread = match thread {
+                    Some(thread) if !scheduler::needs_admission(task, thread) => thread,
+                    _ => match admit(task, thread) {
+                        (Verdict::Poll, Some(thread)) => thread,
+                        (Verdict::Hold, _) => return stay_pending(task),
+                        // SAFETY: async-task does not poll a future that has returned `Ready`.
+                        (_, thread) => return unsafe { this.end(task, thread, None) },
+                    },
+                };
+                // SAFETY: it is pinned as `self` is, and not dropped until `end`.
+                let future = unsafe { Pin::new_unchecked(&mut *this.0) };
+                let polled = thread.as_outermost_task(
+                    task,
+                    #[inline(always)]
+                    || {
+                        let waker = scheduler::task_waker(task);
+                        catch(
+                            #[inline(always)]
+                            || future.poll(&mut Context::from_waker(&waker)),
+                        )
+                    },
+                );
+                let result = match polled {
+                    Ok(Poll::Pending) => return stay_pending(task),
+                    Ok(Poll::Ready(output)) => Ok(output),
+                    Err(payload) => Err(payload),
+                };
+                // SAFETY: as for the `end` above.
+                unsafe { this.end(task, Some(thread), Some(result)) }
+            },
+        )
     }
+}
+
+/// Also returns `thread`, if that is of the task's executor. A task runs outside its executor's
+/// loops, or inside another task, only to be cancelled in place.
+#[cold]
+fn admit<'a>(
+    task: &TaskRef,
+    thread: Option<&'a ThreadContext>,
+) -> (Verdict, Option<&'a ThreadContext>) {
+    let thread = thread.filter(|thread| Arc::ptr_eq(&thread.core, &task.scope.core));
+    (thread.map_or(Verdict::Cancel, |thread| scheduler::admit(task, thread)), thread)
+}
+
+#[inline(always)]
+fn stay_pending<T>(task: &TaskRef) -> Poll<T> {
+    scheduler::stays_pending(task);
+    Poll::Pending
 }
 
 #[inline(always)]

@@ -259,7 +259,7 @@ fn start(current: Current<'_>, runnable: Runnable, starter: Option<Arc<Starter>>
     if let Some(starter) = starter {
         starter.set(park(current, runnable));
     } else if enrol(current, &runnable, false) {
-        scheduler::submit(current.thread, runnable, true);
+        scheduler::submit(current.thread, runnable);
     } else {
         scheduler::cancel_in_place(runnable);
     }

@@ -77,7 +77,8 @@ impl Future for Sleep {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         if self.is_elapsed() {
-            self.cancel();
+            // The timer is due, so it goes without this thread taking the lock of those that fire.
+            self.timer = None;
             return Poll::Ready(());
         }
         let core = match &self.timer {
