@@ -1,6 +1,7 @@
 //! Builds the executor, drives it until the match is over, and shuts it down.
 
-use crate::autopilot::autopilot;
+use crate::controls::Controls;
+use crate::front_end::FrontEnd;
 use crate::game::Game;
 use crate::options::Options;
 use crate::present::console::{self, Summary};
@@ -23,21 +24,24 @@ pub fn play(options: &Options) -> Result<()> {
     let mut exec = build_executor(options, times.clone())?;
     let handle = exec.handle();
     ctrlc::set_handler(move || handle.request_shutdown()).context("cannot catch Ctrl-C")?;
-    console::print_opening(options).context("cannot write the output")?;
 
     let mut world = World::new(options.seed, options.agents);
-    let (game, audio) = {
+    let controls = exec.main_module("controls", Controls::default());
+    let (game, audio, front_end) = {
         let handle = exec.handle();
         let _executor = handle.enter();
-        let game = Game::start(exec.world(), autopilot);
+        let game = Game::start(exec.world(), move |world| controls.with(|c| c.input(world)));
         console::start_commentary(exec.world(), &game.news);
         let audio = Audio::start(&handle, &game.news)?;
-        (game, audio)
+        let front_end = FrontEnd::start(&exec, &world, &game, controls, times.clone(), options)?;
+        (game, audio, front_end)
     };
+    console::print_opening(options).context("cannot write the output")?;
 
     let is_over = |world: &World| match options.frames {
         Some(frames) => world.frame >= frames,
-        None => !world.outcomes.is_empty(),
+        // A person plays on until they quit.
+        None => !world.outcomes.is_empty() && controls.try_with(|c| !c.is_manual).unwrap_or(true),
     };
     if options.unpaced {
         run_unpaced(&mut exec, &mut world, game, is_over);
@@ -45,7 +49,8 @@ pub fn play(options: &Options) -> Result<()> {
         run_paced(&mut exec, &mut world, game, is_over);
     }
 
-    let times = times.take();
+    let (interrupted, paced) = (!is_over(&world), !options.unpaced);
+    let times = times.borrow().clone();
     let report = exec.shutdown(&mut world, SHUTDOWN_GRACE);
     if let Some(failure) = report.failure {
         bail!("the game failed: {failure}");
@@ -53,7 +58,7 @@ pub fn play(options: &Options) -> Result<()> {
     if !report.stuck.is_empty() {
         bail!("still running after the shutdown: {}", report.stuck.join(", "));
     }
-    let (interrupted, paced) = (!is_over(&world), !options.unpaced);
+    front_end.finish()?;
     let summary = Summary { world: &world, interrupted, paced, times, audio: audio.meter() };
     summary.print().context("cannot write the output")
 }
@@ -101,7 +106,8 @@ fn run_unpaced(
 ) {
     let handle = exec.handle();
     while is_live(&handle) && !is_over(world) {
-        if game.lockstep.is_behind() {
+        // A paused job would never catch up.
+        if game.lockstep.is_behind() && !game.tasks.is_paused() {
             exec.pump(world);
             thread::yield_now();
         } else {

@@ -5,16 +5,28 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`host`] | builds the executor and drives it, paced or flat out |
+//! | [`front_end`] | starts the window, the view and the render module, if they are wanted |
+//! | [`view`] | culls the world and records draw commands, on many threads |
+//! | [`window`] | winit's events in, softbuffer's pixels out |
+//! | [`screenshot`] | saves the last picture |
+//! | [`render`] | merges the commands and rasterises them, a frame behind the game |
+//! | [`controls`] | the keys and the pause menu |
 //! | [`present`] | console, audio and frame statistics; reads the game and never changes it |
-//! | [`autopilot`] | makes each frame's [`Input`](sim::Input) |
+//! | [`autopilot`] | makes each frame's [`Input`](sim::Input) until a person does |
 //! | [`game`] | starts the scripts, and moves data between the world and the other threads |
 //! | [`script`] | what happens: rounds, waves, the boss, each bug's behaviour |
 //! | [`sim`] | state and rules, as plain data and functions |
 
 pub mod autopilot;
+pub mod controls;
+pub mod front_end;
 pub mod game;
 pub mod host;
 pub mod options;
 pub mod present;
+pub mod render;
+pub mod screenshot;
 pub mod script;
 pub mod sim;
+pub mod view;
+pub mod window;

@@ -1,11 +1,13 @@
 //! The command line.
 
 use clap::{Parser, builder::RangedU64ValueParser};
+use std::path::PathBuf;
 
 const MAX_AGENTS: u64 = 1_000_000;
 
 /// A swarm shooter on framebeat, in which every bug is a task. An autopilot plays one short round:
-/// three waves and a boss. Ctrl-C ends it early.
+/// three waves and a boss. To take over, walk with W, A, S and D, and fire with the arrows or Space.
+/// Shift dashes, and Esc pauses.
 #[derive(Debug, Parser)]
 #[command(name = "arena", version, allow_negative_numbers = true)]
 pub struct Options {
@@ -13,8 +15,12 @@ pub struct Options {
     #[arg(long)]
     pub headless: bool,
 
+    /// Save the last frame as a PNG file, with or without a window
+    #[arg(long, value_name = "FILE")]
+    pub screenshot: Option<PathBuf>,
+
     /// Run flat out, at 1/60 s of game time a frame. The checksum then depends on --seed, --agents
-    /// and --frames alone
+    /// and --frames alone, if no key is pressed
     #[arg(long)]
     pub unpaced: bool,
 

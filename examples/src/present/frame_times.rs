@@ -10,10 +10,13 @@ pub struct FrameTimes {
     pub work: Spread,
     /// How long after it was due a paced frame started.
     pub lateness: Spread,
+    /// The work of the latest frame.
+    pub latest: Duration,
 }
 
 impl FrameTimes {
     pub fn record(&mut self, report: &FrameReport) {
+        self.latest = report.phase_time;
         self.work.record(report.phase_time);
         self.lateness.record(report.lateness);
     }

@@ -1,4 +1,4 @@
-//! What the player sees and hears. It follows the game's [`News`](crate::game::News) and reads the
+//! The console and the sound. It follows the game's [`News`](crate::game::News) and reads the
 //! world, and changes neither.
 
 pub mod audio;

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 const SPEED: f32 = 10.0;
 const DASH_SPEED: f32 = 38.0;
-const DASH_RECHARGE: f32 = 1.2;
 const RELOAD: f32 = 0.06;
 /// Seconds of safety after a hit, and during a dash.
 const MERCY: f32 = 0.3;
@@ -42,6 +41,7 @@ impl Player {
     pub const RADIUS: f32 = 0.5;
     pub const MAX_HEALTH: f32 = 100.0;
     pub const MAX_BARRELS: u32 = 9;
+    pub const DASH_RECHARGE: f32 = 1.2;
 
     pub fn new(position: Vec2) -> Self {
         Self {
@@ -66,7 +66,7 @@ impl Player {
         self.recharge = (self.recharge - dt).max(0.0);
         if input.dash && self.recharge == 0.0 && walk != Vec2::ZERO {
             self.velocity = walk.normalize_or_zero() * DASH_SPEED;
-            (self.shield, self.recharge) = (MERCY, DASH_RECHARGE);
+            (self.shield, self.recharge) = (MERCY, Self::DASH_RECHARGE);
         }
         self.velocity = ease(self.velocity, walk * SPEED, 9.0, dt);
         self.position = terrain.slide(self.position, self.velocity * dt);

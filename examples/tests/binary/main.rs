@@ -4,3 +4,6 @@ mod determinism;
 mod ending;
 mod flags;
 mod process;
+mod screenshot;
+#[cfg(target_os = "linux")]
+mod window;

@@ -7,6 +7,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 const PATIENCE: Duration = Duration::from_secs(180);
+/// Where `arena` runs, and so where its screenshots go.
+pub const FOLDER: &str = env!("CARGO_TARGET_TMPDIR");
 
 pub struct Arena {
     child: Child,
@@ -28,29 +30,40 @@ pub fn play(args: &str) -> Run {
     Arena::start(args).finish().expect_success()
 }
 
+/// It opens a window if it can.
+pub fn command(args: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_arena"));
+    command.args(args.split_whitespace()).current_dir(FOLDER);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
 impl Arena {
     pub fn start(args: &str) -> Self {
         Self::start_with_stdout(args, Stdio::piped())
     }
 
     pub fn start_with_stdout(args: &str, stdout: impl Into<Stdio>) -> Self {
-        let mut child = Command::new(env!("CARGO_BIN_EXE_arena"))
-            .arg("--headless")
-            .args(args.split_whitespace())
-            .stdout(stdout)
-            .stderr(Stdio::piped())
-            .spawn()
-            .expect("arena starts");
+        Self::spawn(command(args).arg("--headless").stdout(stdout))
+    }
+
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut child = command.spawn().expect("arena starts");
         let (stdout, stderr) = (lines(child.stdout.take()), lines(child.stderr.take()));
         Self { child, deadline: Instant::now() + PATIENCE, stdout, stderr, printed: Vec::new() }
     }
 
     #[cfg(unix)]
-    pub fn interrupt_on(&mut self, text: &str) {
-        use nix::{sys::signal, unistd::Pid};
+    pub fn wait_for(&mut self, text: &str) {
         while !self.printed.last().is_some_and(|line| line.contains(text)) {
             self.printed.push(self.next(&self.stdout).expect("arena prints the text"));
         }
+    }
+
+    #[cfg(unix)]
+    pub fn interrupt_on(&mut self, text: &str) {
+        use nix::{sys::signal, unistd::Pid};
+        self.wait_for(text);
         let child = Pid::from_raw(self.child.id().try_into().unwrap());
         signal::kill(child, signal::SIGINT).expect("arena is running");
     }
