@@ -91,8 +91,8 @@ pub use executor::{
     Builder, Executor, FrameReport, Overrun, Overruns, Shift, ShutdownReport, Worker,
 };
 pub use frame::{
-    Every, Frame, NextPhase, Wait, every, next_frame, next_phase, race, tween, wait, wait_frames,
-    within,
+    Every, Frame, NextPhase, Wait, every, game_time, next_frame, next_phase, race, tween, wait,
+    wait_frames, within,
 };
 pub use graph::{Graph, Node, NodeBuilder};
 pub use group::{Group, GroupHandle};
@@ -116,7 +116,8 @@ pub mod prelude {
         CommandBuffers, Duration, Either, Error, Executor, Frame, FrameReport, Graph, Group,
         GroupHandle, Handle, JoinError, JoinHandle, LifecycleState, Local, Module, Node,
         OrderedQueue, PanicPolicy, Phase, Pipeline, Priority, ShutdownReport, Signal, SortKey,
-        UnorderedQueue, checkpoint, every, new_task, next_frame, next_phase, parallel, race, spawn,
-        spawn_blocking, spawn_local, sync, time, tween, wait, wait_frames, within, yield_now,
+        UnorderedQueue, checkpoint, every, game_time, new_task, next_frame, next_phase, parallel,
+        race, spawn, spawn_blocking, spawn_local, sync, time, tween, wait, wait_frames, within,
+        yield_now,
     };
 }

@@ -10,4 +10,4 @@ pub use combinators::{race, tween, within};
 pub use every::{Every, every};
 pub use info::Frame;
 pub use next_phase::{NextPhase, next_frame, next_phase};
-pub use wait::{Wait, wait, wait_frames};
+pub use wait::{Wait, game_time, wait, wait_frames};

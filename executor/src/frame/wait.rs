@@ -179,3 +179,27 @@ pub(super) fn game_now(what: &str) -> u64 {
         current.with_beat(|beat| clock.read(beat).nanos)
     })
 }
+
+/// The game time on the current task's clock, as [`Frame::elapsed`](crate::Frame::elapsed) would
+/// give it, without waiting for a frame.
+///
+/// # Panics
+///
+/// With no current executor.
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// let mut exec = Executor::new();
+/// let _entered = exec.handle().enter();
+/// let boss = Group::new();
+/// boss.set_time_scale(0.5);
+/// exec.advance(&mut (), Duration::from_secs(2));
+/// assert_eq!(game_time(), Duration::from_secs(2));
+/// let slowed = boss.spawn(async { game_time() });
+/// assert_eq!(exec.block_on(slowed).unwrap(), Duration::from_secs(1));
+/// ```
+#[track_caller]
+pub fn game_time() -> Duration {
+    Duration::from_nanos(game_now("game_time"))
+}
