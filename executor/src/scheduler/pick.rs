@@ -52,6 +52,7 @@ pub(super) fn put_down_carried(thread: &ThreadContext) {
 fn pick_among_own_and_hinted(thread: &ThreadContext) -> Option<Picked> {
     let picker = &thread.picker;
     let reach = picker.reach.get();
+    let mut heeded = reach.shared;
     loop {
         let carried = picker.carried.take();
         let carried_lane = carried.as_ref().map_or(Lanes::NONE, |(lane, _)| lane.only());
@@ -64,7 +65,7 @@ fn pick_among_own_and_hinted(thread: &ThreadContext) -> Option<Picked> {
             picker.passed_over.set(0);
             return None;
         };
-        let hinted = thread.core.notices.hints.get() & reach.shared;
+        let hinted = thread.core.notices.hints.get() & heeded;
 
         let mut lane = best;
         let waiting = local | own | hinted;
@@ -84,6 +85,10 @@ fn pick_among_own_and_hinted(thread: &ThreadContext) -> Option<Picked> {
             let fetched = fetch(thread, lane, Theft::Any);
             if fetched.is_none() {
                 withdraw_hint(&thread.core, lane);
+                // A job keeps its hint up, although the frame thread takes none between frames.
+                if thread.is_in_gap.get() {
+                    heeded = heeded.without(lane.only());
+                }
             }
             fetched
         };

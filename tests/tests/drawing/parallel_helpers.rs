@@ -122,3 +122,20 @@ fn a_shutdown_names_a_task_that_is_stuck_in_a_join_and_does_not_help_it() {
         release.open();
     });
 }
+
+#[test]
+fn frames_go_on_while_a_job_waits_that_is_more_urgent_than_the_frame_threads_own_work() {
+    at_worker_counts(&[1, 2, 8], |workers| {
+        let (mut exec, release) = (executor(workers), Latch::default());
+        spawn_stuck_join(&exec, &release);
+        exec.new_task().priority(Priority::Idle).spawn_local(async {
+            loop {
+                yield_now().await;
+            }
+        });
+        exec.run(&mut (), async {
+            wait_frames(4).await;
+            release.open();
+        });
+    });
+}
