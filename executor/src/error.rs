@@ -174,6 +174,6 @@ pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> &str {
 pub struct MissedDeadline {
     /// The task's name or, if it has none, where it was spawned.
     pub task: String,
-    /// How long after the deadline a poll of it first ended.
+    /// How long after the deadline it ended, or was first found to be unfinished.
     pub late: std::time::Duration,
 }

@@ -10,9 +10,11 @@
 //! nothing else. Within 1.25× of a peer is 80% of its background work. `unloaded` is framebeat with
 //! no background tasks.
 
+use std::cell::RefCell;
 use std::mem::ManuallyDrop;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -82,41 +84,70 @@ fn urgent() -> bool {
     (URGENT_DONE.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(URGENT_TASKS)
 }
 
-/// Calls `frame` for each frame, which returns how long the urgent work took.
-fn measure(length: usize, mut frame: impl FnMut() -> Duration) -> [f64; 2] {
-    (0..WARM_UP).for_each(|_| _ = frame());
-    BACKGROUND_MICROS.store(0, Ordering::Relaxed);
-    let start = Instant::now();
-    let latencies = Summary::of((0..FRAMES * length).map(|_| frame().as_secs_f64() * 1e3));
-    let background = Duration::from_micros(BACKGROUND_MICROS.load(Ordering::Relaxed));
-    assert!(URGENT_DONE.load(Ordering::Relaxed) >= (WARM_UP + FRAMES * length) * URGENT_TASKS);
-    [latencies.p99, start.elapsed().div_duration_f64(background)]
+/// The measured frames of a sample.
+struct Frames {
+    to_skip: usize,
+    count: usize,
+    latencies: Vec<Duration>,
+    start: Instant,
+}
+
+impl Frames {
+    fn new(length: usize) -> Self {
+        let count = FRAMES * length;
+        let latencies = Vec::with_capacity(count);
+        Self { to_skip: WARM_UP, count, latencies, start: Instant::now() }
+    }
+
+    /// Notes how long a frame's urgent work took.
+    fn note(&mut self, latency: Duration) {
+        if self.to_skip > 0 {
+            self.to_skip -= 1;
+            self.start = Instant::now();
+            BACKGROUND_MICROS.store(0, Ordering::Relaxed);
+        } else {
+            self.latencies.push(latency);
+        }
+    }
+
+    fn are_over(&self) -> bool {
+        self.latencies.len() >= self.count
+    }
+
+    fn figures(&self) -> [f64; 2] {
+        assert!(URGENT_DONE.load(Ordering::Relaxed) >= self.count * URGENT_TASKS);
+        let latencies = Summary::of(self.latencies.iter().map(|it| it.as_secs_f64() * 1e3));
+        let background = Duration::from_micros(BACKGROUND_MICROS.load(Ordering::Relaxed));
+        [latencies.p99, self.start.elapsed().div_duration_f64(background)]
+    }
 }
 
 fn with_framebeat(slices: Option<Slices>, length: usize) -> [f64; 2] {
-    let (report, reports) = mpsc::channel();
-    thread::spawn(move || {
-        let on_frame =
-            move |frame: &FrameReport| _ = report.send(frame.lateness + frame.phase_time);
-        let builder = Executor::<()>::builder().workers(Framebeat::WORKERS).on_frame(on_frame);
-        let mut exec = builder.frame_rate(RATE.into()).build().expect("the settings are valid");
-        for (seed, slices) in (0..BACKGROUND_TASKS).zip(slices.iter().cycle()) {
-            exec.new_task().priority(Priority::Low).spawn(background::<Framebeat>(seed, *slices));
+    let frames = Rc::new(RefCell::new(Frames::new(length)));
+    let noted = frames.clone();
+    let on_frame = move |it: &FrameReport| noted.borrow_mut().note(it.lateness + it.phase_time);
+    let builder = Executor::<()>::builder().workers(Framebeat::WORKERS).on_frame(on_frame);
+    let mut exec = builder.frame_rate(RATE.into()).build().expect("the settings are valid");
+    if let Some(slices) = slices {
+        for seed in 0..BACKGROUND_TASKS {
+            exec.new_task().priority(Priority::Low).spawn(background::<Framebeat>(seed, slices));
         }
-        exec.run(&mut (), async {
-            loop {
-                next_frame().await;
-                (0..URGENT_TASKS).for_each(|_| _ = framebeat::spawn(async { urgent() }));
-            }
-        })
-    });
-    measure(length, || reports.recv().expect("frames go on"))
+    }
+    let main = async {
+        while !frames.borrow().are_over() {
+            (0..URGENT_TASKS).for_each(|_| _ = framebeat::spawn(async { urgent() }));
+            next_frame().await;
+        }
+        frames.borrow().figures()
+    };
+    exec.run(&mut (), main).expect("nothing shuts the executor down")
 }
 
 /// Paces a peer's frames from this thread.
 fn with_driver(length: usize, spawn: impl Fn(UrgentTask)) -> [f64; 2] {
     let (period, mut due) = (Duration::from_secs(1) / RATE, Instant::now());
-    measure(length, || {
+    let mut frames = Frames::new(length);
+    while !frames.are_over() {
         due += period;
         thread::sleep(due.saturating_duration_since(Instant::now()));
         let (start, frame) = (Instant::now(), Arc::new((OnceLock::new(), thread::current())));
@@ -124,8 +155,9 @@ fn with_driver(length: usize, spawn: impl Fn(UrgentTask)) -> [f64; 2] {
         while frame.0.get().is_none() {
             thread::park();
         }
-        *frame.0.wait() - start
-    })
+        frames.note(*frame.0.wait() - start);
+    }
+    frames.figures()
 }
 
 /// When its frame's last task ended, and the driver that waits for that.

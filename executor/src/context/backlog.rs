@@ -34,3 +34,16 @@ impl<T> Backlog<T> {
         self.unlisted.swap(0, Ordering::Relaxed)
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_comes_past_the_bound_is_counted() {
+        let (backlog, mut list) = (Backlog::default(), Vec::new());
+        (0..65_540).for_each(|item| backlog.push(item));
+        assert_eq!((backlog.take_into(&mut list), list.len()), (4, 65_536));
+        assert_eq!(backlog.take_into(&mut list), 0);
+    }
+}

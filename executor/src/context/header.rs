@@ -47,8 +47,6 @@ impl Flags {
     pub(crate) const PARKED: Self = Self(1 << 7);
     /// Something may want to hear when a pause holds the task.
     pub(crate) const WATCHED: Self = Self(1 << 8);
-    /// The task has been reported for missing its deadline.
-    pub(crate) const MISSED: Self = Self(1 << 9);
 
     /// The flags that a poll must deal with before it touches the future.
     pub(crate) const ATTENTION: Self =

@@ -108,6 +108,9 @@ pub(crate) fn retire(task: &TaskRef, thread: Option<&ThreadContext>) {
     } else if let Some(mailbox) = task.module_mailbox() {
         mailbox.task_ended();
     }
+    if task.traits.any(Traits::DEADLINE) {
+        task.scope.core.close_deadline(task);
+    }
     let is_followed = task.traits.any(Traits::GROUPED) || task.follower().is_some();
     match thread.filter(|thread| is_followed && thread.catching.get() == Some(task.ptr())) {
         Some(thread) => {

@@ -12,7 +12,7 @@ use super::signal::{glance, withdraw_hint};
 /// Reading the clock costs about 30 ns. Checkpoints that come faster than this share one read.
 const READ_INTERVAL: Duration = Duration::from_micros(2);
 /// The most checkpoints that share a read, which bounds the overrun when a loop slows down.
-const MAX_STRIDE: u8 = 16;
+const MAX_STRIDE: u8 = 32;
 
 #[inline]
 pub(crate) fn should_yield(thread: &ThreadContext, task: &TaskRef) -> bool {
@@ -21,6 +21,11 @@ pub(crate) fn should_yield(thread: &ThreadContext, task: &TaskRef) -> bool {
         thread.checkpoints_to_skip.set(to_skip - 1);
         return false;
     }
+    look_around(thread, task)
+}
+
+#[cold]
+fn look_around(thread: &ThreadContext, task: &TaskRef) -> bool {
     let is_step = thread.step.get().is_some();
     let lane = if is_step { Lane::step(task.ring) } else { Lane::free(task.ring) };
     is_slice_over(thread) || is_urgent_work_waiting(thread, lane) || is_called_away(thread, task)

@@ -25,7 +25,8 @@ fn run_any(thread: &ThreadContext) -> bool {
     run_one(thread) || look_elsewhere(thread, Theft::Any).map(|work| run(thread, work)).is_some()
 }
 
-/// Runs what needs the frame thread until `deadline`, but for at least `min_polls` polls.
+/// Runs what needs the frame thread until `deadline`, but for at least `min_polls` polls. Then
+/// notes the tasks that are overdue, for the report.
 pub(crate) fn spend(thread: &ThreadContext, deadline: Instant, min_polls: usize) {
     thread.picker.reach.set(duty(thread));
     thread.needed_at.set(Some(deadline));
@@ -35,6 +36,7 @@ pub(crate) fn spend(thread: &ThreadContext, deadline: Instant, min_polls: usize)
     }
     thread.needed_at.set(None);
     settle(thread);
+    thread.core.close_overdue_deadlines();
 }
 
 /// About how many polls would run everything that needs the frame thread once.

@@ -10,12 +10,9 @@
 //! while [`publish`] *writes the edition, then rouses a sleeper*. Both touch the edition under one
 //! lock, so either the worker sees the change or it is seen among the sleepers.
 
-use std::time::Instant;
-
 use crate::context::{
     Core, Flags, Gate, Header, Kind, Place, Reach, Ready, ThreadContext, Traits, Work,
 };
-use crate::error::MissedDeadline;
 use crate::platform::atomic::Ordering;
 use crate::policy::{Admission, Outlook, Prediction};
 use crate::protocol::{Lane, Lanes};
@@ -67,7 +64,6 @@ pub(super) fn run_and_learn(thread: &ThreadContext, lane: Lane, ready: Ready, st
     run_task(thread, lane, ready);
     let end = core.wall.now();
     core.kinds.learn(Kind::of(&task), end, end - start);
-    check_deadline(core, &task, core.wall.instant(end));
     end
 }
 
@@ -220,12 +216,4 @@ pub(super) fn latest_start(core: &Core, task: &Header) -> u64 {
     const ORIGIN: u64 = 1 << 62;
     let deadline = task.timing().deadline.map_or(ORIGIN, |deadline| core.wall.offset(deadline));
     (ORIGIN + deadline.min(ORIGIN)).saturating_sub(core.kinds.predict(Kind::of(task)).typical)
-}
-
-fn check_deadline(core: &Core, task: &Header, now: Instant) {
-    if let Some(deadline) = task.timing().deadline.filter(|&deadline| now > deadline)
-        && !task.set(Flags::MISSED).any(Flags::MISSED)
-    {
-        core.missed_deadlines.push(MissedDeadline { task: task.label(), late: now - deadline });
-    }
 }

@@ -152,7 +152,7 @@ impl TaskBuilder {
     /// When the task should be done. In its ring it goes before tasks without a deadline, and
     /// before those with more slack: time to the deadline, less the length of a poll.
     ///
-    /// A late task runs on, and is named once in
+    /// A late task runs on. Unless it has been aborted, the first report after `instant` names it in
     /// [`missed_deadlines`](crate::FrameReport::missed_deadlines).
     ///
     /// ```

@@ -277,5 +277,8 @@ fn enrol(current: Current<'_>, runnable: &Runnable, is_parked: bool) -> bool {
     if is_parked || task.traits.any(Traits::GROUPED) || task.name().is_some() {
         task.scope.register(runnable.to_ref());
     }
+    if task.traits.any(Traits::DEADLINE) {
+        current.core().open_deadline(runnable.to_ref());
+    }
     true
 }

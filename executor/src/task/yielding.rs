@@ -24,8 +24,9 @@ pub fn yield_now() -> impl Future<Output = ()> + Send + Unpin + 'static {
     yield_if(|| true)
 }
 
-/// Yields only if the task has used up its [slice](crate::Builder::slice), more urgent work waits,
-/// or the task has been aborted or paused. Otherwise it costs a few nanoseconds.
+/// Yields only if the task has used up its [slice](crate::Builder::slice), the frame is about to
+/// need the thread, more urgent work waits, or the task has been aborted or paused. Otherwise it
+/// costs a few nanoseconds.
 ///
 /// Put one in each loop that may run long.
 ///

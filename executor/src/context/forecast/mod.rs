@@ -1,4 +1,6 @@
-//! The frame thread's forecast, where the workers can see it.
+//! What lies ahead: the frame thread's forecast, where the workers can see it, and tasks' deadlines.
+
+mod deadlines;
 
 use crate::platform::Mutex;
 use crate::platform::atomic::AtomicU64;
@@ -6,6 +8,7 @@ use crate::policy::{Outlook, Turns};
 use crate::protocol::Lane;
 
 use super::Ready;
+use deadlines::Deadlines;
 
 #[derive(Default)]
 pub(crate) struct Forecast {
@@ -14,6 +17,7 @@ pub(crate) struct Forecast {
     /// One more than `turns.due_at()`, or zero. It changes under the lock.
     pub(crate) turn_due_at: AtomicU64,
     pub(crate) state: Mutex<ForecastState>,
+    deadlines: Deadlines,
 }
 
 /// A worker notes here what it has decided from the outlook, under the same lock, so the frame
