@@ -2,6 +2,9 @@
 
 use std::future::ready;
 
+use crate::Priority;
+use crate::policy::Outlook;
+
 use super::tools::{Latch, check, executor, finish, settled, thread};
 
 #[test]
@@ -78,6 +81,20 @@ fn a_worker_that_is_stood_down_hands_its_wake_on() {
         let (exec, done) = (settled(|| executor(2)), Latch::default());
         exec.handle().set_active_workers(1);
         exec.spawn(done.open_after(ready(())));
+        done.block();
+        finish(exec, []);
+    });
+}
+
+/// The first outlook has no room for the slice and never expires, so only the second can free it.
+#[test]
+fn a_new_outlook_reaches_a_worker_that_has_put_a_slice_off() {
+    check(2, || {
+        let (exec, done) = (settled(|| executor(1)), Latch::default());
+        let handle = exec.handle();
+        handle.core().publish_outlook(Outlook::of_gap(0, 0));
+        exec.new_task().priority(Priority::Low).spawn(done.open_after(ready(())));
+        handle.core().publish_outlook(Outlook::default());
         done.block();
         finish(exec, []);
     });

@@ -188,11 +188,12 @@ pub(super) fn reconsider(thread: &ThreadContext) {
 /// down: a [`publish`] that this misses finds it among the sleepers.
 pub(super) fn alarm(thread: &ThreadContext) -> Option<u64> {
     let (forecast, picker) = (&thread.core.forecast, &thread.picker);
-    (picker.reach.get().shared != Lanes::ALL).then(|| {
+    let alarm = (picker.reach.get().shared != Lanes::ALL).then(|| {
         let (edition, expires_at) = picker.abstains_until.get();
         let _ordered = forecast.state.lock();
         if forecast.edition.load(Ordering::Relaxed) == edition { expires_at } else { 0 }
-    })
+    });
+    alarm.filter(|&alarm| alarm != u64::MAX)
 }
 
 /// Gives the workers a new outlook, and wakes one for the work that the old one held back.
@@ -207,6 +208,14 @@ pub(super) fn publish(core: &Core, outlook: Outlook) {
         if !waiting.is_empty() {
             rouse(core, core.sleepers.choose(waiting));
         }
+    }
+}
+
+/// A real forecast comes from the clock, which a model cannot depend on.
+#[cfg(all(test, loom))]
+impl Core {
+    pub(crate) fn publish_outlook(&self, outlook: Outlook) {
+        publish(self, outlook);
     }
 }
 
