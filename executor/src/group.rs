@@ -89,7 +89,7 @@ impl fmt::Debug for Group {
 
 /// A [`Group`], from any thread, without owning it. Two handles are equal if their group is.
 #[derive(Clone)]
-pub struct GroupHandle(Arc<Scope>);
+pub struct GroupHandle(pub(crate) Arc<Scope>);
 
 impl GroupHandle {
     /// As [`spawn`](crate::spawn), in this group.

@@ -42,6 +42,7 @@
 //! | restart a task that panics | [`TaskBuilder::supervise`] |
 //! | split a heavy loop | [`parallel`] |
 //! | pause and shut down | [`Handle`] |
+//! | see where the time goes | [`profile`] |
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 
 // Each layer imports only from those below it.
@@ -52,6 +53,7 @@ mod models;
 mod commands;
 mod graph;
 mod pipeline;
+pub mod profile;
 mod queue;
 mod supervise;
 
@@ -102,6 +104,8 @@ pub use phase::Phase;
 pub use pipeline::{FrameSlot, Pipeline, PipelineError};
 pub use policy::Headroom;
 pub use priority::Priority;
+#[doc(no_inline)]
+pub use profile::Profile;
 pub use queue::{OrderedQueue, UnorderedQueue};
 pub use signal::{NextEvent, Signal, Subscription};
 pub use task::{
@@ -115,9 +119,9 @@ pub mod prelude {
     pub use crate::{
         CommandBuffers, Duration, Either, Error, Executor, Frame, FrameReport, Graph, Group,
         GroupHandle, Handle, JoinError, JoinHandle, LifecycleState, Local, Module, Node,
-        OrderedQueue, PanicPolicy, Phase, Pipeline, Priority, ShutdownReport, Signal, SortKey,
-        UnorderedQueue, checkpoint, every, game_time, new_task, next_frame, next_phase, parallel,
-        race, spawn, spawn_blocking, spawn_local, sync, time, tween, wait, wait_frames, within,
-        yield_now,
+        OrderedQueue, PanicPolicy, Phase, Pipeline, Priority, Profile, ShutdownReport, Signal,
+        SortKey, UnorderedQueue, checkpoint, every, game_time, new_task, next_frame, next_phase,
+        parallel, race, spawn, spawn_blocking, spawn_local, sync, time, tween, wait, wait_frames,
+        within, yield_now,
     };
 }

@@ -12,6 +12,7 @@ mod module_call;
 mod ordered_queue;
 mod pacing;
 mod ping_pong;
+mod profiler;
 mod spawn;
 mod timers;
 mod uneven;
@@ -37,6 +38,7 @@ pub fn all() -> Vec<Row> {
         join::rows,
         commands::rows,
         locks::rows,
+        profiler::rows,
     ];
     workloads.iter().flat_map(|rows| rows()).collect()
 }

@@ -24,7 +24,8 @@ use super::kinds::Kinds;
 use super::roster::Roster;
 use super::status::Status;
 use super::{
-    Clock, Mailbox, PanicPolicy, RunQueue, Runnable, Scope, Seat, Source, TaskRef, WallTimers,
+    Clock, Mailbox, PanicPolicy, Recording, RunQueue, Runnable, Scope, Seat, Source, TaskRef,
+    WallTimers,
 };
 
 pub(crate) type WakeHook = Box<dyn Fn() + Send + Sync>;
@@ -121,6 +122,7 @@ pub(crate) struct Core {
     pub(crate) guest_offers: AtomicUsize,
     pub(crate) forecast: CachePadded<Forecast>,
     pub(crate) kinds: Kinds,
+    pub(crate) recording: Recording,
     pub(crate) headroom: Mutex<Headroom>,
     pub(crate) frame_mailbox: Arc<Mailbox>,
     pub(crate) blocking: Mutex<BlockingPool>,
@@ -183,6 +185,7 @@ impl Core {
             guest_offers: AtomicUsize::new(0),
             forecast: CachePadded::default(),
             kinds: Kinds::default(),
+            recording: Recording::default(),
             headroom: Mutex::default(),
         })
     }

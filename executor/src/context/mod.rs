@@ -15,7 +15,9 @@ mod forecast;
 mod header;
 mod job_state;
 mod kinds;
+mod occupant;
 mod rate;
+mod recording;
 mod roster;
 mod run_queue;
 mod scope;
@@ -24,7 +26,11 @@ mod status;
 mod task_ref;
 mod thread;
 mod timetable;
+mod track;
 mod wall_timers;
+
+// Only reports read an occupant, so loom sees its atomics in `models::occupant` alone.
+use std::sync::atomic as occupant_atomics;
 
 pub(crate) use self::core::{Core, Gate, ModuleEntry, Settings};
 pub(crate) use batch::Batch;
@@ -35,7 +41,9 @@ pub(crate) use current::{Current, Entered, Resident, current, running, thread_of
 pub(crate) use forecast::ForecastState;
 pub(crate) use header::{Details, Flags, Follower, Header, Place, Timing, Traits, WaitStamp};
 pub(crate) use kinds::Kind;
+pub(crate) use occupant::{Occupant, Sighting};
 pub(crate) use rate::{Axis, Rate, Reading, Source};
+pub(crate) use recording::{FrameRecord, Recorder, Recording};
 pub(crate) use roster::{Column, Enlisted, Relay, Roster, Slot, Waiter};
 pub(crate) use run_queue::{Locked, Mailbox, Popped, Ready, RunQueue, Work};
 pub(crate) use scope::{Pace, Scope};
@@ -45,4 +53,6 @@ pub(crate) use status::{Status, Subscriber};
 pub(crate) use task_ref::{Runnable, TaskPtr, TaskRef};
 pub(crate) use thread::{Marks, Reach, Role, Slice, ThreadContext};
 pub(crate) use timetable::{FrameFacts, Goal};
+pub use track::Activity;
+pub(crate) use track::{Span, Subject, Sum};
 pub(crate) use wall_timers::WallTimers;

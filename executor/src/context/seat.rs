@@ -1,9 +1,7 @@
 //! What other threads can see of one of the executor's threads, and how they get its attention.
-#![allow(unsafe_code)]
 
-use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
 
 use crossbeam_utils::CachePadded;
 use futures::channel::oneshot;
@@ -11,6 +9,8 @@ use futures::channel::oneshot;
 use crate::platform::atomic::AtomicBool;
 use crate::platform::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::platform::{Mutex, Thread, Unparker};
+
+use super::Occupant;
 
 /// A thread drops its share of a roll call between two polls. The last drop ends the call.
 pub(crate) type RollCall = Arc<oneshot::Sender<()>>;
@@ -22,18 +22,11 @@ struct Attendance {
     calls: Vec<RollCall>,
 }
 
-/// The poll that a thread is in. Only reports read it, so it orders nothing.
-#[derive(Default)]
-struct Occupant {
-    task: AtomicUsize,
-    site: AtomicPtr<Location<'static>>,
-}
-
 pub(crate) struct Seat {
     pub(crate) name: String,
     pub(crate) thread: Mutex<Option<Thread>>,
     unparker: Unparker,
-    occupant: CachePadded<Occupant>,
+    pub(crate) occupant: CachePadded<Occupant>,
     /// Tells the thread to look up from its work. It changes under `attendance`'s lock.
     summoned: AtomicBool,
     attendance: Mutex<Attendance>,
@@ -62,31 +55,12 @@ impl Seat {
         self.unparker.unpark();
     }
 
-    #[inline]
-    pub(crate) fn occupy(&self, task: usize, site: &'static Location<'static>) {
-        self.occupant.site.store(std::ptr::from_ref(site).cast_mut(), Relaxed);
-        self.occupant.task.store(task, Relaxed);
-    }
-
-    #[inline]
-    pub(crate) fn vacate(&self) {
-        self.occupant.task.store(0, Relaxed);
-    }
-
     pub(crate) fn report_core(&self, core: Option<usize>) {
         self.core.store(core.unwrap_or(usize::MAX), Relaxed);
     }
 
     pub(crate) fn last_core(&self) -> Option<usize> {
         Some(self.core.load(Relaxed)).filter(|&core| core != usize::MAX)
-    }
-
-    /// The address and spawn site of the task that is being polled.
-    pub(crate) fn occupant(&self) -> Option<(usize, &'static Location<'static>)> {
-        let task = self.occupant.task.load(Relaxed);
-        // SAFETY: the pointer is null, or `occupy` made it from a reference to constant data.
-        let site = unsafe { self.occupant.site.load(Relaxed).as_ref() }?;
-        (task != 0).then_some((task, site))
     }
 
     /// Makes the thread look at the executor's state again before its next poll. If it is in its

@@ -12,8 +12,8 @@ use crate::protocol::{Credit, Lane, Lanes};
 use super::job_state::JobState;
 use super::timetable::Timetable;
 use super::{
-    Batch, Beat, Column, Core, Mailbox, Rate, Ready, RunQueue, Runnable, Scope, Seat, Slot,
-    TaskPtr, TaskRef, Traits, Work,
+    Batch, Beat, Column, Core, Mailbox, Rate, Ready, Recorder, RunQueue, Runnable, Scope, Seat,
+    Slot, TaskPtr, TaskRef, Traits, Work,
 };
 
 pub(crate) enum Role {
@@ -131,6 +131,7 @@ pub(crate) struct ThreadContext {
     /// How many `Send` steps the thread has caused, until the frame thread takes its count.
     pub(crate) shared_steps: Cell<usize>,
     pub(crate) jobs: JobState,
+    pub(crate) recorder: Recorder,
 }
 
 impl ThreadContext {
@@ -195,6 +196,7 @@ impl ThreadContext {
             gap: Cell::new(0),
             shared_steps: Cell::new(0),
             jobs,
+            recorder: Recorder::default(),
         }
     }
 
@@ -243,10 +245,10 @@ impl ThreadContext {
     pub(crate) fn as_outermost_task<R>(&self, task: &TaskRef, body: impl FnOnce() -> R) -> R {
         debug_assert!(self.polling.get().is_none());
         self.polling.set(Some(task.ptr()));
-        self.seat.occupy(task.ptr().addr(), task.site);
+        self.seat.occupant.enter(task.ptr().addr(), task.site);
         let _leave = defer(|| {
             self.polling.set(None);
-            self.seat.vacate();
+            self.seat.occupant.leave();
         });
         body()
     }

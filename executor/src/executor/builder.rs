@@ -33,6 +33,7 @@ const DEFAULT_SPIN: Duration = Duration::from_micros(50);
 pub struct Builder<W = ()> {
     workers: usize,
     pin_workers: bool,
+    profile: bool,
     timing: Timing,
     settings: Settings,
     on_frame: Option<FrameHook>,
@@ -45,12 +46,14 @@ impl<W> Default for Builder<W> {
         Self {
             workers: (cores - 1).min(MAX_THREADS),
             pin_workers: false,
+            profile: false,
             timing: Timing {
                 frame_rate: 60.0,
                 fixed_step: Duration::from_secs(1) / 60,
                 max_delta: Duration::from_millis(250),
                 spare_budget: Duration::from_millis(1),
                 shutdown_grace: Duration::from_secs(1),
+                profile_window: 600,
             },
             settings: Settings {
                 chain_limit: 100_000,
@@ -159,6 +162,20 @@ impl<W: 'static> Builder<W> {
         self
     }
 
+    /// Whether the [profiler](crate::profile) is on from the start. The default is `false`.
+    /// [`Handle::set_profiling`](crate::Handle::set_profiling) switches it later.
+    pub fn profile(mut self, on: bool) -> Self {
+        self.profile = on;
+        self
+    }
+
+    /// How many of the latest frames the profiler keeps: 1 to 100,000. The default is 600. It keeps
+    /// fewer if a thread needs more than 65,536 records for them.
+    pub fn profile_window(mut self, frames: usize) -> Self {
+        self.timing.profile_window = frames;
+        self
+    }
+
     /// What a panic in a task does to the executor. The default is to report it and go on.
     pub fn on_panic(mut self, policy: PanicPolicy) -> Self {
         self.settings.on_panic = policy;
@@ -193,6 +210,7 @@ impl<W: 'static> Builder<W> {
             Engine::new(self.workers, self.settings, self.timing, self.on_frame);
         // Built first, so that an error stops the workers that did start.
         let mut executor = Executor::from_engine(engine);
+        executor.handle().set_profiling(self.profile);
         executor.engine.start_workers(workers, self.pin_workers)?;
         Ok(executor)
     }
@@ -231,6 +249,8 @@ impl<W: 'static> Builder<W> {
         check_frame_rate(frame_rate)?;
         require("fixed_step", !fixed_step.is_zero(), "above zero", &fixed_step)?;
         require("max_delta", !max_delta.is_zero(), "above zero", &max_delta)?;
+        let window = self.timing.profile_window;
+        require("profile_window", (1..=100_000).contains(&window), "from 1 to 100000", &window)?;
         let is_count = (1..=MAX_THREADS).contains(&blocking);
         require("max_blocking_threads", is_count, "from 1 to 1024", &blocking)
     }

@@ -25,6 +25,8 @@ pub(super) struct Timing {
     pub(super) max_delta: Duration,
     pub(super) spare_budget: Duration,
     pub(super) shutdown_grace: Duration,
+    /// In frames.
+    pub(super) profile_window: usize,
 }
 
 impl Timing {

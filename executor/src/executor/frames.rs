@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::context::{Beat, Gate, Source};
+use crate::context::{Beat, FrameRecord, Gate, Source};
 use crate::phase::Phase;
 use crate::platform::{later, nanos};
-use crate::scheduler::{self, Outcome};
+use crate::scheduler::{self, Outcome, spans};
 use crate::time;
 
 use super::engine::Engine;
@@ -18,6 +18,8 @@ struct Stopwatch {
     total: Duration,
     slowest: (Duration, Option<Phase>),
     overruns: Overruns,
+    /// As in a `FrameRecord`.
+    stages: [u64; Phase::ALL.len() + 1],
 }
 
 impl Stopwatch {
@@ -27,6 +29,7 @@ impl Stopwatch {
             self.overruns.note_cut(phase);
         }
         self.total += outcome.took;
+        self.stages[phase.map_or(0, |phase| phase as usize + 1)] += nanos(outcome.took);
         self.slowest = self.slowest.max((outcome.took, phase));
         (!outcome.was_abandoned).then_some(outcome.had_waiters)
     }
@@ -49,8 +52,16 @@ impl Engine {
             let period = self.timing.period();
             self.phases.begin_frame(core, paced.map(|start| (start.next_due, period)));
             time::fire_due(core);
+            let (index, start) = (thread.with_beat(Beat::frame) + 1, self.phases.stage_start());
+            let span = spans::frame(core, index);
             self.run_phases(dt, &mut watch, &mut report);
             self.phases.end(core);
+            span.exit(core);
+            if core.recording.is_on() {
+                let (lateness, stages) = (nanos(report.lateness), watch.stages);
+                let frame = FrameRecord { index, start, lateness, stages };
+                core.recording.add_frame(frame, nanos(period), self.timing.profile_window);
+            }
             report.phase_time = watch.total;
             let mut headroom = core.headroom.lock();
             *headroom = headroom
@@ -82,7 +93,7 @@ impl Engine {
     ) -> Option<()> {
         let (thread, phases) = (&*self.thread.0, &mut self.phases);
         let core = &thread.core;
-        watch.note(None, phases.catch_up(thread))?;
+        watch.note(None, spans::stage(core, None, || phases.catch_up(thread)))?;
 
         let dt = nanos(real_dt.min(self.timing.max_delta));
         let fixed_dt = nanos(self.timing.fixed_step);
@@ -100,7 +111,10 @@ impl Engine {
         }
         core.agenda.set_now(clocks);
         let mut run = |phase, advance: &dyn Fn(&mut Beat)| {
-            watch.note(Some(phase), phases.run(thread, phase, advance))
+            watch.note(
+                Some(phase),
+                spans::stage(core, Some(phase), || phases.run(thread, phase, advance)),
+            )
         };
 
         run(Phase::Input, &|beat| *beat = Beat { clocks, dt, fixed_dt, real_dt, alpha, ..*beat })?;

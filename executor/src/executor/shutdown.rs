@@ -102,6 +102,7 @@ impl Engine {
         drop(roster);
         guarded(core, "a waker", || drop(listed));
         time::stop(core);
+        core.recording.switch(false, core.wall.now());
         scheduler::finish(core);
 
         core.panics.take_into(&mut panics);
@@ -136,7 +137,7 @@ fn await_exit(
     drain_until(thread, || {
         // A module that was kept open by a spawn that then failed has not heard of that.
         seat.unpark();
-        occupant = seat.occupant();
+        occupant = seat.occupant.watch(|| thread.core.wall.now());
         let allowance = if occupant.is_some() { Duration::ZERO } else { EXIT_ALLOWANCE };
         seat.has_exited() || Instant::now() >= deadline + allowance
     });
@@ -145,7 +146,7 @@ fn await_exit(
         let _ = handle.map(|handle| handle.join());
         return None;
     }
-    let Some((address, site)) = occupant else { return Some(seat.name.clone()) };
+    let Some(((address, site), _)) = occupant else { return Some(seat.name.clone()) };
     let task = tasks.iter().find(|task| task.ptr().addr() == address);
     Some(task.map_or_else(|| site.to_string(), |task| task.label()))
 }

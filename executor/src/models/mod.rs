@@ -18,6 +18,7 @@
 mod host;
 mod jobs;
 mod modules;
+mod occupant;
 mod ordered;
 mod pause;
 mod phases;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::context::{Core, Role, Runnable, Seat, ThreadContext};
 use crate::platform::Parker;
 
-use super::poll::poll;
+use super::poll::poll_queued;
 use super::route::cancel_in_place;
 use super::worker::start_thread;
 
@@ -48,7 +48,8 @@ fn serve(thread: &ThreadContext) {
         if let Some(runnable) = pool.queue.pop_front() {
             drop(pool);
             // A closure never returns `Pending`, so there is nothing to queue again.
-            poll(thread, runnable);
+            poll_queued(thread, runnable);
+            thread.recorder.rest();
             has_idled = false;
         } else if pool.closed || has_idled {
             return pool.threads.retain(is_other);

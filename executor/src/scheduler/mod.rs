@@ -6,6 +6,7 @@
 //! tasks that wait for a phase and release them. `protect` keeps background slices out of the
 //! frame's way, and `readiness` has workers awake for it. `jobs` shares out parallel calls, and
 //! `control` pauses and cancels.
+//! `observe` and `spans` show polls to the profiler and to `tracing`.
 
 mod admission;
 mod blocking;
@@ -14,6 +15,7 @@ mod control;
 mod driver;
 mod hold_watch;
 mod jobs;
+mod observe;
 mod oversized;
 mod panics;
 mod phases;
@@ -24,6 +26,7 @@ mod readiness;
 mod route;
 mod shift;
 mod signal;
+pub(crate) mod spans;
 mod waiters;
 mod waker;
 mod worker;

@@ -117,6 +117,7 @@ impl Phases {
         advance: impl FnOnce(&mut Beat),
     ) -> Outcome {
         let core = &thread.core;
+        core.recording.begin_phase(self.stage_start);
         let mut roster = core.roster.lock();
         advance(&mut roster.beat);
         roster.beat.begun[phase as usize] += 1;
@@ -138,6 +139,11 @@ impl Phases {
         let released = if had_waiters { self.release(thread) } else { 0 };
         thread.credit.earn();
         Outcome { had_waiters, ..self.finish_stage(thread, Stage::of(phase), released) }
+    }
+
+    /// When the last stage ended, and so the next begins.
+    pub(crate) fn stage_start(&self) -> u64 {
+        self.stage_start
     }
 
     /// Follows the last phase, or a catch-up that no phase follows.

@@ -8,6 +8,7 @@ use crate::protocol::{Lane, Lanes};
 
 use super::admission::tell_of_end;
 use super::jobs::help_between_polls;
+use super::observe::{Observation, is_observed};
 use super::pick::{Picked, Streak, pick, put_down_carried};
 use super::protect::{is_measured, run_measured};
 use super::route::{enqueue, next_generation};
@@ -50,7 +51,7 @@ fn run_streak(thread: &ThreadContext, lane: Lane) {
         } else {
             settle_steps(thread);
         }
-        match poll(thread, runnable) {
+        match poll_queued(thread, runnable) {
             None => end_step(thread),
             Some(runnable) if has_only_yielded(thread, runnable.header()) => {
                 yielded = Some(runnable)
@@ -79,9 +80,17 @@ pub(super) fn run(thread: &ThreadContext, (lane, popped): Picked) {
             run_measured(thread, lane, ready);
         }
         Popped::Task(ready) => run_task(thread, lane, ready),
-        Popped::Batch(batch) if lane.is_step() => run_steps(thread, lane, &batch),
+        Popped::Batch(batch) if lane.is_step() && is_observed(&thread.core) => {
+            run_steps::<true>(thread, lane, &batch)
+        }
+        Popped::Batch(batch) if lane.is_step() => run_steps::<false>(thread, lane, &batch),
         // Background waiters are only queued here, since each must be judged before it runs.
         Popped::Batch(batch) => std::iter::from_fn(|| batch.claim()).for_each(TaskRef::wake),
+        Popped::Job(helping) if is_observed(&thread.core) => {
+            let observation = Observation::of_job(thread, helping.job());
+            help_between_polls(thread, lane, helping);
+            observation.end(thread, None);
+        }
         Popped::Job(helping) => help_between_polls(thread, lane, helping),
         Popped::Spent(_) => unreachable!("a pick recycles spent batches"),
     }
@@ -89,7 +98,7 @@ pub(super) fn run(thread: &ThreadContext, (lane, popped): Picked) {
 
 pub(super) fn run_task(thread: &ThreadContext, lane: Lane, ready: Ready) {
     thread.step.set(lane.is_step().then_some(ready.generation));
-    match poll(thread, ready.runnable) {
+    match poll_queued(thread, ready.runnable) {
         Some(runnable) => requeue(thread, runnable, ready.self_wakes),
         None => end_step(thread),
     }
@@ -109,7 +118,7 @@ fn requeue(thread: &ThreadContext, runnable: Runnable, self_wakes: u8) {
 
 /// The hot loop of a frame: no queue, lock or shared counter is touched per step.
 #[inline(never)]
-fn run_steps(thread: &ThreadContext, lane: Lane, batch: &Batch) {
+fn run_steps<const OBSERVED: bool>(thread: &ThreadContext, lane: Lane, batch: &Batch) {
     let reach = thread.picker.reach.get();
     let (shared, local) = (reach.shared & lane.above(), reach.local & lane.above());
     let (hints, mailbox) = (&thread.core.notices.hints, thread.mailbox().map(|mail| &mail.queue));
@@ -120,7 +129,7 @@ fn run_steps(thread: &ThreadContext, lane: Lane, batch: &Batch) {
     let column = Column::of(&task);
     thread.step.set(Some(0));
     loop {
-        run_waiter(thread, task, batch, column);
+        run_waiter::<OBSERVED>(thread, task, batch, column);
         thread.credit.earn();
         let mail = mailbox.map_or(Lanes::NONE, |mailbox| mailbox.glance());
         if !((hints.get() & shared) | (mail & local)).is_empty() {
@@ -134,11 +143,20 @@ fn run_steps(thread: &ThreadContext, lane: Lane, batch: &Batch) {
 
 /// Wakes a waiter and, if that makes it ready, polls it on the spot.
 #[inline(always)]
-fn run_waiter(thread: &ThreadContext, task: TaskRef, batch: &Batch, column: Column) {
+fn run_waiter<const OBSERVED: bool>(
+    thread: &ThreadContext,
+    task: TaskRef,
+    batch: &Batch,
+    column: Column,
+) {
     thread.catching.set(Some(task.ptr()));
     task.wake_by_ref();
     let Some(runnable) = thread.caught.take() else { return owe_step(thread, task, batch) };
+    let observation = OBSERVED.then(|| Observation::of_waiter(thread, &task));
     let woken = thread.as_turn(&task, || poll(thread, runnable));
+    if let Some(observation) = observation {
+        observation.end(thread, woken.as_ref());
+    }
     match thread.next_turn.take() {
         Some(slot) => keep_unlisted(thread, slot, column, task),
         None => drop(task),
@@ -180,9 +198,24 @@ fn owe_step(thread: &ThreadContext, task: TaskRef, batch: &Batch) {
     }
 }
 
+/// As [`poll`], for a task that has come through a queue.
+#[inline(always)]
+pub(super) fn poll_queued(thread: &ThreadContext, runnable: Runnable) -> Option<Runnable> {
+    #[cold]
+    #[inline(never)]
+    fn observed(thread: &ThreadContext, runnable: Runnable) -> Option<Runnable> {
+        let observation = Observation::of_queued(thread, &runnable);
+        let woken = poll(thread, runnable);
+        observation.end(thread, woken.as_ref());
+        woken
+    }
+
+    if is_observed(&thread.core) { observed(thread, runnable) } else { poll(thread, runnable) }
+}
+
 /// Returns the task if it was woken during the poll.
 #[inline(always)]
-pub(super) fn poll(thread: &ThreadContext, runnable: Runnable) -> Option<Runnable> {
+fn poll(thread: &ThreadContext, runnable: Runnable) -> Option<Runnable> {
     thread.marks.set(0);
     thread.catching.set(Some(runnable.task()));
     runnable.run();
@@ -226,6 +259,7 @@ fn end_step(thread: &ThreadContext) {
 
 /// Gives up everything that this thread holds privately, before it idles or leaves its loop.
 pub(crate) fn settle(thread: &ThreadContext) {
+    thread.recorder.rest();
     put_down_carried(thread);
     settle_steps(thread);
 }

@@ -10,6 +10,7 @@ use crate::platform::atomic::{Ordering, fence};
 use crate::protocol::Lane;
 
 use super::blocking;
+use super::observe::note_wake;
 use super::protect::latest_start;
 use super::signal::{announce, rouse};
 
@@ -47,6 +48,7 @@ fn route_wake(running: Option<&ThreadContext>, runnable: Runnable) {
 #[inline(always)]
 fn route(thread: Option<&ThreadContext>, runnable: Runnable, is_spawn: bool) {
     let task = runnable.header();
+    note_wake(thread.map_or_else(|| &task.scope.core, |thread| &thread.core), &runnable);
     let generation = thread.and_then(|thread| {
         let generation = match thread.step.get() {
             _ if !task.takes_steps() => return None,

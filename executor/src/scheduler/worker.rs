@@ -133,6 +133,7 @@ pub(crate) fn serve_mailbox(thread: &ThreadContext, mailbox: &Mailbox) {
         if run_next(thread) {
             continue;
         }
+        thread.recorder.rest();
         if seat.is_dismissed() && mailbox.try_close() {
             return;
         }

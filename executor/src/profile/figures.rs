@@ -1,0 +1,157 @@
+//! The rows of a profile's tables.
+
+use std::panic::Location;
+use std::time::Duration;
+
+use crate::context::{Activity, Sum};
+use crate::phase::Phase;
+use crate::priority::Priority;
+
+/// A number of durations, summed up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// How many there were.
+    pub count: u64,
+    /// Their sum.
+    pub total: Duration,
+    /// The longest.
+    pub worst: Duration,
+}
+
+impl Tally {
+    pub(super) fn of(sum: Sum) -> Self {
+        let [total, worst] = [sum.total, sum.worst].map(Duration::from_nanos);
+        Self { count: sum.count, total, worst }
+    }
+
+    /// Their mean, or zero if there were none.
+    pub fn mean(&self) -> Duration {
+        let nanos = self.total.as_nanos().checked_div(self.count.into()).unwrap_or(0);
+        Duration::from_nanos(u64::try_from(nanos).unwrap_or(u64::MAX))
+    }
+}
+
+/// How some thread time was spent. Times of several threads are added.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// In polls and parallel jobs.
+    pub active: Duration,
+    /// In anything else: asleep, looking for work, or in the host's own code.
+    pub idle: Duration,
+}
+
+impl Usage {
+    pub(super) fn of(active: u64, available: u64) -> Self {
+        let [active, idle] = [active, available.saturating_sub(active)].map(Duration::from_nanos);
+        Self { active, idle }
+    }
+
+    /// The active share, from 0 to 1. It is 0 if no time has passed.
+    pub fn efficiency(&self) -> f64 {
+        if self.active.is_zero() {
+            0.0
+        } else {
+            self.active.div_duration_f64(self.active + self.idle)
+        }
+    }
+}
+
+/// The tasks that share a name or, without one, a spawn site. Each [`Activity`] has its own row.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KindProfile {
+    /// The name or the spawn site, or `host` for parallel calls from outside any task.
+    pub label: String,
+    /// Where one of the tasks was spawned.
+    pub site: Option<&'static Location<'static>>,
+    /// What was done for them.
+    pub activity: Activity,
+    /// The most urgent ring that one of them ran in.
+    pub ring: Priority,
+    /// How long their polls took.
+    pub polls: Tally,
+    /// How long it was from a wake, or a spawn, to the start of the poll.
+    pub waits: Tally,
+}
+
+/// One thread.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ThreadProfile {
+    /// `frame thread`, `worker N`, `framebeat-blocking`, or a module's name.
+    pub name: String,
+    /// Over the whole window.
+    pub usage: Usage,
+}
+
+/// One ring, on the frame thread and the workers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RingProfile {
+    /// Which.
+    pub ring: Priority,
+    /// The time in this ring, against the time in none.
+    pub usage: Usage,
+    /// How long its polls took.
+    pub polls: Tally,
+    /// How long they waited for a thread.
+    pub waits: Tally,
+}
+
+/// One phase, over all frames.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PhaseProfile {
+    /// `None` is the catch-up before the phases.
+    pub phase: Option<Phase>,
+    /// How long it took in each frame. The runs of `Fixed` in one frame count as one.
+    pub time: Tally,
+    /// What the frame thread and the workers did meanwhile.
+    pub usage: Usage,
+}
+
+/// One frame.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FrameProfile {
+    /// As [`FrameReport::index`](crate::FrameReport::index).
+    pub index: u64,
+    /// From the start of the window.
+    pub start: Duration,
+    /// Under `run`: how long after its moment it started.
+    pub lateness: Duration,
+    /// How long the catch-up and the phases took.
+    pub phase_time: Duration,
+    /// The slowest of those. `None` is the catch-up.
+    pub slowest: Option<Phase>,
+    /// What took its time: up to four causes, longest first, but background work last.
+    pub causes: Vec<Cause>,
+}
+
+/// What one kind of task cost one frame.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Cause {
+    /// An index into [`Profile::kinds`](super::Profile::kinds).
+    pub kind: usize,
+    /// In what way.
+    pub effect: Effect,
+    /// How much thread time.
+    pub time: Duration,
+    /// In how many polls.
+    pub polls: u64,
+}
+
+/// How work bears on a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Effect {
+    /// It had the frame thread when the frame was due.
+    DelayedStart,
+    /// A phase waited for it.
+    HeldPhase,
+    /// No phase waited for it, but it had a worker that could have helped.
+    OccupiedWorker,
+}

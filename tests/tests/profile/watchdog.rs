@@ -1,0 +1,110 @@
+//! The watchdog.
+
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex};
+use std::thread::sleep;
+use std::time::Instant;
+
+use framebeat::prelude::*;
+use framebeat::profile::{Stall, Watchdog};
+use framebeat_tests::*;
+
+fn watch(exec: &Executor, limit: Duration) -> (Watchdog, Receiver<Stall>) {
+    let (report, stalls) = mpsc::channel();
+    (exec.handle().watchdog(limit, move |stall| _ = report.send(stall.clone())).unwrap(), stalls)
+}
+
+#[test]
+fn each_long_poll_is_named_once_while_it_blocks() {
+    on_each_executor(|exec| {
+        let (_watchdog, stalls) = watch(exec, ms(4));
+        let task = exec.new_task().name("stuck");
+        let line = line!() - 1;
+        let task = task.spawn(async move {
+            let mut seen = Vec::new();
+            for _ in 0..2 {
+                let start = Instant::now();
+                let stall = stalls.recv().unwrap();
+                assert!(stall.lasted >= ms(4) && stall.lasted <= start.elapsed() + ms(1000));
+                sleep(ms(15));
+                seen.extend([stall].into_iter().chain(stalls.try_iter()));
+                yield_now().await;
+            }
+            seen
+        });
+        let seen = exec.finish(task).unwrap();
+        assert_eq!(seen.len(), 2, "{seen:?}");
+        for stall in seen {
+            assert_eq!(stall.name.as_deref(), Some("stuck"));
+            assert_eq!((stall.site.file(), stall.site.line()), (file!(), line));
+            assert!(stall.to_string().starts_with("task `stuck` spawned at "), "{stall}");
+        }
+    });
+}
+
+#[test]
+fn a_module_call_is_named_by_its_site_and_a_blocking_closure_is_let_be() {
+    on_each_executor(|exec| {
+        let (_watchdog, stalls) = watch(exec, ms(2));
+        let (key, released) = mpsc::channel::<()>();
+        exec.handle().spawn_blocking(move || released.recv());
+        sleep(ms(10));
+        let module = exec.handle().module("audio", || ()).unwrap();
+        let (call, line) = (module.call(move |()| stalls.recv().unwrap()), line!());
+        let stall = exec.finish(call).unwrap();
+        assert_eq!((stall.name, &*stall.thread, stall.site.line()), (None, "audio", line));
+        drop(key);
+    });
+}
+
+#[test]
+fn many_short_polls_of_one_task_are_not_one_long_poll() {
+    const LIMIT: Duration = ms(20);
+    on_each_executor(|exec| {
+        // A second watchdog must not mislead the first.
+        let dogs = [watch(exec, LIMIT), watch(exec, LIMIT)];
+        let task = exec.spawn(async {
+            let (mut last, mut longest) = (Instant::now(), ms(0));
+            for _ in 0..100 {
+                sleep(ms(1));
+                yield_now().await;
+                longest = longest.max(std::mem::replace(&mut last, Instant::now()).elapsed());
+            }
+            longest
+        });
+        // A loaded machine can make any poll long, and then a report is right.
+        let longest = exec.block_on(task).unwrap();
+        for (watchdog, stalls) in dogs {
+            drop(watchdog);
+            let of_task = stalls.iter().filter(|stall| stall.name.is_none());
+            assert!(of_task.count() == 0 || longest >= LIMIT / 2, "the longest took {longest:?}");
+        }
+    });
+}
+
+#[test]
+fn the_hook_may_panic_and_may_stop_its_own_watchdog() {
+    on_each_executor(|exec| {
+        let slot = Arc::new(Mutex::new(None));
+        let (own, (alive, ended)) = (slot.clone(), mpsc::channel::<()>());
+        let hook = move |_: &Stall| {
+            let _ = &alive;
+            drop(own.lock().unwrap().take());
+            planned_panic()
+        };
+        *slot.lock().unwrap() = Some(exec.handle().watchdog(ms(1), hook).unwrap());
+        exec.spawn(async move { ended.recv() });
+        let panics = exec.step().panics;
+        assert!(panics[0].to_string().contains("the watchdog's hook"), "{panics:?}");
+    });
+}
+
+#[test]
+fn a_limit_is_at_least_a_millisecond_and_may_be_endless() {
+    watchdog(|| {
+        let handle = executor(0).handle();
+        let error = handle.watchdog(Duration::ZERO, |_| {}).unwrap_err().to_string();
+        assert!(error.contains("watchdog") && error.contains("1 ms"), "{error}");
+        drop(handle.watchdog(Duration::MAX, |_| {}).unwrap());
+    });
+}
