@@ -13,6 +13,8 @@ mod ordered_queue;
 mod pacing;
 mod ping_pong;
 mod profiler;
+#[cfg(feature = "script")]
+mod script;
 mod spawn;
 mod timers;
 mod uneven;
@@ -39,6 +41,8 @@ pub fn all() -> Vec<Row> {
         commands::rows,
         locks::rows,
         profiler::rows,
+        #[cfg(feature = "script")]
+        script::rows,
     ];
     workloads.iter().flat_map(|rows| rows()).collect()
 }

@@ -1,0 +1,175 @@
+//! Why a program did not load, or a call did not finish.
+
+/// What can go wrong with a script.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// One of the [`Limits`](crate::Limits) is outside its range.
+    #[error("the limit `{name}` must be {expected}")]
+    #[non_exhaustive]
+    InvalidLimit {
+        /// The method that set it.
+        name: &'static str,
+        /// Its range.
+        expected: &'static str,
+    },
+    /// The program, or what it needs from the start, is past a limit.
+    #[error("{what} is {size}, over the limit of {limit}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What was counted.
+        what: &'static str,
+        /// The count.
+        size: u64,
+        /// The most that is allowed.
+        limit: u64,
+    },
+    /// The bytes are not WebAssembly, or use a part of it that scripts may not.
+    #[error("invalid program: {reason}")]
+    #[non_exhaustive]
+    InvalidProgram {
+        /// What is wrong, and where.
+        reason: String,
+    },
+    /// The program imports something that the host does not offer.
+    #[error("the program imports `{name}`, which the host does not offer")]
+    #[non_exhaustive]
+    MissingImport {
+        /// As `module.function`.
+        name: String,
+    },
+    /// The program does not export a function of this name.
+    #[error("the program exports no function `{name}`")]
+    #[non_exhaustive]
+    MissingExport {
+        /// The name that was looked up.
+        name: String,
+    },
+    /// The host and the program give an import or an export different types.
+    #[error("`{name}` is `{host}` to the host, but `{program}` in the program")]
+    #[non_exhaustive]
+    WrongType {
+        /// The export, or the import as `module.function`.
+        name: String,
+        /// The host's type for it, in WebAssembly's terms.
+        host: String,
+        /// The program's type for it.
+        program: String,
+    },
+    /// A call was stopped, and its instance thrown away. The next call gets a new one.
+    #[error("`{function}` trapped: {cause}")]
+    #[non_exhaustive]
+    Trap {
+        /// The export that the host called.
+        function: String,
+        /// What stopped it.
+        cause: Trap,
+    },
+    /// A host function made a plain call into the program whose plain call it was serving.
+    #[error("`{function}` was called while this thread was inside the same program")]
+    #[non_exhaustive]
+    Reentered {
+        /// The export of the inner call.
+        function: String,
+    },
+    /// Frozen state is damaged, or comes from another program.
+    #[cfg(feature = "durable")]
+    #[error("cannot thaw: {reason}")]
+    #[non_exhaustive]
+    InvalidSave {
+        /// What does not fit.
+        reason: &'static str,
+    },
+    /// The system refused memory, address space or a file descriptor, or cannot run scripts.
+    #[error("the system cannot run the script: {reason}")]
+    #[non_exhaustive]
+    System {
+        /// The system's own words.
+        reason: String,
+    },
+}
+
+/// What stopped a call.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Trap {
+    /// It went past [`Limits::instructions`](crate::Limits::instructions), or, while it was being
+    /// loaded, past [`Limits::start_instructions`](crate::Limits::start_instructions).
+    #[error("it ran past its limit of instructions")]
+    Instructions,
+    /// It went past [`Limits::host_calls`](crate::Limits::host_calls).
+    #[error("it ran past its limit of host calls")]
+    HostCalls,
+    /// It went past [`Limits::memory`](crate::Limits::memory).
+    #[error("it asked for more than its limit of memory")]
+    Memory,
+    /// It went past [`Limits::stack`](crate::Limits::stack).
+    #[error("it overflowed its stack")]
+    Stack,
+    /// It went past [`Limits::timers`](crate::Limits::timers).
+    #[error("it set more than its limit of timers")]
+    Timers,
+    /// It asked for a period below [`Limits::min_period`](crate::Limits::min_period).
+    #[error("it set a timer with less than the minimum period")]
+    Period,
+    /// It gave a timer more than 64 bytes.
+    #[error("it set a timer that captures more than 64 bytes")]
+    Captures,
+    /// It waited in a plain call, in a timer or while it was being loaded.
+    #[error("it waited, which only a `Script` may do, and not in a timer")]
+    CannotWait,
+    /// It passed a bad string or slice to the host, whose function did not run.
+    #[error("it passed `{function}` {problem}")]
+    #[non_exhaustive]
+    BadArgument {
+        /// The host function.
+        function: String,
+        /// What was wrong with the argument.
+        problem: &'static str,
+    },
+    /// A host function returned an error.
+    #[error("`{function}` failed: {error}")]
+    #[non_exhaustive]
+    Host {
+        /// The host function.
+        function: String,
+        /// What it returned.
+        error: Box<dyn std::error::Error + Send + Sync>,
+    },
+    /// It called `exit` with this status.
+    #[error("it exited with status {0}")]
+    Exit(i32),
+    /// It aborted, panicked, divided by zero or reached outside its memory. The text says which.
+    #[error("{0}")]
+    Fault(String),
+}
+
+// wasmtime's errors become text, so that none of its types can be reached through ours.
+impl Error {
+    pub(crate) fn invalid(reason: impl std::fmt::Display) -> Self {
+        Self::InvalidProgram { reason: format!("{reason:#}") }
+    }
+
+    pub(crate) fn system(reason: wasmtime::Error) -> Self {
+        Self::System { reason: format!("{reason:#}") }
+    }
+
+    #[cold]
+    pub(crate) fn of_call(function: &str, error: wasmtime::Error) -> Self {
+        let cause = match error.downcast_ref() {
+            Some(wasmtime::Trap::OutOfFuel) => Trap::Instructions,
+            Some(wasmtime::Trap::StackOverflow) => Trap::Stack,
+            Some(fault) => Trap::Fault(fault.to_string()),
+            None => match error.downcast() {
+                Ok(cause) => cause,
+                Err(error) => return Self::system(error),
+            },
+        };
+        Self::Trap { function: function.to_owned(), cause }
+    }
+
+    pub(crate) fn check_size(what: &'static str, size: u64, limit: usize) -> Result<(), Self> {
+        let limit = limit as u64;
+        if size > limit { Err(Self::TooLarge { what, size, limit }) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,12 @@
+//! Black-box tests of framebeat-script.
+
+mod compiled;
+#[cfg(feature = "durable")]
+mod durable;
+mod host_calls;
+mod limits;
+mod loading;
+mod plain_calls;
+mod support;
+mod tasks;
+mod timers;
