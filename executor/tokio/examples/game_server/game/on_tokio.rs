@@ -1,0 +1,10 @@
+//! The server on tokio.
+
+use super::super::tokio;
+
+#[path = "plain.rs"]
+mod schedule;
+#[path = "server.rs"]
+mod server;
+
+pub use server::play;

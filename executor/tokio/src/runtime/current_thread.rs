@@ -1,0 +1,122 @@
+//! Running the executor's one worker inside `block_on`.
+//!
+//! The future of `block_on` is no task. Its waker sets a flag and then uses the worker's waker. The
+//! loop reads the flag after its last `run_next` and before it waits, as `framebeat::Shift` asks,
+//! so either it sees the flag or the wait ends at once.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, Wake, Waker};
+
+use framebeat::{Shift, Worker};
+use real_tokio::sync::Mutex;
+
+use crate::budget;
+use crate::context::{self, WORKER};
+use crate::support::on_exit;
+
+use super::metrics::Meter;
+use super::threads::call;
+use super::{Handle, reactor};
+
+pub(super) type Main<'a> = Pin<&'a mut dyn Future<Output = ()>>;
+
+pub(super) struct CurrentThread {
+    /// Absent only while the holder of the lock is on shift.
+    worker: Mutex<Option<Worker>>,
+    worker_waker: Waker,
+    event_interval: u32,
+}
+
+struct Doorbell {
+    has_rung: AtomicBool,
+    worker: Waker,
+}
+
+impl Wake for Doorbell {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if !self.has_rung.swap(true, Ordering::AcqRel) {
+            self.worker.wake_by_ref();
+        }
+    }
+}
+
+impl CurrentThread {
+    pub(super) fn new(worker: Worker, event_interval: u32) -> Self {
+        Self { worker_waker: worker.waker(), worker: Mutex::new(Some(worker)), event_interval }
+    }
+
+    #[track_caller]
+    pub(super) fn block_on(&self, handle: &Handle, mut future: Main<'_>) {
+        // Another thread may be running the tasks. Until it leaves, this one has only its future.
+        let mut turn = pin!(self.worker.lock());
+        let race = poll_fn(|cx| match budget::unlimited(|| turn.as_mut().poll(cx)) {
+            Poll::Ready(seat) => Poll::Ready(Err(seat)),
+            Poll::Pending => future.as_mut().poll(cx).map(Ok),
+        });
+        let mut seat = match handle.reactor().block_on(race) {
+            Ok(()) => return,
+            Err(seat) => seat,
+        };
+        let shift = seat.take().expect("each shift puts the worker back").start_shift();
+        let _put_back = on_exit(|| *seat = shift.release());
+        let _marks = (context::set(&WORKER, Some(0)), context::collect_yields());
+        shift.enter(|| self.drive(handle, &shift, future));
+    }
+
+    fn drive(&self, handle: &Handle, shift: &Shift, mut future: Main<'_>) {
+        let worker = self.worker_waker.clone();
+        let doorbell = Arc::new(Doorbell { has_rung: AtomicBool::new(true), worker });
+        let waker = Waker::from(doorbell.clone());
+        let (reactor, meter) = (handle.reactor(), handle.0.counters.meter(0));
+        loop {
+            if doorbell.has_rung.swap(false, Ordering::AcqRel) {
+                let poll = || future.as_mut().poll(&mut Context::from_waker(&waker));
+                if budget::in_reactor(reactor, poll).is_ready() {
+                    return;
+                }
+            }
+            let round = || {
+                let is_busy = (0..self.event_interval).all(|_| shift.run_next());
+                let has_rung = || doorbell.has_rung.load(Ordering::Acquire);
+                meter.count_poll();
+                if !(context::wake_yielded() || is_busy || has_rung()) {
+                    idle(handle, shift, &self.worker_waker, &meter, has_rung);
+                }
+            };
+            budget::in_reactor(reactor, || budget::unlimited(round));
+        }
+    }
+}
+
+fn idle(
+    handle: &Handle,
+    shift: &Shift,
+    worker: &Waker,
+    meter: &Meter<'_>,
+    has_rung: impl Fn() -> bool,
+) {
+    let hooks = &handle.0.threads.settings;
+    call(&hooks.on_park);
+    let has_news = || context::wake_yielded() || has_rung() || shift.has_work();
+    let jump = |clock: &Arc<crate::time::Clock>| {
+        clock.jump_to_next_timer(worker, &|| {
+            reactor::catch_up(handle.reactor());
+            has_news()
+        })
+    };
+    if has_news() || handle.0.clock.as_ref().is_some_and(jump) {
+        return call(&hooks.on_unpark);
+    }
+    meter.park();
+    shift.wait(|| {
+        meter.unpark();
+        call(&hooks.on_unpark);
+    });
+}

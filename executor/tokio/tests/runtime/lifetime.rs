@@ -1,0 +1,112 @@
+//! Starting and stopping a runtime.
+
+use std::sync::atomic::{AtomicIsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use framebeat::Executor;
+use framebeat_tests::{at_each_worker_count, watchdog};
+
+use crate::support::{builder, tokio};
+
+/// Starts one thread of each kind, and a task that holds `token` for ever.
+async fn use_everything(token: Arc<AtomicIsize>) {
+    tokio::spawn(async move {
+        let _held = (token, tokio::net::UdpSocket::bind("127.0.0.1:0").await.unwrap());
+        tokio::time::sleep(Duration::MAX).await;
+    });
+    tokio::task::spawn_blocking(|| {}).await.unwrap();
+    tokio::fs::metadata(".").await.unwrap();
+}
+
+fn counting_threads(workers: usize, running: &Arc<AtomicIsize>) -> tokio::runtime::Builder {
+    let count = |change| {
+        let running = running.clone();
+        move || _ = running.fetch_add(change, Ordering::Relaxed)
+    };
+    let mut builder = builder(workers);
+    builder.on_thread_start(count(1)).on_thread_stop(count(-1));
+    builder
+}
+
+#[test]
+fn dropping_a_runtime_ends_every_thread_and_frees_everything() {
+    at_each_worker_count(|workers| {
+        let running = Arc::default();
+        let runtime = counting_threads(workers, &running).build().unwrap();
+        runtime.block_on(use_everything(running.clone()));
+        assert!(running.load(Ordering::Relaxed) > 0);
+        drop(runtime);
+        assert_eq!(running.load(Ordering::Relaxed), 0);
+        assert_eq!(Arc::strong_count(&running), 1);
+    });
+}
+
+#[test]
+fn so_does_dropping_a_frame_runtime() {
+    at_each_worker_count(|workers| {
+        let running = Arc::default();
+        let executor = Executor::<()>::builder().workers(workers);
+        let mut runtime = counting_threads(1, &running).build_with_executor(executor).unwrap();
+        runtime.drive(|executor| executor.block_on(use_everything(running.clone())));
+        drop(runtime);
+        framebeat_tests::eventually(|| Arc::strong_count(&running) == 1);
+        assert_eq!(running.load(Ordering::Relaxed), 0);
+    });
+}
+
+#[test]
+fn dropping_waits_for_a_blocking_closure_that_outlasts_the_executor() {
+    watchdog(|| {
+        let runtime = builder(1).build().unwrap();
+        let (progress, seen) = mpsc::channel();
+        let handle = runtime.handle().clone();
+        runtime.spawn_blocking(move || {
+            progress.send("started").unwrap();
+            framebeat_tests::eventually(|| {
+                handle.executor().state() == framebeat::LifecycleState::Stopped
+            });
+            progress.send("ended").unwrap();
+        });
+        assert_eq!(seen.recv(), Ok("started"));
+        drop(runtime);
+        assert_eq!(seen.try_recv(), Ok("ended"));
+    });
+}
+
+#[test]
+fn no_task_starts_after_a_shutdown_in_the_background() {
+    at_each_worker_count(|workers| {
+        let runtime = builder(workers).build().unwrap();
+        let handle = runtime.handle().clone();
+        runtime.shutdown_background();
+        let tasks = [handle.spawn(async {}), handle.spawn_blocking(|| {})];
+        for task in tasks {
+            assert!(futures::executor::block_on(task).unwrap_err().is_cancelled());
+        }
+    });
+}
+
+#[test]
+fn a_current_thread_runtime_runs_its_tasks_on_each_callers_thread() {
+    watchdog(|| {
+        let runtime = builder(0).build().unwrap();
+        let check = || {
+            for _ in 0..50 {
+                let task = runtime.spawn(async { tokio::runtime::worker_index() });
+                assert_eq!(runtime.block_on(task).unwrap(), Some(0));
+            }
+        };
+        std::thread::scope(|threads| (0..4).for_each(|_| drop(threads.spawn(check))));
+        let task = runtime.spawn(async { std::thread::current().id() });
+        assert_eq!(runtime.block_on(task).unwrap(), std::thread::current().id());
+    });
+}
+
+#[test]
+fn too_many_workers_are_refused_with_the_cause() {
+    watchdog(|| {
+        let error = builder(100_000).build().unwrap_err();
+        assert!(error.to_string().contains("workers"), "{error}");
+    });
+}

@@ -1,0 +1,9 @@
+//! What tokio's own tests cannot check: that this is framebeat, and what joins the two.
+
+mod adoption;
+mod blocking;
+mod budget;
+mod libraries;
+mod lifetime;
+mod paused_time;
+mod support;
