@@ -5,6 +5,7 @@ mod checkpoint;
 mod commands;
 mod cull;
 mod frame_step;
+mod game_server;
 mod join;
 mod locks;
 mod memory;
@@ -31,6 +32,7 @@ pub fn all() -> Vec<Row> {
         timers::rows,
         memory::rows,
         pacing::rows,
+        game_server::rows,
         burst::rows,
         checkpoint::rows,
         ordered_queue::rows,

@@ -10,7 +10,7 @@
 mod game;
 
 use game::{on_framebeat, on_tokio, with_frames};
-use real_tokio as tokio;
+use real_tokio as peer;
 
 const TICKS: usize = if cfg!(test) { 20 } else { 300 };
 
@@ -28,7 +28,7 @@ fn main() -> std::io::Result<()> {
         let report = play(TICKS)?;
         let (median, p99) = (report.tick_error(0.5), report.tick_error(0.99));
         println!(
-            "{name:<12} {median:>14.0?} {p99:>11.0?} {:>10} {:>10.0}/s",
+            "{name:<12} {median:>14.1?} {p99:>11.1?} {:>10} {:>10.0}/s",
             report.snapshots,
             report.routes_per_second()
         );

@@ -1,6 +1,6 @@
 //! The server on tokio.
 
-use super::super::tokio;
+use super::super::peer as tokio;
 
 #[path = "plain.rs"]
 mod schedule;
