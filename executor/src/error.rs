@@ -108,12 +108,12 @@ impl Error {
     }
 }
 
-fn quoted(names: &[String]) -> impl ExactSizeIterator<Item = String> {
+pub(crate) fn quoted(names: &[String]) -> impl ExactSizeIterator<Item = String> {
     names.iter().map(|name| format!("`{name}`"))
 }
 
 /// A list for a message, cut short if it is long.
-fn listed(items: impl ExactSizeIterator<Item: ToString>) -> String {
+pub(crate) fn listed(items: impl ExactSizeIterator<Item: ToString>) -> String {
     const SHOWN: usize = 16;
     let count = items.len();
     let shown = Vec::from_iter(items.take(SHOWN).map(|item| item.to_string())).join(", ");

@@ -41,6 +41,7 @@
 //! | order work | [`OrderedQueue`], [`UnorderedQueue`], [`Graph`] |
 //! | restart a task that panics | [`TaskBuilder::supervise`] |
 //! | split a heavy loop | [`parallel`] |
+//! | save a running game, and load it | `durable`, with the feature of that name |
 //! | pause and shut down | [`Handle`] |
 //! | see where the time goes | [`profile`] |
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
@@ -49,6 +50,9 @@
 
 #[cfg(all(test, loom))]
 mod models;
+
+#[cfg(feature = "durable")]
+pub mod durable;
 
 mod commands;
 mod graph;

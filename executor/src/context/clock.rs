@@ -120,6 +120,16 @@ impl Clock {
         }
     }
 
+    /// Sets a clock that has no timers to what [`Rate::anchor`] gave.
+    #[cfg(feature = "durable")]
+    pub(crate) fn set_anchor(&self, origin: Reading, base: Reading) {
+        let mut state = self.state.lock();
+        let mut agenda = self.agenda.state.lock();
+        state.rate = state.rate.anchored(origin, base);
+        agenda.latest_version += 1;
+        self.version.store(agenda.latest_version, Ordering::Relaxed);
+    }
+
     /// Sets a timer for the deadline that `deadline` works out from this clock's rate.
     pub(crate) fn arm(
         self: &Arc<Self>,

@@ -9,6 +9,7 @@
 //! | `waits` | the thread that is polling the task |
 //! | the rest | nobody, after the spawn |
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::ops::BitOr;
 use std::panic::Location;
@@ -155,7 +156,7 @@ pub(crate) struct Timing {
 }
 
 /// Something that must hear when a task has ended, however it ended.
-pub(crate) trait Follower: Send + Sync {
+pub(crate) trait Follower: Any + Send + Sync {
     /// The future has been dropped and, unless the task was refused at its spawn, the handle is
     /// ready. What this wakes belongs to the task's last step.
     fn task_ended(&self, task: TaskPtr);

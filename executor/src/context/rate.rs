@@ -79,6 +79,17 @@ impl Rate {
         Self { origin: root, base: self.at(root), scale, paused }
     }
 
+    /// The root clock and this one at the latest change of pace.
+    #[cfg(feature = "durable")]
+    pub(crate) fn anchor(&self) -> (Reading, Reading) {
+        (self.origin, self.base)
+    }
+
+    #[cfg(feature = "durable")]
+    pub(super) fn anchored(&self, origin: Reading, base: Reading) -> Self {
+        Self { origin, base, ..*self }
+    }
+
     /// A root reading no later than the first at which this clock shows `deadline`.
     pub(super) fn root_deadline(&self, axis: Axis, deadline: u64) -> Option<u64> {
         let ahead = deadline.saturating_sub(self.base.on(axis));

@@ -127,11 +127,15 @@ impl Locked<'_> {
 
     /// The tasks that are queued singly.
     pub(crate) fn tasks(&self) -> impl Iterator<Item = &Header> {
+        self.runnables().map(Runnable::header)
+    }
+
+    pub(crate) fn runnables(&self) -> impl Iterator<Item = &Runnable> {
         let plain = self.contents.lanes.iter().flatten().filter_map(|work| match work {
-            Work::Task(ready) => Some(ready.runnable.header()),
+            Work::Task(ready) => Some(&ready.runnable),
             Work::Batch(_) => None,
         });
-        plain.chain(self.contents.with_deadline.values().map(|ready| ready.runnable.header()))
+        plain.chain(self.contents.with_deadline.values().map(|ready| &ready.runnable))
     }
 
     pub(crate) fn occupied(&self) -> Lanes {

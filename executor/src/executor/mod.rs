@@ -6,6 +6,8 @@ mod frames;
 mod main_task;
 mod pacer;
 mod report;
+#[cfg(feature = "durable")]
+mod resume;
 mod shutdown;
 mod worker;
 

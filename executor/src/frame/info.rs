@@ -114,3 +114,17 @@ pub(super) fn timer_clock<'a>(current: Current<'a>) -> &'a Arc<Clock> {
         _ => &current.scope.clock,
     }
 }
+
+/// The current frame, or the latest between ticks, as the current task sees it.
+#[cfg(feature = "durable")]
+pub(crate) fn task_frame(current: Current<'_>) -> Frame {
+    current.with_beat(|beat| {
+        Frame(TaskClock::of(current).facts(beat, beat.phase.unwrap_or(Phase::Update)))
+    })
+}
+
+/// What the current task's clock shows.
+#[cfg(feature = "durable")]
+pub(crate) fn task_time(current: Current<'_>) -> Reading {
+    current.with_beat(|beat| TaskClock::of(current).read(beat))
+}

@@ -83,6 +83,17 @@ impl Wait {
         Self(State::Until(moment))
     }
 
+    /// A timer that is set at once, for a moment on the task's clock that may have passed.
+    #[cfg(feature = "durable")]
+    pub(crate) fn timer(waker: &Waker, axis: Axis, moment: u64) -> Self {
+        Self(current("wait", |current| arm(current, waker, axis, |_| moment)))
+    }
+
+    #[cfg(feature = "durable")]
+    pub(crate) fn phase(phase: NextPhase) -> Self {
+        Self(State::InPhase(phase))
+    }
+
     fn poll_timer(&mut self, current: Current<'_>, waker: &Waker) -> Poll<()> {
         self.0 = match &self.0 {
             &State::For(axis, span) => arm(current, waker, axis, |now| now.saturating_add(span)),

@@ -50,7 +50,7 @@ pub struct Local<S> {
 }
 
 impl<S: 'static> Local<S> {
-    pub(super) fn from_id(id: StateId) -> Self {
+    pub(crate) fn from_id(id: StateId) -> Self {
         Self { id, marker: PhantomData }
     }
 

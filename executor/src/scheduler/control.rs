@@ -26,7 +26,7 @@ fn wake_all(core: &Core, tasks: impl IntoIterator<Item = TaskRef>) {
 
 /// Runs `wake`, which does not unwind. On the host's side of the frame thread the tasks that it
 /// wakes become steps, so that the next tick finds them dealt with.
-fn wake_for_catch_up(core: &Core, wake: impl FnOnce()) {
+pub(crate) fn wake_for_catch_up(core: &Core, wake: impl FnOnce()) {
     thread_of(core, |thread| {
         let host = thread.filter(|thread| thread.step.get().is_none() && is_host_side(thread));
         host.inspect(|host| host.step.set(Some(0)));

@@ -34,6 +34,8 @@ mod worker;
 pub(crate) use admission::{Verdict, admit, needs_admission, retire, stays_pending};
 pub(crate) use blocking::close_blocking_pool;
 pub(crate) use checkpoint::should_yield;
+#[cfg(feature = "durable")]
+pub(crate) use control::wake_for_catch_up;
 pub(crate) use control::{
     abort, cancel, close, fail, finish, pause, repace, request_shutdown, resume,
     set_active_workers, start,

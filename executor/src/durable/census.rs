@@ -1,0 +1,162 @@
+//! Finding every live task of an executor, and telling jobs from the rest.
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::panic::Location;
+use std::sync::Arc;
+
+use crate::context::{Core, Flags, Header, ModuleEntry, Pace, Place, Scope, TaskRef};
+use crate::scheduler;
+
+use super::Jobs;
+use super::format::Standing;
+use super::life::AnyCell;
+
+/// Live tasks that a save does not hold, because they are not jobs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// Their name or, if they have none, where they were spawned.
+    pub task: String,
+    /// How many go by that.
+    pub count: usize,
+}
+
+pub(super) struct ScopeEntry {
+    pub(super) scope: Arc<Scope>,
+    /// An index into the same list, and a lower one.
+    pub(super) parent: Option<usize>,
+    pub(super) own_pace: Pace,
+    pub(super) task_count: usize,
+}
+
+pub(super) struct Census {
+    /// All that are not cancelled.
+    pub(super) scopes: Vec<ScopeEntry>,
+    /// The tasks of each scope in turn.
+    pub(super) tasks: Vec<TaskRef>,
+    /// The tasks of cancelled scopes, which have yet to be dropped.
+    pub(super) cancelled: Vec<TaskRef>,
+    /// By address: the places of the frame thread's tasks that are held or ready, each in its line.
+    places: HashMap<usize, (Standing, u64)>,
+    /// By address: tasks that were met on their way to a scope, which an unnamed task joins only
+    /// when its first poll ends.
+    newcomers: HashMap<usize, &'static Location<'static>>,
+    /// The task that asks, which need not be told of itself.
+    caller: Option<usize>,
+}
+
+impl Census {
+    pub(super) fn take(core: &Core, caller: Option<usize>) -> Self {
+        const CANCELLED: usize = usize::MAX;
+        let newcomers = find_newcomers(core);
+        let (mut scopes, mut tasks, mut cancelled) = (Vec::new(), Vec::new(), Vec::new());
+        let mut places = HashMap::new();
+        let mut line_up = |standing, address, task: &Header| {
+            if task.traits.place() == Place::FrameThread && task.follower().is_some() {
+                places.insert(address, (standing, places.len() as u64));
+            }
+        };
+        for task in core.frame_mailbox.queue.lock().runnables() {
+            line_up(Standing::Ready, task.task().addr(), task.header());
+        }
+        let mut hold = |task: &TaskRef| line_up(Standing::Held, task.ptr().addr(), task);
+        core.held.lock().iter().for_each(&mut hold);
+        Scope::walk(core.root_scopes(), None, |scope, state, parent| {
+            let members = state.tasks.iter().map(|(_, task)| task.clone());
+            if state.cancelled || parent == Some(CANCELLED) {
+                cancelled.extend(members);
+                return Some(Some(CANCELLED));
+            }
+            state.held.iter().for_each(&mut hold);
+            tasks.reserve(state.tasks.len());
+            tasks.extend(members);
+            let (own_pace, task_count) = (state.own_pace, state.tasks.len());
+            scopes.push(ScopeEntry { scope: scope.clone(), parent, own_pace, task_count });
+            Some(Some(scopes.len() - 1))
+        });
+        Self { scopes, tasks, cancelled, places, newcomers, caller }
+    }
+
+    /// Where a job is lined up. `ticket` is its place if it is waiting.
+    #[inline]
+    pub(super) fn place_of(&self, task: &TaskRef, ticket: u64) -> (Standing, u64) {
+        match task.flags() {
+            _ if task.traits.place() == Place::FrameThread => {
+                *self.places.get(&task.ptr().addr()).unwrap_or(&(Standing::Waiting, ticket))
+            }
+            flags if flags.any(Flags::HELD) => (Standing::Held, 0),
+            flags if flags.any(Flags::RESUMED) => (Standing::Ready, 0),
+            _ => (Standing::Waiting, 0),
+        }
+    }
+
+    /// Sums up `others`, which are among [`Self::tasks`], and the newcomers.
+    pub(super) fn left_out<'a>(&self, others: impl Iterator<Item = &'a TaskRef>) -> Vec<LeftOut> {
+        let mut newcomers = self.newcomers.clone();
+        if !newcomers.is_empty() {
+            let listed = self.tasks.iter().chain(&self.cancelled);
+            listed.for_each(|task| _ = newcomers.remove(&task.ptr().addr()));
+        }
+        let others = others.map(|task| (task.ptr().addr(), task.name().ok_or(task.site)));
+        let newcomers = newcomers.into_iter().map(|(address, site)| (address, Err(site)));
+        let mut counts = BTreeMap::<_, usize>::new();
+        for (address, label) in others.chain(newcomers) {
+            if Some(address) != self.caller {
+                *counts.entry(label).or_default() += 1;
+            }
+        }
+        let text = |label: Result<&str, &Location<'_>>| {
+            label.map_or_else(ToString::to_string, str::to_owned)
+        };
+        counts.into_iter().map(|(label, count)| LeftOut { task: text(label), count }).collect()
+    }
+}
+
+/// Looks along a new task's way: in the queues, and then in the threads' hands.
+fn find_newcomers(core: &Core) -> HashMap<usize, &'static Location<'static>> {
+    let mut found = HashMap::new();
+    let mut note = |address: usize, task: &Header| {
+        if task.key().is_none() && is_live(task) {
+            found.insert(address, task.site);
+        }
+    };
+    // These cannot be read in place.
+    for lane in core.common.iter() {
+        for task in Vec::from_iter(lane.try_iter().take(lane.len())) {
+            note(task.task().addr(), task.header());
+            scheduler::submit(None, task);
+        }
+    }
+    let mut mailboxes = vec![core.frame_mailbox.clone()];
+    mailboxes.extend(core.modules.lock().iter().flatten().filter_map(|module| match module {
+        ModuleEntry::Thread(mailbox) => Some(mailbox.clone()),
+        ModuleEntry::FrameThread { .. } => None,
+    }));
+    let queues = core.queues.iter().map(|queue| &**queue);
+    for queue in queues.chain(mailboxes.iter().map(|mailbox| &mailbox.queue)) {
+        queue.lock().runnables().for_each(|task| note(task.task().addr(), task.header()));
+    }
+    let blocking = core.blocking.lock();
+    blocking.queue.iter().for_each(|task| note(task.task().addr(), task.header()));
+    let seats = core.seats.iter().chain(&blocking.threads);
+    let seats = seats.chain(mailboxes.iter().map(|mailbox| &mailbox.seat));
+    found.extend(seats.filter_map(|seat| Some(seat.occupant.watch(|| core.wall.now())?.0)));
+    found
+}
+
+/// Whether the task may yet run code of its own.
+pub(super) fn is_live(task: &Header) -> bool {
+    !task.flags().any(Flags::ABORTED | Flags::DONE)
+}
+
+impl Jobs {
+    /// If `task` is one of these jobs: the index of its kind, and its cell.
+    #[inline]
+    pub(super) fn cell_of<'a>(&self, task: &'a Header) -> Option<(usize, &'a dyn AnyCell)> {
+        let cell: &dyn Any = task.follower()?;
+        let &kind = self.0.by_cell.get(&cell.type_id())?;
+        let cell = (self.0.kinds[kind].as_cell)(cell)?;
+        (cell.identity().registry == self.address()).then_some((kind, cell))
+    }
+}

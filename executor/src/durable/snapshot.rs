@@ -1,0 +1,144 @@
+//! Turning jobs that are at rest, their groups and the clocks into a [`Save`].
+//!
+//! This is what holds the game, so it does no more than encode each job once. Sorting is left to the
+//! thaw, and the checksum to the write.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::context::{Beat, Gate, Reading, Source, TaskRef, Traits};
+use crate::phase::Phase;
+use crate::platform::nanos;
+
+use super::census::{Census, LeftOut, is_live};
+use super::error::one_line;
+use super::format::{Extras, Head, KindId, MAX_KIND_NAME, Record, SavedGroup, Shown, Time, encode};
+use super::life::Identity;
+use super::{Jobs, Save, SaveError, SavedWorld};
+
+/// The gate is shut and empty, and no frame is under way.
+pub(super) fn take<W: SavedWorld>(
+    jobs: &Jobs,
+    world: &W,
+    caller: Option<usize>,
+) -> Result<(Save, Vec<LeftOut>), SaveError> {
+    const { assert!(W::KIND.len() <= MAX_KIND_NAME, "a world's `KIND` has up to 255 bytes") };
+    let (core, kinds) = (jobs.0.executor.core(), &jobs.0.kinds);
+    let unsavable =
+        |kind: &str, why| SaveError::Unsavable { kind: kind.into(), reason: one_line(why) };
+    let mut states = Vec::new();
+    encode(world, &mut states).map_err(|why| unsavable(W::KIND, why))?;
+
+    let census = Census::take(core, caller);
+    let mut groups = GroupTable::new(jobs, &census);
+    let (mut others, mut job_count, now) = (Vec::new(), 0, Instant::now());
+    let mut tasks = census.tasks.iter();
+    for (scope, entry) in census.scopes.iter().enumerate() {
+        for task in tasks.by_ref().take(entry.task_count).filter(|task| is_live(task)) {
+            let Some((kind, cell)) = jobs.cell_of(task) else {
+                others.push(task);
+                continue;
+            };
+            let (identity, name) = (cell.identity(), kinds[kind].name);
+            let saved = cell.save(&mut states, &mut |until, ticket, out| {
+                let group = task.traits.any(Traits::GROUPED).then(|| groups.index_of(scope));
+                let (ring, (wait, amount)) = (task.ring.rank() as u8, until.to_pair());
+                let extras = extras(task, identity, name, now);
+                let (standing, ticket) = census.place_of(task, ticket);
+                let (serial, standing) = (identity.serial, standing as u8);
+                job_count += 1;
+                encode(
+                    &Record(kind, serial, standing, ticket, ring, group, wait, amount, extras),
+                    out,
+                )
+            });
+            saved.map_err(|why| unsavable(name, why))?;
+        }
+    }
+
+    let beat = core.roster.lock().beat;
+    let id = |name: &str, version| KindId { name: name.into(), version };
+    let head = Head {
+        time: time(&beat, core.gate().any(Gate::PAUSED)),
+        world: id(W::KIND, W::VERSION),
+        kinds: kinds.iter().map(|kind| id(kind.name, kind.version)).collect(),
+        groups: groups.saved,
+        jobs: job_count,
+    };
+    Ok((Save { head, states }, census.left_out(others.into_iter())))
+}
+
+#[inline]
+fn extras(task: &TaskRef, identity: &Identity, kind: &str, now: Instant) -> Option<Extras> {
+    let extras = Extras {
+        name: task.name().filter(|&name| !std::ptr::eq(name, kind) && name != kind).map(Into::into),
+        parent: identity.parent.as_ref().map(|family| family.parent),
+        queue: identity.queue.as_deref().map(Into::into),
+        deadline: task.timing().deadline.map(|end| nanos(end.saturating_duration_since(now))),
+        while_paused: task.traits.any(Traits::WHILE_PAUSED),
+    };
+    (extras != Extras::default()).then_some(extras)
+}
+
+fn shown(reading: Reading) -> Shown {
+    (reading.nanos, reading.frames)
+}
+
+fn time(beat: &Beat, paused: bool) -> Time {
+    Time {
+        steady: shown(beat.clocks[Source::Steady as usize]),
+        game: shown(beat.clocks[Source::Game as usize]),
+        paused,
+        fixed_steps: beat.begun(Phase::Fixed),
+        dt: beat.dt,
+        real_dt: nanos(beat.real_dt),
+    }
+}
+
+/// The groups that are saved: those with a name or a job, and all above them.
+struct GroupTable<'a> {
+    census: &'a Census,
+    /// By scope: its place in `saved`.
+    places: Vec<Option<usize>>,
+    saved: Vec<SavedGroup>,
+}
+
+impl<'a> GroupTable<'a> {
+    fn new(jobs: &Jobs, census: &'a Census) -> Self {
+        let mut table = Self { census, places: vec![None; census.scopes.len()], saved: Vec::new() };
+        let named = jobs.0.groups.lock();
+        let names: HashMap<_, _> =
+            named.by_path.iter().map(|(path, group)| (Arc::as_ptr(&group.0), path)).collect();
+        for (scope, entry) in census.scopes.iter().enumerate() {
+            if let Some(&name) = names.get(&Arc::as_ptr(&entry.scope)) {
+                let index = table.index_of(scope);
+                table.saved[index].name = Some(name.clone());
+            }
+        }
+        table
+    }
+
+    #[inline]
+    fn index_of(&mut self, scope: usize) -> usize {
+        if let Some(index) = self.places[scope] {
+            return index;
+        }
+        let scopes = &self.census.scopes;
+        let above = std::iter::successors(scopes[scope].parent, |&scope| scopes[scope].parent);
+        let missing = Vec::from_iter(above.take_while(|&scope| self.places[scope].is_none()));
+        for scope in missing.into_iter().rev().chain([scope]) {
+            let entry = &scopes[scope];
+            let (origin, base) = entry.scope.clock.rate().1.anchor();
+            self.places[scope] = Some(self.saved.len());
+            self.saved.push(SavedGroup {
+                name: None,
+                parent: entry.parent.and_then(|parent| self.places[parent]),
+                paused: entry.own_pace.paused,
+                scale: entry.own_pace.scale,
+                anchor: (shown(origin), shown(base)),
+            });
+        }
+        self.saved.len() - 1
+    }
+}

@@ -1,0 +1,105 @@
+//! Saves that cross from one process to another. The children are this program, run again.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use framebeat::durable::Save;
+use framebeat::prelude::*;
+use framebeat_tests::{at_each_worker_count, eventually, watchdog};
+
+use crate::theatre::Theatre;
+use crate::wire::bytes_of;
+
+const PATH: &str = "FRAMEBEAT_TEST_SAVE";
+const WORKERS: &str = "FRAMEBEAT_TEST_WORKERS";
+
+/// Set only in a child.
+fn given_path() -> Option<PathBuf> {
+    std::env::var_os(PATH).map(PathBuf::from)
+}
+
+/// Kills the child, even if the test fails.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+fn rerun(test: &str, path: &Path, workers: usize) -> Running {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", &format!("processes::{test}"), "--nocapture"]);
+    command.env(PATH, path).env(WORKERS, workers.to_string());
+    Running(command.stdout(Stdio::piped()).spawn().unwrap())
+}
+
+#[test]
+fn another_process_with_other_workers_goes_on_as_if_never_stopped() {
+    if let Some(path) = given_path() {
+        let workers = std::env::var(WORKERS).unwrap().parse().unwrap();
+        let mut theatre = Theatre::thawed(workers, &Save::read(&path).unwrap()).unwrap();
+        theatre.play(20..60);
+        return theatre.save().write(path).unwrap();
+    }
+    at_each_worker_count(|workers| {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("save");
+        let mut theatre = Theatre::with_actors(workers, 11, 40);
+        theatre.play(0..20);
+        theatre.save().write(&path).unwrap();
+        let before = theatre.stage.lines.len();
+        theatre.play(20..60);
+        assert!(theatre.stage.lines.len() > before + 100);
+
+        let test = "another_process_with_other_workers_goes_on_as_if_never_stopped";
+        assert!(rerun(test, &path, 8 - workers).0.wait().unwrap().success());
+        assert!(Theatre::thawed(0, &Save::read(path).unwrap()).unwrap().stage == theatre.stage);
+    });
+}
+
+/// Two saves of some 300 kB that differ throughout.
+fn large_saves() -> [Save; 2] {
+    [1, 2].map(|fill| {
+        let mut theatre = Theatre::empty(0);
+        let line = (u64::MAX / fill, u64::MAX / fill, u64::MAX, Duration::MAX, Duration::MAX, 0);
+        theatre.stage.lines = vec![line; 4000 + 100 * fill as usize];
+        theatre.save()
+    })
+}
+
+#[test]
+fn a_process_that_is_killed_while_it_saves_leaves_the_old_save_or_the_new_one() {
+    if let Some(path) = given_path() {
+        for save in large_saves().iter().cycle() {
+            println!("saving");
+            save.write(&path).unwrap();
+        }
+    }
+    watchdog(|| {
+        let saves = large_saves();
+        let whole = saves.each_ref().map(bytes_of);
+        let (mut dice, mut kills, mut interrupted) = (fastrand::Rng::with_seed(1), 0, 0);
+        eventually(|| {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("save");
+            saves[1].write(&path).unwrap();
+            let test = "a_process_that_is_killed_while_it_saves_leaves_the_old_save_or_the_new_one";
+            let mut child = rerun(test, &path, 0);
+            let mut lines = BufReader::new(child.0.stdout.take().unwrap()).lines();
+            let mut saving =
+                lines.by_ref().filter(|line| line.as_ref().unwrap().ends_with("saving"));
+            saving.nth(dice.usize(..3)).expect("the child saves").unwrap();
+            // It orders nothing: it spreads the kills over the stages of a write.
+            std::thread::sleep(Duration::from_micros(dice.u64(..10_000)));
+            drop(child);
+
+            assert!(whole.contains(&std::fs::read(&path).unwrap()), "the save is torn");
+            kills += 1;
+            // A temporary file shows that the kill fell inside a write.
+            interrupted += std::fs::read_dir(folder.path()).unwrap().count() - 1;
+            kills >= 15 && interrupted >= 5
+        });
+    });
+}
