@@ -79,7 +79,7 @@ pub fn on_peer<R: Runtime>(scene: Scene) -> FrameLog {
             gate::close();
         }
         for _ in 0..scene.tasks {
-            R::spawn_detached(agent(scene.steps(), next_frame::<R>));
+            R::spawn_detached(agent(scene.steps(), next_frame::<R>, |frame| frame));
         }
         if scene.is_aged {
             yield_until::<R>(|| gate::held() == scene.tasks).await;

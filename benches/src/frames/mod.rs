@@ -60,11 +60,16 @@ impl Scene {
 static FRAME_SUM: AtomicU64 = AtomicU64::new(0);
 static ENDED: AtomicUsize = AtomicUsize::new(0);
 
-async fn agent<F: Future<Output = u64>>(steps: u64, next_frame: impl Fn() -> F) {
+async fn agent<F: Future>(
+    steps: u64,
+    next_frame: impl Fn() -> F,
+    index: impl Fn(F::Output) -> u64,
+) {
     gate::pass().await;
     let mut sum = 0;
     for _ in 0..steps {
-        sum += next_frame().await;
+        let frame = next_frame().await;
+        sum += index(frame);
     }
     FRAME_SUM.fetch_add(sum, Relaxed);
     ENDED.fetch_add(1, Release);

@@ -4,7 +4,6 @@ use std::mem::{self, ManuallyDrop};
 use std::time::Duration;
 
 use framebeat::{Executor, Group, Phase, next_frame, next_phase};
-use futures::FutureExt;
 
 use super::{FRAME_RATE, FrameLog, Scene, agent, gate};
 
@@ -59,7 +58,7 @@ fn spawn_crowd(exec: &Executor<()>, scene: Scene, spawning: Spawning) {
     let handle = exec.handle();
     let _entered = handle.enter();
     for _ in 0..scene.tasks {
-        let task = agent(scene.steps(), || next_frame().map(|frame| frame.index()));
+        let task = agent(scene.steps(), next_frame, |frame| frame.index());
         match spawning {
             Spawning::Send => drop(exec.spawn(task)),
             Spawning::Local => drop(exec.spawn_local(task)),
