@@ -42,6 +42,7 @@
 //! | restart a task that panics | [`TaskBuilder::supervise`] |
 //! | split a heavy loop | [`parallel`] |
 //! | save a running game, and load it | `durable`, with the feature of that name |
+//! | repeat a run exactly | [`Builder::deterministic`], [`replay`] |
 //! | pause and shut down | [`Handle`] |
 //! | see where the time goes | [`profile`] |
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
@@ -59,6 +60,7 @@ mod graph;
 mod pipeline;
 pub mod profile;
 mod queue;
+pub mod replay;
 mod supervise;
 
 mod executor;

@@ -65,6 +65,14 @@ impl Batch {
         Some(unsafe { task.adopt() })
     }
 
+    /// Moves to the cursor the waiter that `roll` picks among those that are left.
+    pub(crate) fn bring_forward(&mut self, roll: impl FnOnce(usize) -> usize) {
+        let cursor = self.cursor.load(Ordering::Relaxed);
+        if let Some(left) = self.tasks.get_mut(cursor..).filter(|left| !left.is_empty()) {
+            left.swap(0, roll(left.len()));
+        }
+    }
+
     pub(crate) fn reset(&mut self) {
         while self.claim().is_some() {}
         self.tasks.clear();

@@ -40,6 +40,8 @@ pub(crate) struct Settings {
     /// How many workers wake up ahead of a frame that is expected to need them.
     pub(crate) ready_workers: usize,
     pub(crate) max_blocking_threads: usize,
+    /// Of a deterministic run.
+    pub(crate) seed: Option<u64>,
     pub(crate) on_panic: PanicPolicy,
     pub(crate) on_wake: Option<WakeHook>,
 }
@@ -140,7 +142,7 @@ pub(crate) struct Core {
     pub(crate) tree_change: Mutex<()>,
     /// The tasks whose wakes the executor's pause has kept, in order.
     pub(crate) held: Mutex<Vec<TaskRef>>,
-    /// Whom to wake when a pause holds a task, by the task's address and the watch's own.
+    /// Whom to wake when a pause holds a task, by the task's address and the watch's serial.
     pub(crate) hold_watches: Mutex<BTreeMap<(usize, usize), Arc<Waker>>>,
 
     pub(crate) status: Mutex<Status>,
@@ -155,7 +157,7 @@ impl Core {
     pub(crate) const FRAME_THREAD: usize = 0;
 
     pub(crate) fn new(settings: Settings, seats: Box<[Arc<Seat>]>) -> Arc<Self> {
-        let workers = seats.len() - 1;
+        let (workers, is_deterministic) = (seats.len() - 1, settings.seed.is_some());
         let agenda = Arc::new(Agenda::default());
         Arc::new(Self {
             notices: CachePadded::default(),
@@ -172,7 +174,7 @@ impl Core {
             roster: CachePadded::default(),
             steady_clock: Clock::root(Source::Steady, agenda.clone()),
             agenda,
-            wall: Arc::new(WallTimers::new()),
+            wall: Arc::new(WallTimers::new(is_deterministic)),
             roots: Mutex::default(),
             tree_change: Mutex::default(),
             held: Mutex::default(),

@@ -239,6 +239,20 @@ impl Locked<'_> {
         })
     }
 
+    /// Pops the work that `roll` picks. A batch will give the waiter that it picks.
+    pub(crate) fn pop_any(&mut self, lane: Lane, roll: impl Fn(usize) -> usize) -> Option<Popped> {
+        let queue = &mut self.contents.lanes[lane.index()];
+        if !queue.is_empty() {
+            queue.swap(0, roll(queue.len()));
+        }
+        if let Work::Batch(batch) = queue.front_mut()?
+            && let Some(batch) = Arc::get_mut(batch)
+        {
+            batch.bring_forward(roll);
+        }
+        self.pop(lane)
+    }
+
     /// Whether the lane holds just one task that was woken, which its owner is about to run
     /// unless it is stuck.
     pub(crate) fn has_only_handoff(&self, lane: Lane) -> bool {

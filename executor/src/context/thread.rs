@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use crate::platform::atomic::Ordering;
 use crate::platform::{Parker, defer};
-use crate::protocol::{Credit, Lane, Lanes};
+use crate::protocol::{Credit, Dice, Lane, Lanes};
 
 use super::job_state::JobState;
 use super::timetable::Timetable;
@@ -123,6 +123,8 @@ pub(crate) struct ThreadContext {
 
     pub(crate) slice: Cell<Option<Slice>>,
     pub(crate) checkpoints_to_skip: Cell<u8>,
+    /// How many the poll has passed, where there are `dice` and slices are not timed.
+    pub(crate) checkpoints: Cell<u64>,
     /// When the thread must be done with work that is not a step.
     pub(crate) needed_at: Cell<Option<Instant>>,
     /// Whether the frame thread is between two paced frames, and for how many nanoseconds in all.
@@ -131,6 +133,8 @@ pub(crate) struct ThreadContext {
     /// How many `Send` steps the thread has caused, until the frame thread takes its count.
     pub(crate) shared_steps: Cell<usize>,
     pub(crate) jobs: JobState,
+    /// The frame thread has them in a deterministic run.
+    pub(crate) dice: Option<Dice>,
     pub(crate) recorder: Recorder,
 }
 
@@ -166,6 +170,7 @@ impl ThreadContext {
         };
         Self {
             scope: Scope::root(&core),
+            dice: core.settings.seed.filter(|_| matches!(role, Role::FrameThread)).map(Dice::new),
             queue: queue.map(|index| core.queues[index].clone()),
             mailbox: mailbox.cloned(),
             core,
@@ -191,6 +196,7 @@ impl ThreadContext {
             timers_armed: Cell::new(0),
             slice: Cell::new(None),
             checkpoints_to_skip: Cell::new(0),
+            checkpoints: Cell::new(0),
             needed_at: Cell::new(None),
             is_in_gap: Cell::new(false),
             gap: Cell::new(0),

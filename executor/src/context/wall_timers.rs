@@ -1,5 +1,6 @@
 //! The timers that count wall time.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -8,6 +9,8 @@ use crate::protocol::TimerQueue;
 
 pub(crate) struct WallTimers {
     epoch: Instant,
+    /// The time that tasks see, in a deterministic run. No thread fires its timers.
+    virtual_now: Option<AtomicU64>,
     pub(crate) state: Mutex<WallState>,
 }
 
@@ -24,8 +27,9 @@ pub(crate) struct WallState {
 }
 
 impl WallTimers {
-    pub(crate) fn new() -> Self {
-        Self { epoch: Instant::now(), state: Mutex::default() }
+    pub(crate) fn new(is_virtual: bool) -> Self {
+        let virtual_now = is_virtual.then(AtomicU64::default);
+        Self { epoch: Instant::now(), virtual_now, state: Mutex::default() }
     }
 
     #[inline]
@@ -33,6 +37,28 @@ impl WallTimers {
         nanos(instant.saturating_duration_since(self.epoch))
     }
 
+    #[inline]
+    pub(crate) fn is_virtual(&self) -> bool {
+        self.virtual_now.is_some()
+    }
+
+    /// The time that timers and deadlines go by.
+    #[inline]
+    pub(crate) fn shown(&self) -> Instant {
+        match &self.virtual_now {
+            Some(now) => self.instant(now.load(Ordering::Relaxed)),
+            None => Instant::now(),
+        }
+    }
+
+    /// Moves virtual time on. Only the frame thread does.
+    pub(crate) fn advance(&self, nanos: u64) {
+        if let Some(now) = &self.virtual_now {
+            now.store(now.load(Ordering::Relaxed).saturating_add(nanos), Ordering::Relaxed);
+        }
+    }
+
+    /// The real time, for measuring.
     pub(crate) fn now(&self) -> u64 {
         self.offset(Instant::now())
     }

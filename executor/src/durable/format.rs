@@ -37,7 +37,7 @@ pub(super) struct KindId {
 /// What a clock shows: nanoseconds and frames.
 pub(super) type Shown = (u64, u64);
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Time {
     pub(super) steady: Shown,
     pub(super) game: Shown,

@@ -50,6 +50,7 @@
 
 // From the top down.
 mod freeze;
+mod recording;
 mod thaw;
 
 mod snapshot;

@@ -63,6 +63,7 @@ impl<W> Default for Builder<W> {
                 max_spinners: cores.div_ceil(2),
                 ready_workers: cores - 1,
                 max_blocking_threads: 512,
+                seed: None,
                 on_panic: PanicPolicy::default(),
                 on_wake: None,
             },
@@ -176,6 +177,27 @@ impl<W: 'static> Builder<W> {
         self
     }
 
+    /// Makes the run repeatable: the same seed and inputs give the same order of polls, in every
+    /// process. Other seeds give other legal orders.
+    ///
+    /// All tasks and blocking closures then run on the frame thread, whatever
+    /// [`workers`](Self::workers) says; dedicated modules keep their threads. Wall time is the sum
+    /// of the frames' `dt`s, and budgets are counted: a poll as 10 µs of the
+    /// [`spare_budget`](Self::spare_budget), a checkpoint as 1 µs of the [`slice`](Self::slice).
+    /// See [`replay`](crate::replay) for recording a run.
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    ///
+    /// let mut exec = Executor::builder().deterministic(7).build()?;
+    /// exec.block_on(time::sleep(Duration::from_secs(3600))); // It returns at once.
+    /// # Ok::<(), framebeat::Error>(())
+    /// ```
+    pub fn deterministic(mut self, seed: u64) -> Self {
+        self.settings.seed = Some(seed);
+        self
+    }
+
     /// What a panic in a task does to the executor. The default is to report it and go on.
     pub fn on_panic(mut self, policy: PanicPolicy) -> Self {
         self.settings.on_panic = policy;
@@ -207,7 +229,7 @@ impl<W: 'static> Builder<W> {
     pub fn build(self) -> Result<Executor<W>, Error> {
         self.check()?;
         let (engine, workers) =
-            Engine::new(self.workers, self.settings, self.timing, self.on_frame);
+            Engine::new(self.worker_count(), self.settings, self.timing, self.on_frame);
         // Built first, so that an error stops the workers that did start.
         let mut executor = Executor::from_engine(engine);
         executor.handle().set_profiling(self.profile);
@@ -229,10 +251,14 @@ impl<W: 'static> Builder<W> {
             return Err(Error::invalid("pin_workers", cause.to_owned()));
         }
         let (engine, parkers) =
-            Engine::new(self.workers, self.settings, self.timing, self.on_frame);
+            Engine::new(self.worker_count(), self.settings, self.timing, self.on_frame);
         let worker = |(seat, parker)| Worker::new(engine.core().clone(), seat, parker);
         let workers = (1..).zip(parkers).map(worker).collect();
         Ok((Executor::from_engine(engine), workers))
+    }
+
+    fn worker_count(&self) -> usize {
+        if self.settings.seed.is_some() { 0 } else { self.workers }
     }
 
     fn check(&self) -> Result<(), Error> {

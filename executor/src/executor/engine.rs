@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use crate::affinity::{PinError, pin_worker};
 use crate::context::{Core, Gate, Resident, Role, Scope, Seat, Settings, ThreadContext, running};
 use crate::error::Error;
-use crate::platform::{Parker, PreciseTimers, defer, later};
+use crate::platform::{Parker, PreciseTimers, defer};
 use crate::scheduler::{self, Phases};
 use crate::task::Handle;
 use crate::time;
 
+use super::deterministic;
 use super::main_task::with_main;
 use super::pacer::Pacer;
 use super::{FrameReport, ShutdownReport};
@@ -142,13 +143,13 @@ impl Engine {
         let thread = &self.thread.0;
         scheduler::start(&thread.core);
         time::fire_due(&thread.core);
-        let deadline = later(Instant::now(), self.timing.spare_budget);
-        scheduler::spend(thread, deadline, scheduler::ready_count(thread));
+        deterministic::spend(thread, self.timing.spare_budget, scheduler::ready_count(thread));
     }
 
     pub(super) fn next_wake(&self) -> Option<Instant> {
         // In this order, so that a timer that is just being fired is seen as one or the other.
-        let timer = time::next_deadline(&self.core().wall);
+        let wall = &self.core().wall;
+        let timer = time::next_deadline(wall).filter(|_| !wall.is_virtual());
         scheduler::has_ready_work(&self.thread.0).then(Instant::now).or(timer)
     }
 
@@ -159,7 +160,10 @@ impl Engine {
         }
         let thread = &self.thread.0;
         scheduler::start(&thread.core);
-        with_main(thread, future, &mut |is_done| scheduler::run_until(thread, is_done))
+        with_main(thread, future, &mut |is_done| match thread.dice {
+            Some(_) => deterministic::run_until(thread, is_done),
+            None => scheduler::run_until(thread, is_done),
+        })
     }
 
     pub(super) fn run<F: Future>(&mut self, main: F) -> Option<F::Output> {
@@ -191,6 +195,11 @@ impl Engine {
         let mut pacer = Pacer::new(self.timing.frame_rate, Instant::now());
         while !is_over() {
             let start = pacer.start_frame(Instant::now());
+            if self.thread.0.dice.is_some() {
+                on_report(self.tick(self.timing.period(), None));
+                while !is_over() && self.thread.0.parker.park_until(start.next_due) {}
+                continue;
+            }
             on_report(self.tick(start.dt, Some(&start)));
 
             let (thread, due) = (&self.thread.0, pacer.next_due());

@@ -1,13 +1,14 @@
 //! One tick: the catch-up, the phases, and what is left.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{Beat, FrameRecord, Gate, Source};
 use crate::phase::Phase;
-use crate::platform::{later, nanos};
+use crate::platform::nanos;
+use crate::protocol::Dice;
 use crate::scheduler::{self, Outcome, spans};
-use crate::time;
 
+use super::deterministic;
 use super::engine::Engine;
 use super::pacer::FrameStart;
 use super::{FrameReport, Overruns};
@@ -39,6 +40,7 @@ impl Engine {
     /// Runs a frame. `paced` is given under `run`, where the gap takes the place of the budget.
     pub(super) fn tick(&mut self, dt: Duration, paced: Option<&FrameStart>) -> FrameReport {
         let mut report = FrameReport {
+            dt,
             lateness: paced.map_or(Duration::ZERO, |start| start.lateness),
             ..Default::default()
         };
@@ -51,7 +53,7 @@ impl Engine {
         if has_frame {
             let period = self.timing.period();
             self.phases.begin_frame(core, paced.map(|start| (start.next_due, period)));
-            time::fire_due(core);
+            deterministic::pass_time(core, dt);
             let (index, start) = (thread.with_beat(Beat::frame) + 1, self.phases.stage_start());
             let span = spans::frame(core, index);
             self.run_phases(dt, &mut watch, &mut report);
@@ -63,9 +65,10 @@ impl Engine {
                 core.recording.add_frame(frame, nanos(period), self.timing.profile_window);
             }
             report.phase_time = watch.total;
+            let busy = if thread.dice.is_some() { Duration::ZERO } else { watch.total };
             let mut headroom = core.headroom.lock();
-            *headroom = headroom
-                .after(thread.with_beat(Beat::frame), 1.0 - watch.total.div_duration_f32(period));
+            *headroom =
+                headroom.after(thread.with_beat(Beat::frame), 1.0 - busy.div_duration_f32(period));
             report.headroom = *headroom;
             drop(headroom);
             if report.phase_time > period {
@@ -73,9 +76,10 @@ impl Engine {
             }
         }
         let budget = if paced.is_some() { Duration::ZERO } else { self.timing.spare_budget };
-        scheduler::spend(&thread, later(Instant::now(), budget), 1);
+        deterministic::spend(&thread, budget, 1);
 
         report.index = thread.with_beat(Beat::frame);
+        report.poll_order = thread.dice.as_ref().map(Dice::digest);
         report.overruns = watch.overruns;
         report.unlisted_panics = core.panics.take_into(&mut report.panics);
         report.unlisted_deadlines = core.missed_deadlines.take_into(&mut report.missed_deadlines);

@@ -1,6 +1,7 @@
 //! The executor: building it, driving its frames and shutting it down.
 
 mod builder;
+mod deterministic;
 mod engine;
 mod frames;
 mod main_task;

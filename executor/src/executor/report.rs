@@ -22,6 +22,8 @@ use crate::policy::Headroom;
 pub struct FrameReport {
     /// The frame's number. The first is 1.
     pub index: u64,
+    /// The frame's length, as given to `tick`.
+    pub dt: Duration,
     /// How often [`Phase::Fixed`] ran.
     pub fixed_steps: u32,
     /// The part of `dt` beyond `max_delta`, which game time does not count.
@@ -43,11 +45,16 @@ pub struct FrameReport {
     pub headroom: Headroom,
     /// What ran too long.
     pub overruns: Overruns,
+    /// In a [deterministic](crate::Builder::deterministic) run: a digest of the order of all polls
+    /// so far.
+    pub poll_order: Option<u64>,
 }
 
 impl FrameReport {
     pub(super) fn add(&mut self, mut next: Self) {
         self.index = next.index;
+        self.dt += next.dt;
+        self.poll_order = next.poll_order;
         self.fixed_steps = self.fixed_steps.saturating_add(next.fixed_steps);
         self.dropped_time += next.dropped_time;
         self.phase_time += next.phase_time;

@@ -41,9 +41,10 @@ impl Engine {
         let core = &thread.core;
         let (end, mut panics) = (later(Instant::now(), grace), Vec::new());
         scheduler::request_shutdown(core);
-        let is_over = || core.gate().any(Gate::CLOSED) || Instant::now() >= end;
+        let shown_end = if core.wall.is_virtual() { later(core.wall.shown(), grace) } else { end };
+        let is_over = || core.gate().any(Gate::CLOSED) || core.wall.shown() >= shown_end;
         if !is_over() {
-            self.phases.give_up_at = Some(end);
+            self.phases.give_up_at = (!core.wall.is_virtual()).then_some(end);
             // A task that has just been spawned gets its chance to start listening.
             self.phases.catch_up(&thread);
             self.phases.end(core);
@@ -113,7 +114,7 @@ impl Engine {
 
 /// Runs everything that is queued. With the gate closed, that drops futures.
 fn drain(thread: &ThreadContext) {
-    scheduler::spend(thread, Instant::now(), usize::MAX);
+    scheduler::spend(thread, Duration::ZERO, usize::MAX);
 }
 
 fn drain_until(thread: &ThreadContext, mut is_over: impl FnMut() -> bool) {

@@ -31,7 +31,18 @@ fn look_around(thread: &ThreadContext, task: &TaskRef) -> bool {
     is_slice_over(thread) || is_urgent_work_waiting(thread, lane) || is_called_away(thread, task)
 }
 
+/// In a deterministic run a checkpoint counts as a microsecond.
+fn is_counted_slice_over(thread: &ThreadContext) -> bool {
+    let passed = 1 + if thread.is_marked(Marks::SLICED) { thread.checkpoints.get() } else { 0 };
+    thread.mark(Marks::SLICED);
+    thread.checkpoints.set(passed);
+    u128::from(passed) >= thread.core.settings.slice.as_micros()
+}
+
 fn is_slice_over(thread: &ThreadContext) -> bool {
+    if thread.dice.is_some() {
+        return is_counted_slice_over(thread);
+    }
     let now = Instant::now();
     let slice = match thread.slice.get().filter(|_| thread.is_marked(Marks::SLICED)) {
         Some(slice) => {

@@ -1,9 +1,9 @@
 //! The frame thread's loops outside the phases, and how it waits.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::context::{Gate, Reach, ThreadContext};
-use crate::platform::{Spin, defer, nanos};
+use crate::platform::{Spin, defer, later, nanos};
 use crate::protocol::{Interest, Lanes};
 
 use super::pick::{Theft, look_elsewhere, pick};
@@ -25,9 +25,11 @@ fn run_any(thread: &ThreadContext) -> bool {
     run_one(thread) || look_elsewhere(thread, Theft::Any).map(|work| run(thread, work)).is_some()
 }
 
-/// Runs what needs the frame thread until `deadline`, but for at least `min_polls` polls. Then
+/// Runs what needs the frame thread for `budget`, but for at least `min_polls` polls, and returns
+/// how many. Then
 /// notes the tasks that are overdue, for the report.
-pub(crate) fn spend(thread: &ThreadContext, deadline: Instant, min_polls: usize) {
+pub(crate) fn spend(thread: &ThreadContext, budget: Duration, min_polls: usize) -> usize {
+    let deadline = later(Instant::now(), budget);
     thread.picker.reach.set(duty(thread));
     thread.needed_at.set(Some(deadline));
     let mut polls = 0;
@@ -37,6 +39,7 @@ pub(crate) fn spend(thread: &ThreadContext, deadline: Instant, min_polls: usize)
     thread.needed_at.set(None);
     settle(thread);
     thread.core.close_overdue_deadlines();
+    polls
 }
 
 /// About how many polls would run everything that needs the frame thread once.
@@ -87,6 +90,11 @@ pub(crate) fn run_until(thread: &ThreadContext, is_done: impl Fn() -> bool) {
         }
     }
     settle(thread);
+}
+
+/// Sleeps until some work is ready or `must_stay_up`. It runs nothing, and may return early.
+pub(crate) fn await_wake(thread: &ThreadContext, must_stay_up: impl Fn() -> bool) {
+    sleep(thread, Lanes::ALL, None, || must_stay_up() || has_work(thread, Reach::ALL));
 }
 
 /// Works or sleeps until `deadline` or `is_done`. Returns whether it slept up to the deadline.

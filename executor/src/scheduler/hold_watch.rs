@@ -1,6 +1,8 @@
 //! Hearing that a pause has held a task, so that a lock can pass its turn on to another.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::Waker;
 
 use crate::context::{Core, Flags, TaskRef};
@@ -14,32 +16,36 @@ use super::panics::guarded;
 /// task is held already.
 pub(crate) struct HoldWatch {
     task: TaskRef,
-    waker: Arc<Waker>,
+    serial: usize,
 }
 
 impl HoldWatch {
     pub(crate) fn new(task: TaskRef, waker: Waker) -> Self {
-        let watch = Self { task, waker: Arc::new(waker) };
-        watch.task.scope.core.hold_watches.lock().insert(watch.key(), watch.waker.clone());
+        static SERIALS: AtomicUsize = AtomicUsize::new(0);
+        let watch = Self { task, serial: SERIALS.fetch_add(1, Ordering::Relaxed) };
+        watch.task.scope.core.hold_watches.lock().insert(watch.key(), Arc::new(waker));
         watch.task.set(Flags::WATCHED);
         watch
     }
 
     fn key(&self) -> (usize, usize) {
-        (self.task.ptr().addr(), Arc::as_ptr(&self.waker).addr())
+        (self.task.ptr().addr(), self.serial)
     }
 }
 
 impl Drop for HoldWatch {
     fn drop(&mut self) {
-        self.task.scope.core.hold_watches.lock().remove(&self.key());
+        let waker = self.task.scope.core.hold_watches.lock().remove(&self.key());
+        drop(waker);
     }
 }
 
 /// Follows a pause of the whole executor.
 pub(super) fn tell_all_watchers(core: &Core) {
-    let wakers: Vec<_> = core.hold_watches.lock().values().cloned().collect();
-    guarded(core, "a waker", || wakers.iter().for_each(|waker| waker.wake_by_ref()));
+    // In the order of their making, since a deterministic run must not depend on addresses.
+    let by_serial = |(&(_, serial), waker): (&(usize, usize), &Arc<Waker>)| (serial, waker.clone());
+    let wakers: BTreeMap<usize, _> = core.hold_watches.lock().iter().map(by_serial).collect();
+    guarded(core, "a waker", || wakers.values().for_each(|waker| waker.wake_by_ref()));
 }
 
 pub(super) fn tell_watchers(task: &TaskRef) {

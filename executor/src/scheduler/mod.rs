@@ -24,6 +24,7 @@ mod poll;
 mod protect;
 mod readiness;
 mod route;
+mod seeded;
 mod shift;
 mod signal;
 pub(crate) mod spans;
@@ -40,7 +41,9 @@ pub(crate) use control::{
     abort, cancel, close, fail, finish, pause, repace, request_shutdown, resume,
     set_active_workers, start,
 };
-pub(crate) use driver::{fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend};
+pub(crate) use driver::{
+    await_wake, fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend,
+};
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use jobs::{conclude, offer, origin, want_helpers};
 pub(crate) use panics::{guarded, report_panic};

@@ -99,7 +99,11 @@ fn pick_among_own_and_hinted(thread: &ThreadContext) -> Option<Picked> {
 }
 
 /// Counts a pick, and now and then names a less urgent lane that is to have it.
-fn lane_due_a_share(thread: &ThreadContext, waiting: Lanes, local: Lanes) -> Option<Lane> {
+pub(super) fn lane_due_a_share(
+    thread: &ThreadContext,
+    waiting: Lanes,
+    local: Lanes,
+) -> Option<Lane> {
     let picker = &thread.picker;
     let first = waiting.first()?;
     // A phase is finite, and a long slice in the middle of it would delay the frame.
@@ -212,7 +216,7 @@ fn pop_unspent(thread: &ThreadContext, queue: &RunQueue, lane: Lane) -> Option<P
 }
 
 #[inline]
-fn recycle_if_spent(thread: &ThreadContext, popped: Popped) -> Option<Popped> {
+pub(super) fn recycle_if_spent(thread: &ThreadContext, popped: Popped) -> Option<Popped> {
     let Popped::Spent(batch) = popped else { return Some(popped) };
     thread.core.roster.lock().pool.put(batch);
     None

@@ -12,6 +12,7 @@ use super::observe::{Observation, is_observed};
 use super::pick::{Picked, Streak, pick, put_down_carried};
 use super::protect::{is_measured, run_measured};
 use super::route::{enqueue, next_generation};
+use super::seeded::run_seeded;
 use super::waiters::{hand_in, keep_unlisted};
 
 /// How many polls in a row may wake their own task and still count as its step. `FuturesUnordered`
@@ -21,12 +22,18 @@ const SELF_WAKES_PER_STEP: u8 = 3;
 /// Runs one piece of this thread's own work, or of more urgent work. `false` if it has none.
 #[inline]
 pub(super) fn run_one(thread: &ThreadContext) -> bool {
-    pick(thread).map(|picked| run(thread, picked)).is_some()
+    match &thread.dice {
+        Some(dice) => run_seeded(thread, dice),
+        None => pick(thread).map(|picked| run(thread, picked)).is_some(),
+    }
 }
 
 /// The same, and goes on with the tasks that follow it for as long as nothing else needs a look.
 #[inline]
 pub(super) fn run_next(thread: &ThreadContext) -> bool {
+    if let Some(dice) = &thread.dice {
+        return run_seeded(thread, dice);
+    }
     let Some(picked) = pick(thread) else { return false };
     let (lane, is_task) = (picked.0, matches!(picked.1, Popped::Task(_)));
     run(thread, picked);
@@ -139,6 +146,21 @@ fn run_steps<const OBSERVED: bool>(thread: &ThreadContext, lane: Lane, batch: &B
         task = next;
     }
     thread.step.set(None);
+}
+
+/// Steps one waiter of `batch`, after showing it to `inspect`.
+pub(super) fn run_single_step(thread: &ThreadContext, batch: &Batch, inspect: impl Fn(&Header)) {
+    let Some(task) = batch.claim() else { return };
+    inspect(&task);
+    thread.with_beat(|beat| thread.timetable.update(beat));
+    thread.step.set(Some(0));
+    let column = Column::of(&task);
+    if is_observed(&thread.core) {
+        run_waiter::<true>(thread, task, batch, column);
+    } else {
+        run_waiter::<false>(thread, task, batch, column);
+    }
+    end_step(thread);
 }
 
 /// Wakes a waiter and, if that makes it ready, polls it on the spot.
@@ -266,7 +288,7 @@ pub(crate) fn settle(thread: &ThreadContext) {
 
 /// Hands in waiters, and only then the units that keep the next phase from starting without them.
 #[inline]
-fn settle_steps(thread: &ThreadContext) {
+pub(super) fn settle_steps(thread: &ThreadContext) {
     if thread.dirty.get() != 0 {
         hand_in(thread);
     }

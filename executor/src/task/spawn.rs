@@ -84,8 +84,12 @@ impl Spec {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
         self.traits |= Traits::CALL;
+        let mut place = Place::Blocking;
+        if current.core().settings.seed.is_some() {
+            (place, self.ring) = (Place::Pool, Some(Priority::Low));
+        }
         // SAFETY: the future and its output are `Send`.
-        unsafe { launch(current, self.header(current, Place::Blocking, None), async { work() }) }
+        unsafe { launch(current, self.header(current, place, None), async { work() }) }
     }
 
     /// Spawns on this thread, if it is one that tasks can be bound to.

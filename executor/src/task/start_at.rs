@@ -29,7 +29,7 @@ impl Starter {
     /// Makes a starter the follower of a task that is to start later.
     #[cold]
     pub(super) fn follow(core: &Arc<Core>, details: &mut Details) -> Option<Arc<Self>> {
-        let start = details.timing.as_ref()?.start_at.filter(|&start| start > Instant::now())?;
+        let start = details.timing.as_ref()?.start_at.filter(|&start| start > core.wall.shown())?;
         let starter = Arc::new(Self { core: Arc::downgrade(core), start, timer: Mutex::default() });
         debug_assert!(details.follower.is_none(), "queues and graphs set no start");
         details.follower = Some(starter.clone());

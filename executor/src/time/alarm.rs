@@ -28,6 +28,8 @@ pub(crate) fn try_set_alarm(core: &Arc<Core>, deadline: Instant, waker: Waker) -
         return None;
     }
     match &state.thread {
+        // `block_on` may be asleep for want of a timer to jump to.
+        _ if core.wall.is_virtual() => core.frame_seat().unpark(),
         Some((_, unparker)) if deadline < state.alarm => {
             unparker.unpark();
             state.alarm = deadline;
@@ -62,7 +64,7 @@ fn keep_time(core: &Core, parker: &Parker) {
 }
 
 pub(crate) fn fire_due(core: &Core) {
-    fire_until(core, core.wall.now());
+    fire_until(core, core.wall.offset(core.wall.shown()));
 }
 
 fn fire_until(core: &Core, now: u64) {

@@ -9,7 +9,7 @@ use futures::stream::{FusedStream, Stream};
 
 use crate::platform::{later, nanos};
 
-use super::{Sleep, sleep_until};
+use super::{Sleep, now, sleep, sleep_until};
 
 /// Ticks now, and then once per `period`.
 ///
@@ -28,7 +28,7 @@ use super::{Sleep, sleep_until};
 /// ```
 #[track_caller]
 pub fn interval(period: Duration) -> Interval {
-    interval_at(Instant::now(), period)
+    repeat(sleep(Duration::ZERO), period)
 }
 
 /// Ticks at `start`, and then once per `period`.
@@ -38,8 +38,13 @@ pub fn interval(period: Duration) -> Interval {
 /// If `period` is zero.
 #[track_caller]
 pub fn interval_at(start: Instant, period: Duration) -> Interval {
+    repeat(sleep_until(start), period)
+}
+
+#[track_caller]
+fn repeat(first: Sleep, period: Duration) -> Interval {
     assert!(!period.is_zero(), "`interval` needs a period above zero; loop on `yield_now` instead");
-    Interval { next: sleep_until(start), period, behavior: MissedTickBehavior::default() }
+    Interval { next: first, period, behavior: MissedTickBehavior::default() }
 }
 
 /// What an [`Interval`] does when a tick is taken late: by more than 5 ms, or by more than the
@@ -76,7 +81,7 @@ impl Interval {
     /// As [`Interval::tick`], for hand-written futures.
     pub fn poll_tick(&mut self, cx: &mut Context<'_>) -> Poll<Instant> {
         ready!(Pin::new(&mut self.next).poll(cx));
-        let (due, now) = (self.next.deadline(), Instant::now());
+        let (due, now) = (self.next.deadline(), now());
         let late = now - due;
         let last = match self.behavior {
             _ if late <= Self::TOLERANCE.min(self.period) => due,
@@ -92,7 +97,7 @@ impl Interval {
 
     /// Moves the next tick to one period from now.
     pub fn reset(&mut self) {
-        self.next.reset(later(Instant::now(), self.period));
+        self.next.reset(later(now(), self.period));
     }
 
     /// The time between two ticks.

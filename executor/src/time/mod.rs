@@ -19,5 +19,5 @@ mod timeout;
 
 pub(crate) use alarm::{fire_due, next_deadline, stop, try_set_alarm};
 pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
-pub use sleep::{Sleep, sleep, sleep_until};
+pub use sleep::{Sleep, now, sleep, sleep_until};
 pub use timeout::{Elapsed, Timeout, timeout, timeout_at};

@@ -6,11 +6,35 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use crate::context::{Core, current};
+use crate::context::{Core, current, try_current};
 use crate::platform::later;
 use crate::protocol::TimerKey;
 
 use super::alarm;
+
+/// The time that the current executor's wall timers go by.
+///
+/// That is `Instant::now()`, unless the executor is [deterministic](crate::Builder::deterministic).
+/// Work out deadlines from it, and they hold there too.
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// Executor::new().block_on(async {
+///     let deadline = time::now() + Duration::from_millis(1);
+///     time::sleep_until(deadline).await;
+///     assert!(time::now() >= deadline);
+/// });
+/// ```
+#[inline]
+pub fn now() -> Instant {
+    try_now().unwrap_or_else(Instant::now)
+}
+
+#[inline]
+fn try_now() -> Option<Instant> {
+    try_current(|current| current.core().wall.shown())
+}
 
 /// Waits until `duration` has passed, counted from this call. A huge duration saturates.
 ///
@@ -24,13 +48,16 @@ use super::alarm;
 /// ```
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
-    sleep_until(later(Instant::now(), duration))
+    match try_now() {
+        Some(now) => sleep_until(later(now, duration)),
+        None => Sleep { deadline: later(Instant::now(), duration), timer: Timer::Adrift(duration) },
+    }
 }
 
 /// Waits until `deadline`.
 #[inline]
 pub fn sleep_until(deadline: Instant) -> Sleep {
-    Sleep { deadline, timer: None }
+    Sleep { deadline, timer: Timer::Unset }
 }
 
 /// The future of [`sleep`] and [`sleep_until`]. Dropping it frees its timer.
@@ -41,7 +68,14 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
 #[must_use = "a sleep does nothing unless it is awaited"]
 pub struct Sleep {
     deadline: Instant,
-    timer: Option<(Arc<Core>, TimerKey)>,
+    timer: Timer,
+}
+
+enum Timer {
+    Unset,
+    /// Made with no executor to ask for the time. On a virtual clock it starts at its first poll.
+    Adrift(Duration),
+    Set(Arc<Core>, TimerKey),
 }
 
 impl Sleep {
@@ -52,7 +86,10 @@ impl Sleep {
 
     /// Whether the deadline has passed.
     pub fn is_elapsed(&self) -> bool {
-        Instant::now() >= self.deadline
+        match &self.timer {
+            Timer::Set(core, _) => core.wall.shown() >= self.deadline,
+            Timer::Unset | Timer::Adrift(_) => now() >= self.deadline,
+        }
     }
 
     /// Moves the deadline, even after it has passed. A task that is waiting goes on waiting.
@@ -60,13 +97,15 @@ impl Sleep {
         self.deadline = deadline;
         if let Some((core, waker)) = self.cancel() {
             let key = alarm::set(&core, deadline, waker);
-            self.timer = Some((core, key));
+            self.timer = Timer::Set(core, key);
         }
     }
 
     #[inline]
     fn cancel(&mut self) -> Option<(Arc<Core>, Waker)> {
-        let (core, key) = self.timer.take()?;
+        let Timer::Set(core, key) = std::mem::replace(&mut self.timer, Timer::Unset) else {
+            return None;
+        };
         let waker = core.wall.state.lock().queue.cancel(key)?;
         Some((core, waker))
     }
@@ -76,24 +115,29 @@ impl Future for Sleep {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if let Timer::Adrift(duration) = self.timer
+            && try_current(|current| current.core().wall.is_virtual()) == Some(true)
+        {
+            *self = sleep(duration);
+        }
         if self.is_elapsed() {
             // The timer is due, so it goes without this thread taking the lock of those that fire.
-            self.timer = None;
+            self.timer = Timer::Unset;
             return Poll::Ready(());
         }
         let core = match &self.timer {
-            Some((core, key)) => {
+            Timer::Set(core, key) => {
                 let mut state = core.wall.state.lock();
                 if state.queue.get_mut(*key).is_some_and(|waker| waker.will_wake(cx.waker())) {
                     return Poll::Pending;
                 }
                 core.clone()
             }
-            None => current("sleep", |current| current.core().clone()),
+            _ => current("sleep", |current| current.core().clone()),
         };
         self.cancel();
         let key = alarm::set(&core, self.deadline, cx.waker().clone());
-        self.timer = Some((core, key));
+        self.timer = Timer::Set(core, key);
         Poll::Pending
     }
 }

@@ -26,7 +26,7 @@ impl Core {
     /// Follows the end of a task with a deadline.
     #[cold]
     pub(crate) fn close_deadline(&self, task: &TaskRef) {
-        let (Some(key), now) = (key_of(task), Instant::now()) else { return };
+        let (Some(key), now) = (key_of(task), self.wall.shown()) else { return };
         let mut open = self.forecast.deadlines.0.lock();
         if open.remove(&key).is_some() {
             self.judge(task, key.0, now);
@@ -37,7 +37,7 @@ impl Core {
     pub(crate) fn close_overdue_deadlines(&self) {
         let mut open = self.forecast.deadlines.0.lock();
         let Some(&(first, _)) = open.keys().next() else { return };
-        let now = Instant::now();
+        let now = self.wall.shown();
         if first < now {
             let still_open = open.split_off(&(now, 0));
             let overdue = std::mem::replace(&mut *open, still_open);

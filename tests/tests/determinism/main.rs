@@ -1,0 +1,6 @@
+//! Deterministic runs: their order, their time, and their recordings.
+
+mod order;
+mod replay;
+mod scene;
+mod virtual_time;
