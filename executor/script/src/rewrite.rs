@@ -9,7 +9,9 @@ use std::collections::BTreeMap;
 use wasm_encoder::{
     DataSection, EntityType, ExportKind, ExportSection, ImportSection, RawSection, SectionId,
 };
-use wasmparser::{DataKind, ExternalKind, FunctionBody, Operator, Parser, Payload, TypeRef};
+use wasmparser::{
+    DataKind, ElementItems, ExternalKind, FunctionBody, Operator, Parser, Payload, TypeRef,
+};
 
 use crate::error::Error;
 use crate::limits::Limits;
@@ -17,7 +19,10 @@ use crate::snapshot::{Declared, PAGE, Run, Snapshot};
 
 /// The name under which the start function is exported. No C or Rust function has a space in its.
 pub(crate) const START_EXPORT: &str = "start function";
+// Making an instance takes time for each of these, in a call that nothing preempts.
 const MAX_TABLE_ENTRIES: usize = 100_000;
+const MAX_IMPORTS: usize = 4096;
+const MAX_GLOBALS: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Rewritten {
@@ -36,6 +41,12 @@ impl From<wasmparser::BinaryReaderError> for Rejection {
     }
 }
 
+impl From<Error> for Rejection {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
 /// Lets `?` convert the parser's errors, without a public `From`.
 struct Rejection(Error);
 
@@ -50,6 +61,7 @@ struct Rewriter {
     exports: ExportSection,
     segments: DataSection,
     table_entries: u64,
+    elements: u64,
 }
 
 /// `wasm` must be valid, with one 32-bit memory at most.
@@ -61,10 +73,14 @@ pub(crate) fn rewrite(wasm: &[u8], limits: &Limits) -> Result<Rewritten, Error> 
         sections.extend(payload.as_section().map(|(id, range)| (id, &wasm[range])));
         rewriter.read(payload).map_err(|Rejection(error)| error)?;
     }
-    let Rewriter { mut output, mut imports, exports, segments, table_entries } = rewriter;
+    let Rewriter { mut output, mut imports, exports, segments, table_entries, elements } = rewriter;
     let bytes = u64::from(output.data.pages) * PAGE;
     Error::check_size("the initial memory, in bytes,", bytes, limits.memory)?;
-    Error::check_size("the number of table entries", table_entries, MAX_TABLE_ENTRIES)?;
+    Error::check_size(
+        "the number of table entries",
+        table_entries.max(elements),
+        MAX_TABLE_ENTRIES,
+    )?;
     if !output.data.is_in_bounds() {
         return Err(Error::invalid("a data segment lies outside the memory"));
     }
@@ -89,6 +105,7 @@ impl Rewriter {
     fn read(&mut self, payload: Payload<'_>) -> Result<(), Rejection> {
         match payload {
             Payload::ImportSection(imports) => {
+                Error::check_size("the number of imports", imports.count().into(), MAX_IMPORTS)?;
                 for import in imports.into_imports() {
                     let wasmparser::Import { module, name, ty } = import?;
                     let TypeRef::Func(index) = ty else {
@@ -112,6 +129,7 @@ impl Rewriter {
                 }
             }
             Payload::GlobalSection(globals) => {
+                Error::check_size("the number of globals", globals.count().into(), MAX_GLOBALS)?;
                 for (index, global) in (0..).zip(globals) {
                     self.read_global(index, global?.ty)?;
                 }
@@ -126,6 +144,14 @@ impl Rewriter {
             }
             Payload::StartSection { func, .. } => {
                 self.exports.export(START_EXPORT, ExportKind::Func, func);
+            }
+            Payload::ElementSection(segments) => {
+                for segment in segments {
+                    self.elements += u64::from(match segment?.items {
+                        ElementItems::Functions(items) => items.count(),
+                        ElementItems::Expressions(_, items) => items.count(),
+                    });
+                }
             }
             Payload::DataSection(segments) => {
                 for segment in segments {

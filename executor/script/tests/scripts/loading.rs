@@ -43,6 +43,17 @@ fn a_bad_module_is_an_error_that_names_the_cause() {
 }
 
 #[test]
+fn a_module_that_would_be_slow_to_instantiate_is_refused() {
+    for (part, count, expected) in [
+        (r#"(import "test" "note" (func (param i64)))"#, 4097, "imports is 4097"),
+        ("(global i32 (i32.const 0))", 1025, "globals is 1025"),
+        (&format!("(func) (elem func {})", "0 ".repeat(50_001)), 2, "table entries is 100002"),
+    ] {
+        assert!(message(load(format!("(module {})", part.repeat(count)))).contains(expected));
+    }
+}
+
+#[test]
 fn a_missing_or_mistyped_export_is_named() {
     let program = Guest::shared().program;
     assert_eq!(
