@@ -1,10 +1,11 @@
 //! Freezing and thawing scripts and timers.
 
+use framebeat::durable::{Job, Jobs, Next, Save, SavedWorld, Step};
 use framebeat::prelude::*;
 use framebeat_script::{Error, Limits, ProgramTimers, Script};
-use framebeat_tests::{Drive, ms, watchdog};
-use serde::Serialize;
+use framebeat_tests::{DT, Drive, LONG, at_each_worker_count, ms, watchdog};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::support::*;
 
@@ -104,5 +105,84 @@ fn thawed_timers_replace_the_programs_and_wake_its_runner() {
         saved.thaw(&guest.program).unwrap();
         exec.step();
         assert_eq!((guest.notes.take(), guest.program.pending_timers()), (vec![1], 0));
+    });
+}
+
+#[derive(Serialize, Deserialize)]
+struct Realm {
+    timers: ProgramTimers<Notes>,
+}
+
+impl SavedWorld for Realm {
+    const KIND: &str = "realm";
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Villager {
+    mind: Script<Notes>,
+}
+
+impl Job for Villager {
+    const KIND: &str = "villager";
+    type Context = Guest;
+
+    /// Sets a timer that captures the script's count, to be run by a later step.
+    async fn step(&mut self, guest: &Guest, _: &Step) -> Next {
+        let count: i64 = guest.run(&mut self.mind, "count", ()).await.unwrap();
+        guest.run::<u64>(&mut self.mind, "after", (35 * MS, then::COUNT, count)).await.unwrap();
+        Next::Wait(ms(15))
+    }
+}
+
+/// A game whose mod runs in a slowed group, so that its clock is not the executor's.
+struct Game {
+    exec: Executor<Realm>,
+    jobs: Jobs,
+    realm: Realm,
+    guest: Guest,
+}
+
+impl Game {
+    fn start(workers: usize, guest: Guest, save: Option<Save>) -> Self {
+        let mut exec = unhurried::<Realm>(workers);
+        let jobs = Jobs::builder(&exec).kind::<Villager>(guest.clone()).build();
+        let realm = if let Some(save) = save {
+            let mut realm = exec.thaw(&jobs, &save).unwrap();
+            realm.timers.thaw(&guest.program).unwrap();
+            realm
+        } else {
+            jobs.group("mod").set_time_scale(0.5);
+            jobs.new_job().group(&jobs.group("mod")).spawn(Villager::default());
+            guest.call::<u64>("every", (25 * MS, then::NOTHING, 100i64)).unwrap();
+            Realm { timers: ProgramTimers::new(&guest.program) }
+        };
+        jobs.group("mod").spawn(guest.runner());
+        Self { exec, jobs, realm, guest }
+    }
+
+    fn play(&mut self, frames: usize) -> Vec<Vec<i64>> {
+        let frame = |_| {
+            self.exec.tick(&mut self.realm, DT);
+            let mut notes = self.guest.notes.take();
+            notes.sort();
+            notes
+        };
+        (0..frames).map(frame).collect()
+    }
+}
+
+#[test]
+fn a_thawed_game_goes_on_frame_for_frame_as_the_one_that_was_frozen() {
+    at_each_worker_count(|workers| {
+        let mut game = Game::start(workers, Guest::new(), None);
+        game.play(17);
+        let frozen = game.exec.freeze(&mut game.realm, &game.jobs, LONG).unwrap();
+        let mut file = Vec::new();
+        frozen.save.write_to(&mut file).unwrap();
+        let expected = game.play(20);
+        assert!(expected.concat().contains(&100) && expected.concat().len() > 8, "{expected:?}");
+
+        let save = Save::read_from(&file[..], u64::MAX).unwrap();
+        assert_eq!(Game::start(8 - workers, Guest::new(), Some(save)).play(20), expected);
     });
 }
