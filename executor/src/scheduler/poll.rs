@@ -35,9 +35,11 @@ pub(super) fn run_next(thread: &ThreadContext) -> bool {
         return run_seeded(thread, dice);
     }
     let Some(picked) = pick(thread) else { return false };
-    let (lane, is_task) = (picked.0, matches!(picked.1, Popped::Task(_)));
+    // A local task may be `main`, whose end the caller must see before anything else is polled.
+    let is_plain = |ready: &Ready| ready.runnable.header().traits.is_plain();
+    let (lane, may_go_on) = (picked.0, matches!(&picked.1, Popped::Task(ready) if is_plain(ready)));
     run(thread, picked);
-    if is_task {
+    if may_go_on {
         run_streak(thread, lane);
     }
     true

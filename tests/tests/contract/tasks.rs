@@ -283,3 +283,26 @@ fn a_blocking_call_may_spawn_tasks() {
         assert_eq!(exec.finish(task).unwrap(), 7);
     });
 }
+
+#[test]
+fn block_on_polls_no_other_task_once_its_future_has_ended() {
+    watchdog(|| {
+        let (mut exec, polls) = (executor(0), Counter::new());
+        let counted = polls.clone();
+        exec.spawn(async move {
+            loop {
+                counted.bump();
+                yield_now().await;
+            }
+        });
+        for yields in 0..5 {
+            let at_the_end = exec.block_on(async {
+                for _ in 0..yields {
+                    yield_now().await;
+                }
+                polls.get()
+            });
+            assert_eq!(polls.get(), at_the_end);
+        }
+    });
+}
