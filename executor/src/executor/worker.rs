@@ -7,11 +7,12 @@
 use std::cell::RefCell;
 use std::fmt;
 use std::marker::PhantomData;
+use std::ptr;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
-use crate::context::{Core, Role, Seat, ThreadContext};
-use crate::platform::{Parker, PreciseTimers};
+use crate::context::{Core, Role, Seat, ThreadContext, running};
+use crate::platform::{Parker, PreciseTimers, defer};
 use crate::scheduler;
 use crate::task::Handle;
 
@@ -130,8 +131,8 @@ pub struct Shift {
 }
 
 impl Shift {
-    /// Runs the most urgent piece of work: a poll, a batch of steps or a share of a parallel call.
-    /// Returns `false` if there is none, or the worker has been released.
+    /// Runs the most urgent piece of work: a run of polls in one ring, a batch of steps or a share
+    /// of a parallel call. Returns `false` if there is none, or the worker has been released.
     ///
     /// # Panics
     ///
@@ -181,7 +182,13 @@ impl Shift {
     }
 
     /// Calls `body` as the worker, so that the tasks it spawns and wakes join the worker's queue.
+    ///
+    /// Turns are cheaper in here, because the shift keeps some work to itself from one to the next.
+    /// So `body` must not block between them, other than in [`wait`](Self::wait): a frame or a task
+    /// that has yielded would wait for it.
     pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
+        let is_nested = running(|outer| outer.is_some_and(|outer| ptr::eq(outer, &self.thread)));
+        let _leave = (!is_nested).then(|| defer(|| scheduler::settle(&self.thread)));
         self.thread.run(body)
     }
 

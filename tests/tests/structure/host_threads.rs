@@ -110,3 +110,25 @@ fn a_new_frame_rate_applies_to_the_next_call() {
     exec.advance(&mut (), Duration::from_millis(50));
     assert_eq!(exec.block_on(dt).unwrap(), Duration::from_millis(10));
 }
+
+#[test]
+fn a_shift_between_turns_holds_up_no_frame() {
+    watchdog(|| {
+        let (mut exec, worker) = with_one_worker();
+        let (task, shift) = (exec.spawn(next_frame()), worker.start_shift());
+        assert!(shift.run_next());
+        exec.tick(&mut (), Duration::from_millis(1));
+        assert!(task.is_finished());
+    });
+}
+
+#[test]
+fn a_shift_between_turns_keeps_no_task_to_itself() {
+    watchdog(|| {
+        let (mut exec, worker) = with_one_worker();
+        let (handle, shift) = (exec.handle(), worker.start_shift());
+        let task = thread::spawn(move || handle.spawn(yield_now())).join().unwrap();
+        assert!(shift.run_next());
+        exec.block_on(task).unwrap();
+    });
+}

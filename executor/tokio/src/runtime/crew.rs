@@ -114,9 +114,12 @@ fn work(handle: &Handle, worker: Worker) {
     let meter = handle.0.counters.meter(index);
     let turns = || {
         while !shift.is_over() {
-            if shift.run_next() {
-                meter.count_poll();
-            } else {
+            shift.enter(|| {
+                while !shift.is_over() && shift.run_next() {
+                    meter.count_poll();
+                }
+            });
+            if !shift.is_over() {
                 contain(|| call(&hooks.on_park));
                 meter.park();
                 shift.wait(|| {
