@@ -27,6 +27,14 @@ struct Run {
     nodes: Vec<Progress>,
 }
 
+impl Drop for Run {
+    /// A task's memory can be what frees the nodes' closures, and async-task would turn a panic in
+    /// their destructors into an abort.
+    fn drop(&mut self) {
+        discard(std::mem::take(&mut self.plan));
+    }
+}
+
 #[derive(Default)]
 struct Progress {
     /// The edges into the node that have not been decided. At zero its gate is open.

@@ -3,7 +3,7 @@ use std::rc::Rc;
 use std::task::Poll;
 
 use framebeat::prelude::*;
-use framebeat_tests::{DT, Drops, Log, PLANNED, panic_message, planned_panic};
+use framebeat_tests::{DT, Drive, Drops, Log, PLANNED, panic_message, planned_panic};
 
 use crate::support::{tick, with_executor};
 
@@ -281,5 +281,22 @@ fn shutdown_ends_a_long_chain_that_is_waiting() {
         tick(exec);
         assert!(exec.shutdown(&mut (), Duration::from_secs(30)).stuck.is_empty());
         assert!(run.is_finished() && log.events().is_empty());
+    });
+}
+
+#[test]
+fn a_destructor_that_panics_when_the_last_task_frees_the_graph_is_contained() {
+    with_executor(|exec| {
+        let (mut graph, drops) = (Graph::new(), Drops::new());
+        let probe = drops.panicking_probe();
+        graph.add("endless", move || {
+            let _captured = &probe;
+            pending()
+        });
+        let run = spawn(graph.run());
+        tick(exec);
+        drop(graph);
+        run.abort();
+        exec.step_until(|| drops.count() == 1);
     });
 }
