@@ -29,7 +29,9 @@ pub(super) fn pass_time(core: &Core, span: Duration) {
 /// With no frames, time passes with each poll, and jumps to the next timer when nothing is ready.
 pub(super) fn run_until(thread: &ThreadContext, is_done: &dyn Fn() -> bool) {
     let core = &thread.core;
-    let next_timer = || time::next_deadline(&core.wall);
+    // The clock stops where it saturates, and no later timer could fire after a jump to there.
+    let end_of_time = core.wall.instant(u64::MAX);
+    let next_timer = || time::next_deadline(&core.wall).filter(|&next| next < end_of_time);
     while !is_done() {
         if scheduler::spend(thread, Duration::ZERO, 1) > 0 {
             pass_time(core, POLL_COST);

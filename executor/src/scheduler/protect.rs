@@ -34,7 +34,8 @@ pub(super) fn is_measured(thread: &ThreadContext, lane: Lane, task: &Header) -> 
 #[inline(never)]
 pub(super) fn run_measured(thread: &ThreadContext, lane: Lane, ready: Ready) {
     let (core, task) = (&thread.core, ready.runnable.header());
-    if will_not_be_polled(core, task) {
+    // What is learned orders deadlines, so a deterministic run must learn nothing.
+    if will_not_be_polled(core, task) || core.settings.seed.is_some() {
         return run_task(thread, lane, ready);
     }
     let (now, is_background) = (core.wall.now(), Lanes::BACKGROUND.has(lane));

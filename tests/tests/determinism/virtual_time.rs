@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use framebeat::prelude::*;
-use framebeat_tests::{Drive, HOUR, ms, watchdog};
+use framebeat_tests::{Drive, HOUR, Log, ms, watchdog};
 
 use crate::scene::seeded;
 
@@ -138,5 +138,45 @@ fn a_deadline_is_missed_on_the_virtual_clock() {
         new_task().name("late").deadline(time::now() + ms(29)).spawn(wait_frames(3));
         let missed = (0..5).flat_map(|_| exec.step().missed_deadlines);
         assert_eq!(Vec::from_iter(missed.map(|m| (m.task, m.late))), [("late".into(), ms(1))]);
+    });
+}
+
+#[test]
+fn how_long_a_poll_really_took_does_not_order_deadlines() {
+    watchdog(|| {
+        let (mut exec, log) = (seeded(0), Log::new());
+        let _entered = exec.handle().enter();
+        let due_in = |name, span| new_task().name(name).deadline(time::now() + HOUR + span);
+        // The timer has queued it already when its frame comes, so the phase must fetch it.
+        let slow = due_in("slow", ms(0)).spawn(async {
+            next_frame().await;
+            futures::future::join(time::sleep(ms(1)), next_frame()).await;
+            std::thread::sleep(ms(20));
+        });
+        exec.steps(2);
+        assert!(slow.is_finished());
+
+        for (name, span) in [("slow", ms(1)), ("quick", ms(0))] {
+            let log = log.clone();
+            due_in(name, span).expected(ms(0)).spawn(async move { log.push(name) });
+        }
+        exec.step();
+        assert_eq!(log.take(), ["quick", "slow"]);
+    });
+}
+
+#[test]
+fn time_does_not_jump_to_a_timer_that_means_never() {
+    watchdog(|| {
+        let (answer, answered) = futures::channel::oneshot::channel();
+        seeded(0).block_on(async {
+            std::thread::spawn(|| {
+                // Nothing tells another thread that the executor has run out of work.
+                std::thread::sleep(ms(50));
+                answer.send(())
+            });
+            assert!(time::timeout(Duration::MAX, answered).await.is_ok());
+            time::sleep(ms(1)).await;
+        });
     });
 }
