@@ -7,9 +7,10 @@ use crate::options::Options;
 use crate::present::console::{self, Summary};
 use crate::present::{audio::Audio, frame_times::FrameTimes};
 use crate::sim::World;
+use crate::tape::Deck;
 use anyhow::{Context, Result, bail};
 use framebeat::prelude::*;
-use std::{cell::RefCell, rc::Rc, thread};
+use std::{cell::RefCell, rc::Rc, thread, time::Instant};
 
 const FRAME_RATE: u32 = 60;
 /// Rounded up, so that 60 frames reach a whole second.
@@ -21,54 +22,78 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 /// Plays a match, reporting on standard output. It takes over Ctrl-C, so call it only once.
 pub fn play(options: &Options) -> Result<()> {
     let times = Rc::new(RefCell::new(FrameTimes::default()));
-    let mut exec = build_executor(options, times.clone())?;
+    let mut deck = Deck::load(options)?;
+    let (seed, agents) = (deck.tape.seed, deck.tape.agents);
+    let mut exec = build_executor(options, agents, times.clone())?;
     let handle = exec.handle();
     ctrlc::set_handler(move || handle.request_shutdown()).context("cannot catch Ctrl-C")?;
 
-    let mut world = World::new(options.seed, options.agents);
+    let mut world = World::new(seed, agents);
     let controls = exec.main_module("controls", Controls::default());
-    let (game, audio, front_end) = {
+    let game = {
+        let (_executor, cue) = (exec.handle().enter(), deck.cue.clone());
+        let input = move |world: &_| cue.get().unwrap_or_else(|| controls.with(|c| c.input(world)));
+        Game::start(exec.world(), input)
+    };
+    // A thaw winds to its frame before there is anything to see or hear.
+    let first_frame = deck.first_frame();
+    deck.note(&world)?;
+    run_taped(&mut exec, &mut world, &game, &mut deck, false, |world| world.frame >= first_frame)?;
+    times.take();
+
+    let (audio, front_end) = {
         let handle = exec.handle();
         let _executor = handle.enter();
-        let game = Game::start(exec.world(), move |world| controls.with(|c| c.input(world)));
         console::start_commentary(exec.world(), &game.news);
         let audio = Audio::start(&handle, &game.news)?;
         let front_end = FrontEnd::start(&exec, &world, &game, controls, times.clone(), options)?;
-        (game, audio, front_end)
+        (audio, front_end)
     };
-    console::print_opening(options).context("cannot write the output")?;
+    console::print_opening(options, agents, seed).context("cannot write the output")?;
 
-    let is_over = |world: &World| match options.frames {
+    let last_frame = options.frames.or(deck.end_of_replay());
+    let is_over = |world: &World| match last_frame {
         Some(frames) => world.frame >= frames,
+        None if options.freeze_at.is_some_and(|frame| world.frame < frame) => false,
         // A person plays on until they quit.
         None => !world.outcomes.is_empty() && controls.try_with(|c| !c.is_manual).unwrap_or(true),
     };
-    if options.unpaced {
+    if deck.is_in_use() {
+        run_taped(&mut exec, &mut world, &game, &mut deck, !options.unpaced, is_over)?;
+        drop(game);
+    } else if options.unpaced {
         run_unpaced(&mut exec, &mut world, game, is_over);
     } else {
         run_paced(&mut exec, &mut world, game, is_over);
     }
 
-    let (interrupted, paced) = (!is_over(&world), !options.unpaced);
+    let (interrupted, paced) = (!is_over(&world), !options.unpaced && !deck.is_in_use());
     let times = times.borrow().clone();
     let report = exec.shutdown(&mut world, SHUTDOWN_GRACE);
+    // A match that failed is the one most worth its recording.
+    let written = deck.finish(&world);
     if let Some(failure) = report.failure {
         bail!("the game failed: {failure}");
     }
     if !report.stuck.is_empty() {
         bail!("still running after the shutdown: {}", report.stuck.join(", "));
     }
+    written?;
     front_end.finish()?;
     let summary = Summary { world: &world, interrupted, paced, times, audio: audio.meter() };
     summary.print().context("cannot write the output")
 }
 
-fn build_executor(options: &Options, times: Rc<RefCell<FrameTimes>>) -> Result<Executor<World>> {
+fn build_executor(
+    options: &Options,
+    agents: usize,
+    times: Rc<RefCell<FrameTimes>>,
+) -> Result<Executor<World>> {
     let mut builder = Executor::builder()
         .frame_rate(FRAME_RATE.into())
         .max_delta(MAX_DT)
         // The whole swarm is spawned in one phase.
-        .chain_limit(100_000 + options.agents)
+        .chain_limit(100_000 + agents)
         .shutdown_grace(SHUTDOWN_GRACE)
         .on_panic(PanicPolicy::Fail)
         .on_frame(move |report| times.borrow_mut().record(report));
@@ -106,14 +131,43 @@ fn run_unpaced(
 ) {
     let handle = exec.handle();
     while is_live(&handle) && !is_over(world) {
-        // A paused job would never catch up.
-        if game.lockstep.is_behind() && !game.tasks.is_paused() {
-            exec.pump(world);
-            thread::yield_now();
-        } else {
-            exec.tick(world, UNPACED_DT);
+        tick_in_lockstep(exec, world, &game);
+    }
+}
+
+/// Plays the frames that an unpaced run would, at any pace, so that a tape can repeat them.
+fn run_taped(
+    exec: &mut Executor<World>,
+    world: &mut World,
+    game: &Game,
+    deck: &mut Deck,
+    paced: bool,
+    is_over: impl Fn(&World) -> bool,
+) -> Result<()> {
+    let (handle, mut due) = (exec.handle(), Instant::now());
+    while is_live(&handle) && !is_over(world) {
+        if paced {
+            let now = Instant::now();
+            thread::sleep(due.saturating_duration_since(now));
+            due = due.max(now) + UNPACED_DT;
+        }
+        let frame = world.frame;
+        tick_in_lockstep(exec, world, game);
+        // No frame is played behind the pause menu.
+        if world.frame > frame {
+            deck.note(world)?;
         }
     }
+    Ok(())
+}
+
+fn tick_in_lockstep(exec: &mut Executor<World>, world: &mut World, game: &Game) {
+    // A paused job would never catch up.
+    while game.lockstep.is_behind() && !game.tasks.is_paused() {
+        exec.pump(world);
+        thread::yield_now();
+    }
+    exec.tick(world, UNPACED_DT);
 }
 
 fn is_live(handle: &Handle) -> bool {

@@ -5,6 +5,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`host`] | builds the executor and drives it, paced or flat out |
+//! | [`tape`] | saves, recordings and their replay |
 //! | [`front_end`] | starts the window, the view and the render module, if they are wanted |
 //! | [`view`] | culls the world and records draw commands, on many threads |
 //! | [`window`] | winit's events in, softbuffer's pixels out |
@@ -28,5 +29,6 @@ pub mod render;
 pub mod screenshot;
 pub mod script;
 pub mod sim;
+pub mod tape;
 pub mod view;
 pub mod window;

@@ -3,7 +3,7 @@
 use clap::{Parser, builder::RangedU64ValueParser};
 use std::path::PathBuf;
 
-const MAX_AGENTS: u64 = 1_000_000;
+pub(crate) const MAX_AGENTS: u64 = 1_000_000;
 
 /// A swarm shooter on framebeat, in which every bug is a task. An autopilot plays one short round:
 /// three waves and a boss. To take over, walk with W, A, S and D, and fire with the arrows or Space.
@@ -40,4 +40,24 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 20_000)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(0..=MAX_AGENTS))]
     pub agents: usize,
+
+    /// Save the match after this frame, and play on
+    #[arg(long, value_name = "FRAME", requires = "save")]
+    pub freeze_at: Option<u64>,
+
+    /// Where --freeze-at saves
+    #[arg(long, value_name = "FILE", requires = "freeze_at")]
+    pub save: Option<PathBuf>,
+
+    /// Go on from a save. It decides the seed and the agents; --frames counts from the match's start
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
+    pub thaw: Option<PathBuf>,
+
+    /// Record every frame's input and checksum
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+
+    /// Play a recording, and fail at the first frame that differs. It decides the seed and the agents
+    #[arg(long, value_name = "FILE")]
+    pub replay: Option<PathBuf>,
 }

@@ -8,8 +8,7 @@ use framebeat::prelude::*;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-pub fn print_opening(options: &Options) -> io::Result<()> {
-    let Options { agents, seed, .. } = options;
+pub fn print_opening(options: &Options, agents: usize, seed: u64) -> io::Result<()> {
     let pace = if options.unpaced { "unpaced" } else { "60 frames a second" };
     writeln!(io::stdout(), "arena: {agents} agents, seed {seed}, {pace}")
 }

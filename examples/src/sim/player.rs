@@ -2,7 +2,7 @@
 
 use super::{Bullet, Terrain, ease, unit_vector};
 use glam::Vec2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const SPEED: f32 = 10.0;
 const DASH_SPEED: f32 = 38.0;
@@ -11,7 +11,7 @@ const RELOAD: f32 = 0.06;
 const MERCY: f32 = 0.3;
 
 /// The controls, as they stand for one frame.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     /// Where to walk. Anything longer than 1 counts as 1.
     pub walk: Vec2,

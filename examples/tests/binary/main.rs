@@ -5,5 +5,6 @@ mod ending;
 mod flags;
 mod process;
 mod screenshot;
+mod tapes;
 #[cfg(target_os = "linux")]
 mod window;

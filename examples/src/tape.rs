@@ -1,0 +1,145 @@
+//! Saves and recordings. Both are a tape: how a match began, and the input of each frame since.
+//!
+//! The scripts are plain async code, which cannot be serialised. But the same inputs give the same
+//! world on any number of threads (see [`game`](crate::game)), so playing the tape brings every
+//! script back to the very await that it was at.
+
+use crate::options::{MAX_AGENTS, Options};
+use crate::sim::{Input, World};
+use anyhow::{Context, Result, ensure};
+use framebeat::durable::{Jobs, Save, SavedWorld};
+use framebeat::prelude::*;
+use serde::{Deserialize, Serialize};
+use std::thread::{self, JoinHandle};
+use std::{cell::Cell, path::Path, rc::Rc};
+
+#[derive(Serialize, Deserialize)]
+pub struct Tape {
+    pub seed: u64,
+    pub agents: usize,
+    /// Each frame's input, and the world's checksum after it.
+    pub frames: Vec<(Input, u64)>,
+}
+
+impl SavedWorld for Tape {
+    const KIND: &str = "arena";
+}
+
+/// The tape is the world of an executor with no jobs, which gives it the save format's checksums,
+/// versions and limits.
+fn archivist() -> Result<(Executor<Tape>, Jobs)> {
+    let exec = Executor::builder().workers(0).build()?;
+    let jobs = Jobs::builder(&exec).build();
+    Ok((exec, jobs))
+}
+
+impl Tape {
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            let (mut exec, jobs) = archivist()?;
+            let tape = exec.thaw(&jobs, &Save::read(path)?)?;
+            ensure!(tape.agents as u64 <= MAX_AGENTS, "it has more than {MAX_AGENTS} agents");
+            let is_sane = |input: &Input| (input.walk.abs() + input.aim.abs()).element_sum() < 1e6;
+            ensure!(
+                tape.frames.iter().all(|(input, _)| is_sane(input)),
+                "an input is out of range"
+            );
+            Ok(tape)
+        };
+        read().with_context(|| format!("cannot load {path:?}"))
+    }
+
+    /// Writes the tape as it is now, on another thread.
+    pub fn write(&mut self, path: &Path) -> Result<JoinHandle<Result<()>>> {
+        let (mut exec, jobs) = archivist()?;
+        let (save, path) = (exec.freeze(self, &jobs, Duration::ZERO)?.save, path.to_owned());
+        let write = move || save.write(&path).with_context(|| format!("cannot write {path:?}"));
+        Ok(thread::Builder::new().spawn(write)?)
+    }
+}
+
+/// Plays a tape, extends it, and writes it when the options say.
+pub struct Deck<'a> {
+    options: &'a Options,
+    pub tape: Tape,
+    /// The input of the frame that comes next, if the tape has it.
+    pub cue: Rc<Cell<Option<Input>>>,
+    saving: Option<JoinHandle<Result<()>>>,
+}
+
+impl<'a> Deck<'a> {
+    /// Loads the tape that the options name, or else a blank one.
+    pub fn load(options: &'a Options) -> Result<Self> {
+        let tape = match options.thaw.as_ref().or(options.replay.as_ref()) {
+            Some(path) => Tape::read(path)?,
+            None => Tape { seed: options.seed, agents: options.agents, frames: Vec::new() },
+        };
+        let deck = Self { options, tape, cue: Rc::default(), saving: None };
+        let first = deck.first_frame();
+        let last = options.frames.unwrap_or(u64::MAX);
+        ensure!(first <= last, "the save is at frame {first}, which is after --frames {last}");
+        if let (Some(frames), Some(end)) = (options.frames, deck.end_of_replay()) {
+            ensure!(frames <= end, "the recording ends at frame {end}, before --frames {frames}");
+        }
+        if let Some(frame) = options.freeze_at {
+            let last = last.min(deck.end_of_replay().unwrap_or(u64::MAX));
+            ensure!(frame >= first, "--freeze-at {frame} is before the save, at frame {first}");
+            ensure!(frame <= last, "--freeze-at {frame} is after the last frame, {last}");
+        }
+        Ok(deck)
+    }
+
+    /// Whether the match must be one that a tape can repeat.
+    pub fn is_in_use(&self) -> bool {
+        let Options { save, thaw, record, replay, .. } = self.options;
+        [save, thaw, record, replay].iter().any(|path| path.is_some())
+    }
+
+    /// The frame to wind to before anything is shown.
+    pub fn first_frame(&self) -> u64 {
+        if self.options.thaw.is_some() { self.tape.frames.len() as u64 } else { 0 }
+    }
+
+    pub fn end_of_replay(&self) -> Option<u64> {
+        self.options.replay.is_some().then_some(self.tape.frames.len() as u64)
+    }
+
+    /// Compares the latest frame with the tape, or else adds it. Then cues the next, and saves if it
+    /// is time to.
+    pub fn note(&mut self, world: &World) -> Result<()> {
+        let (frame, frames) = (world.frame, &mut self.tape.frames);
+        if let Some(index) = (frame as usize).checked_sub(1) {
+            let checksum = world.checksum();
+            if index == frames.len() {
+                frames.push((world.input, checksum));
+            }
+            ensure!(
+                frames[index].1 == checksum,
+                "the match diverges from its file at frame {frame}"
+            );
+        }
+        self.cue.set(frames.get(frame as usize).map(|&(input, _)| input));
+        if let Some(path) = &self.options.save
+            && self.options.freeze_at == Some(frame)
+        {
+            self.saving = Some(self.up_to(frame).write(path)?);
+        }
+        Ok(())
+    }
+
+    /// Writes the recording, and waits until the files are on disk.
+    pub fn finish(self, world: &World) -> Result<()> {
+        let record = |path| self.up_to(world.frame).write(path);
+        let recording = self.options.record.as_deref().map(record).transpose()?;
+        let is_unsaved = self.options.save.is_some() && self.saving.is_none();
+        let writes = self.saving.into_iter().chain(recording);
+        let outcomes = Vec::from_iter(writes.map(|write| write.join().expect("it does not panic")));
+        outcomes.into_iter().collect::<Result<()>>()?;
+        ensure!(!is_unsaved, "the match ended at frame {}, so nothing was saved", world.frame);
+        Ok(())
+    }
+
+    fn up_to(&self, frame: u64) -> Tape {
+        Tape { frames: self.tape.frames[..frame as usize].to_vec(), ..self.tape }
+    }
+}
