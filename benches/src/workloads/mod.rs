@@ -5,6 +5,7 @@ mod checkpoint;
 mod commands;
 mod cull;
 mod frame_step;
+mod freeze;
 mod game_server;
 mod join;
 mod locks;
@@ -42,6 +43,7 @@ pub fn all() -> Vec<Row> {
         join::rows,
         commands::rows,
         locks::rows,
+        freeze::rows,
         profiler::rows,
         #[cfg(feature = "script")]
         script::rows,
