@@ -71,18 +71,22 @@ impl View {
         });
 
         let handle = Handle::current();
-        while handle.state() == LifecycleState::Running {
+        loop {
             next_phase(Phase::Render).await;
             self.follow_news();
+            if handle.state() != LifecycleState::Running {
+                break;
+            }
             // A renderer that is two frames behind misses this one. The game never waits for it.
             if let Some(mut picture) = pipeline.try_acquire()? {
-                self.record(&mut picture);
+                self.hud.note_times(self.times.borrow().latest, picture.cost);
+                self.record(&mut picture.list);
                 picture.submit();
             }
         }
 
         let mut last = pipeline.acquire().await?;
-        self.record(&mut last);
+        self.record(&mut last.list);
         last.submit();
         Ok(pipeline.flush().await?)
     }
@@ -94,8 +98,7 @@ impl View {
         }
     }
 
-    fn record(&mut self, Picture { list, cost }: &mut Picture) {
-        self.hud.note_times(self.times.borrow().latest, *cost);
+    fn record(&mut self, list: &mut DrawList) {
         let (effects, hud, time) = (&self.effects, &self.hud, self.effects.now());
         let (menu, is_manual) = self.controls.with(|controls| (controls.menu, controls.is_manual));
 
