@@ -6,6 +6,7 @@ use crate::game::Game;
 use crate::options::Options;
 use crate::present::console::{self, Summary};
 use crate::present::{audio::Audio, frame_times::FrameTimes};
+use crate::profile_page::ProfilePage;
 use crate::sim::World;
 use crate::tape::Deck;
 use anyhow::{Context, Result, bail};
@@ -21,6 +22,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
 /// Plays a match, reporting on standard output. It takes over Ctrl-C, so call it only once.
 pub fn play(options: &Options) -> Result<()> {
+    let page = options.profile.as_deref().map(ProfilePage::reserve).transpose()?;
     let times = Rc::new(RefCell::new(FrameTimes::default()));
     let mut deck = Deck::load(options)?;
     let (seed, agents) = (deck.tape.seed, deck.tape.agents);
@@ -69,9 +71,12 @@ pub fn play(options: &Options) -> Result<()> {
 
     let (interrupted, paced) = (!is_over(&world), !options.unpaced && !deck.is_in_use());
     let times = times.borrow().clone();
+    // The shutdown is no part of the game.
+    exec.handle().set_profiling(false);
     let report = exec.shutdown(&mut world, SHUTDOWN_GRACE);
     // A match that failed is the one most worth its recording.
     let written = deck.finish(&world);
+    let saved = page.map_or(Ok(()), |page| page.save(&exec.handle().profile()));
     if let Some(failure) = report.failure {
         bail!("the game failed: {failure}");
     }
@@ -79,7 +84,7 @@ pub fn play(options: &Options) -> Result<()> {
         bail!("still running after the shutdown: {}", report.stuck.join(", "));
     }
     written?;
-    front_end.finish()?;
+    front_end.finish().and(saved)?;
     let summary = Summary { world: &world, interrupted, paced, times, audio: audio.meter() };
     summary.print().context("cannot write the output")
 }
@@ -95,6 +100,7 @@ fn build_executor(
         // The whole swarm is spawned in one phase.
         .chain_limit(100_000 + agents)
         .shutdown_grace(SHUTDOWN_GRACE)
+        .profile(options.profile.is_some())
         .on_panic(PanicPolicy::Fail)
         .on_frame(move |report| times.borrow_mut().record(report));
     if let Some(workers) = options.workers {

@@ -19,6 +19,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub screenshot: Option<PathBuf>,
 
+    /// Save a profile of the last 600 frames as an HTML page
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<PathBuf>,
+
     /// Run flat out, at 1/60 s of game time a frame. The checksum then depends on --seed, --agents
     /// and --frames alone, if no key is pressed
     #[arg(long)]

@@ -4,6 +4,7 @@ mod determinism;
 mod ending;
 mod flags;
 mod process;
+mod profile;
 mod screenshot;
 mod tapes;
 #[cfg(target_os = "linux")]
