@@ -173,14 +173,16 @@ mod riscv {
         let (entry, size) = (BASE + HEADERS, size_of_val(&CODE) as u64);
         let mut file = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
         // Each field is a value and its width in bytes.
-        let header = [(2, 2), (243, 2), (1, 4), (entry, 8), (64, 8), (0, 8), (0, 4)];
-        let table_sizes = [64, 56, 1, 64, 0, 0].map(|value| (value, 2));
+        let header = [(2, 2), (243, 2), (1, 4), (entry, 8), (64, 8), (HEADERS + size, 8), (0, 4)];
+        let table_sizes = [64, 56, 1, 64, 1, 0].map(|value| (value, 2));
         let segment =
             [(1, 4), (5, 4), (HEADERS, 8), (entry, 8), (entry, 8), (size, 8), (size, 8), (4, 8)];
         for (value, width) in header.into_iter().chain(table_sizes).chain(segment) {
             file.extend(&u64::to_le_bytes(value)[..width]);
         }
         file.extend(CODE.into_iter().flat_map(u32::to_le_bytes));
+        // libriscv insists on a table of sections. The null one will do, if it does not end the file.
+        file.extend([0; 128]);
         file
     }
 
