@@ -68,7 +68,7 @@ impl Snapshot {
                 continue;
             }
             match runs.last_mut() {
-                Some(run) if run.end() == start.into() => run.bytes.extend_from_slice(page),
+                Some(run) if run.end() == u64::from(start) => run.bytes.extend_from_slice(page),
                 _ => runs.push(Run { start, bytes: page.to_vec() }),
             }
         }
