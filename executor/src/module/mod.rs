@@ -2,6 +2,7 @@
 //! thread of their own.
 
 mod local;
+mod local_spawn;
 mod remote;
 mod state;
 mod thread;

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::context::{Core, Current, Entered, Scope, current, try_current};
+use futures::task::{FutureObj, Spawn, SpawnError};
+
+use crate::context::{Core, Current, Entered, Gate, Scope, current, try_current};
 use crate::policy::Headroom;
 
 use super::{JoinHandle, Spec, TaskBuilder};
@@ -93,6 +95,32 @@ impl Handle {
     #[track_caller]
     pub fn new_task(&self) -> TaskBuilder {
         TaskBuilder::on(Some(self.scope.clone()))
+    }
+}
+
+/// Spawns a detached task, as [`Handle::spawn`] does. It fails once the executor takes no more
+/// tasks, which is after the grace period of a shutdown.
+///
+/// ```
+/// use framebeat::prelude::*;
+/// use futures::task::{Spawn, SpawnExt};
+///
+/// fn library(spawner: &impl Spawn) -> futures::future::RemoteHandle<u32> {
+///     spawner.spawn_with_handle(async { 7 }).expect("the executor runs")
+/// }
+///
+/// let mut exec = Executor::new();
+/// assert_eq!(exec.block_on(library(&exec.handle())), 7);
+/// ```
+impl Spawn for Handle {
+    fn spawn_obj(&self, future: FutureObj<'static, ()>) -> Result<(), SpawnError> {
+        self.status()?;
+        self.spawn(future);
+        Ok(())
+    }
+
+    fn status(&self) -> Result<(), SpawnError> {
+        if self.core().gate().any(Gate::CLOSED) { Err(SpawnError::shutdown()) } else { Ok(()) }
     }
 }
 

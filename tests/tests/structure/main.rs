@@ -6,6 +6,7 @@ mod locks;
 mod ordered_queue;
 mod paused_waiters;
 mod signal;
+mod spawners;
 mod supervision;
 mod support;
 mod unordered_queue;
