@@ -15,8 +15,9 @@ use std::ops::BitOr;
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::platform::Instant;
 use crate::platform::atomic::AtomicU16;
 use crate::platform::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::priority::Priority;

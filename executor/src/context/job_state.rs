@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::panic::Location;
 use std::ptr::NonNull;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
+use crate::platform::Instant;
 use crate::platform::atomic::AtomicUsize;
 
 use super::JobPtr;

@@ -3,10 +3,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::time::Instant;
 
 use crate::platform::atomic::Ordering;
-use crate::platform::{Parker, defer};
+use crate::platform::{Instant, Parker, defer};
 use crate::protocol::{Credit, Dice, Lane, Lanes};
 
 use super::job_state::JobState;

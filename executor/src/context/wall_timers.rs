@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::platform::{Mutex, Thread, Unparker, later, nanos};
+use crate::platform::{Instant, Mutex, Thread, Unparker, later, nanos};
 use crate::protocol::TimerQueue;
 
 pub(crate) struct WallTimers {

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
 use crate::context::current;
 use crate::frame::{Frame, task_frame};
 use crate::group::GroupHandle;
+use crate::platform::Instant;
 use crate::priority::Priority;
 use crate::task::{JoinHandle, TaskBuilder};
 

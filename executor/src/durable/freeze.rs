@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{Gate, current};
 use crate::executor::Executor;
 use crate::frame::race;
 use crate::module::Local;
-use crate::platform::later;
+use crate::platform::{Instant, Parker, later};
 use crate::scheduler;
 use crate::task::yield_now;
 use crate::time::sleep_until;
@@ -195,7 +195,7 @@ impl<W: SavedWorld + 'static> Executor<W> {
                 return outcome;
             }
             if self.next_wake().is_none_or(|wake| wake > Instant::now()) {
-                std::thread::sleep(RECHECK);
+                Parker::default().park_until(Instant::now() + RECHECK);
             }
             self.pump(world);
         }

@@ -5,11 +5,10 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use crate::context::{Beat, Gate, Reading, Source, TaskRef, Traits};
 use crate::phase::Phase;
-use crate::platform::nanos;
+use crate::platform::{Instant, nanos};
 
 use super::census::{Census, LeftOut, is_live};
 use super::error::one_line;

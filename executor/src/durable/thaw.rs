@@ -4,13 +4,13 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{Beat, Reading, Source};
 use crate::executor::Executor;
 use crate::group::GroupHandle;
 use crate::phase::Phase;
-use crate::platform::later;
+use crate::platform::{Instant, later};
 use crate::priority::Priority;
 use crate::task::TaskBuilder;
 

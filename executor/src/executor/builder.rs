@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::context::{PanicPolicy, Settings};
 use crate::error::Error;
-use crate::platform::cores;
+use crate::platform::{HAS_THREADS, cores};
 
 use super::engine::{Engine, FrameHook, Timing};
 use super::{Executor, FrameReport, Worker};
@@ -271,6 +271,12 @@ impl<W: 'static> Builder<W> {
         };
         let Timing { frame_rate, fixed_step, max_delta, .. } = self.timing;
         let (workers, blocking) = (self.workers, self.settings.max_blocking_threads);
+        require(
+            "workers",
+            HAS_THREADS || workers == 0,
+            "0, and this platform has no threads",
+            &workers,
+        )?;
         require("workers", workers <= MAX_THREADS, "from 0 to 1024", &workers)?;
         check_frame_rate(frame_rate)?;
         require("fixed_step", !fixed_step.is_zero(), "above zero", &fixed_step)?;

@@ -1,12 +1,12 @@
 //! The part of an executor that does not depend on the world's type, and its ways of driving.
 
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::affinity::{PinError, pin_worker};
 use crate::context::{Core, Gate, Resident, Role, Scope, Seat, Settings, ThreadContext, running};
 use crate::error::Error;
-use crate::platform::{Parker, PreciseTimers, defer};
+use crate::platform::{Instant, Parker, PreciseTimers, defer};
 use crate::scheduler::{self, Phases};
 use crate::task::Handle;
 use crate::time;

@@ -13,11 +13,12 @@ mod shutdown;
 mod worker;
 
 use std::fmt;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::affinity::PinError;
 use crate::error::Error;
 use crate::module::{Local, remove_state};
+use crate::platform::{HAS_THREADS, Instant};
 use crate::task::{Handle, JoinHandle, TaskBuilder};
 
 pub use builder::Builder;
@@ -79,7 +80,7 @@ impl Executor<()> {
     ///
     /// # Panics
     ///
-    /// If `future` does, inside a task, and after shutdown.
+    /// If `future` does, inside a task, after shutdown, and in a browser if it would have to wait.
     #[track_caller]
     pub fn block_on<F: IntoFuture>(&mut self, future: F) -> F::Output {
         self.drive("block_on", &mut (), |engine| engine.block_on(future.into_future()))
@@ -131,9 +132,15 @@ impl<W: 'static> Executor<W> {
     ///
     /// # Panics
     ///
-    /// If `main` does, and inside a task.
+    /// If `main` does, inside a task, and in a browser.
     #[track_caller]
     pub fn run<F: IntoFuture>(&mut self, world: &mut W, main: F) -> Option<F::Output> {
+        if !HAS_THREADS {
+            panic!(
+                "`run` sleeps between frames, and this platform has no threads that can; \
+                 call `tick` from `requestAnimationFrame`"
+            );
+        }
         self.drive("run", world, |engine| engine.run(main.into_future()))
     }
 

@@ -4,9 +4,9 @@
 //! margin before the next one, and spins through that. The margin follows how late sleeps end on
 //! this machine.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::platform::SLEEP_GRAIN;
+use crate::platform::{Instant, SLEEP_GRAIN};
 
 /// The share of each period that the margin may take, which bounds the processor time of pacing.
 const MAX_MARGIN_SHARE: f64 = 0.012;

@@ -1,13 +1,13 @@
 //! Shutting down: the grace period, and then taking everything apart.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{Flags, Gate, ModuleEntry, Roster, Seat, TaskRef, ThreadContext};
 use crate::error::TaskPanic;
 use crate::module::{StateId, remove_state};
 use crate::platform::atomic::Ordering;
-use crate::platform::later;
+use crate::platform::{Instant, later};
 use crate::scheduler::{self, guarded};
 use crate::time;
 

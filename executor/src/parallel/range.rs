@@ -8,13 +8,12 @@
 
 use std::ops::Range;
 use std::panic::Location;
-use std::time::Instant;
 
 use crossbeam_utils::CachePadded;
 
 use crate::context::{Core, Current, Job, JobBody, current};
 use crate::platform::atomic::{AtomicU64, Ordering};
-use crate::platform::nanos;
+use crate::platform::{Instant, nanos};
 use crate::scheduler;
 
 use super::first_panic::FirstPanic;

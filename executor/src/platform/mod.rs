@@ -1,11 +1,14 @@
 //! Everything that depends on the operating system, the processor or loom.
 
 pub(crate) mod affinity;
+mod browser;
 mod prefetch;
 mod seam;
 mod sleep;
 mod unwind;
 
+pub(crate) use browser::HAS_THREADS;
+pub use browser::Instant;
 pub(crate) use prefetch::prefetch;
 pub(crate) use seam::{
     Mutex, MutexGuard, Thread, ThreadWaker, atomic, cores, mpsc, park_thread, spawn_thread,
@@ -14,7 +17,7 @@ pub(crate) use seam::{
 pub(crate) use sleep::{Parker, PreciseTimers, SLEEP_GRAIN, Spin, Unparker};
 pub(crate) use unwind::{Payload, catch, defer, discard};
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// `duration` in nanoseconds, saturating at 584 years.
 #[inline]

@@ -1,5 +1,6 @@
 //! The one place that chooses between std and loom, so that loom runs the real code.
 
+use std::io;
 use std::sync::{Arc, PoisonError};
 
 #[cfg(loom)]
@@ -9,6 +10,7 @@ use std::{sync, thread};
 
 use crate::error::Error;
 
+use super::HAS_THREADS;
 use super::affinity::unpinned;
 
 pub(crate) use sync::{MutexGuard, atomic, mpsc};
@@ -49,12 +51,18 @@ pub(crate) fn spawn_thread(
     name: &str,
     body: impl FnOnce() + Send + 'static,
 ) -> Result<Thread, Error> {
+    let refused = |cause| Error::Thread { name: name.into(), cause: Arc::new(cause) };
+    if !HAS_THREADS {
+        return Err(refused(io::Error::new(
+            io::ErrorKind::Unsupported,
+            "this platform has no threads",
+        )));
+    }
     // std panics on a NUL in a thread's name.
     let builder = thread::Builder::new().name(name.replace('\0', " "));
     #[cfg(loom)]
     let builder = builder.stack_size(1 << 16);
-    unpinned(|| builder.spawn(body))
-        .map_err(|cause| Error::Thread { name: name.into(), cause: Arc::new(cause) })
+    unpinned(|| builder.spawn(body)).map_err(refused)
 }
 
 /// How many threads of this process can run at once.

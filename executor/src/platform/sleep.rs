@@ -1,7 +1,9 @@
 //! Waiting: parking with a precise deadline, and spinning.
 
 use std::cell::RefCell;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use super::{HAS_THREADS, Instant};
 
 pub(crate) use parking::Unparker;
 
@@ -23,7 +25,16 @@ impl Parker {
         self.0.swap(&other.0);
     }
 
+    /// # Panics
+    ///
+    /// With no threads, where nothing could end the wait. Only `block_on` gets this far there.
     pub(crate) fn park(&self) {
+        if !HAS_THREADS {
+            panic!(
+                "`block_on` would have to wait, and this platform has no threads that can; \
+                 spawn the future, and call `tick` or `pump` from the host's loop"
+            );
+        }
         self.0.borrow().park();
     }
 
@@ -38,10 +49,18 @@ impl Parker {
         // slow to wake. A short last leg keeps both errors small.
         const LAST_LEG: Duration = Duration::from_micros(300);
 
+        // Only a grace period or a patience that the host asked for is waited out like this.
+        if !HAS_THREADS {
+            while Instant::now() < deadline {
+                std::hint::spin_loop();
+            }
+            return false;
+        }
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
             let leg = if cfg!(windows) {
                 if left <= WINDOWS_TICK {
+                    #[allow(clippy::disallowed_methods, reason = "Windows has threads")]
                     std::thread::sleep(left.min(WINDOWS_NAP));
                 }
                 left.saturating_sub(WINDOWS_TICK)

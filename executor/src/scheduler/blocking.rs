@@ -1,10 +1,10 @@
 //! The threads that run blocking closures. They start on demand, and end when they have idled.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{Core, Role, Runnable, Seat, ThreadContext};
-use crate::platform::Parker;
+use crate::platform::{HAS_THREADS, Instant, Parker};
 
 use super::poll::poll_queued;
 use super::route::cancel_in_place;
@@ -17,7 +17,7 @@ const IDLE_LIFE: Duration = Duration::from_secs(10);
 /// If the system refuses a thread and there is no other to run the closure.
 pub(super) fn submit(core: &Arc<Core>, runnable: Runnable) {
     let mut pool = core.blocking.lock();
-    if pool.closed {
+    if pool.closed || !HAS_THREADS {
         drop(pool);
         return cancel_in_place(runnable);
     }

@@ -1,9 +1,9 @@
 //! Deciding whether a long poll should give up its thread.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{Flags, Marks, Slice, TaskRef, ThreadContext};
-use crate::platform::later;
+use crate::platform::{Instant, later};
 use crate::protocol::{Lane, Lanes};
 
 use super::admission::needs_admission;

@@ -1,9 +1,9 @@
 //! The frame thread's loops outside the phases, and how it waits.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{Gate, Reach, ThreadContext};
-use crate::platform::{Spin, defer, later, nanos};
+use crate::platform::{Instant, Spin, defer, later, nanos};
 use crate::protocol::{Interest, Lanes};
 
 use super::pick::{Theft, look_elsewhere, pick};

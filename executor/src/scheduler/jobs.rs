@@ -1,11 +1,9 @@
 //! Offering parallel jobs to other threads, and helping with theirs.
 #![allow(unsafe_code)]
 
-use std::time::Instant;
-
 use crate::context::{Core, Current, Helping, Job, Origin, TaskRef, ThreadContext};
 use crate::platform::atomic::Ordering;
-use crate::platform::{Spin, ThreadWaker, park_thread};
+use crate::platform::{Instant, Spin, ThreadWaker, park_thread};
 use crate::priority::Priority;
 use crate::protocol::Lane;
 

@@ -1,14 +1,14 @@
 //! Running a phase on the frame thread: releasing its waiters, and waiting for its steps.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{
     Beat, Column, Core, DueTimers, Enlisted, Flags, Reach, Ready, Relay, Slot, ThreadContext, Work,
 };
 use crate::phase::Phase;
 use crate::platform::atomic::Ordering;
-use crate::platform::nanos;
+use crate::platform::{Instant, nanos};
 use crate::policy::{Demand, Forecaster, Outlook, Stage};
 use crate::protocol::Lanes;
 

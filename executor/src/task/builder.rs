@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{Current, Scope, Traits, current};
+use crate::platform::Instant;
 use crate::priority::Priority;
 
 use super::{JoinHandle, Spec};
@@ -63,7 +64,8 @@ pub fn spawn_local<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
 
 /// Runs a closure that blocks on a thread set aside for that, so that it holds up no worker.
 ///
-/// Once it has started, neither an abort nor a pause stops it.
+/// Once it has started, neither an abort nor a pause stops it. In a browser, which has no threads,
+/// the closure is dropped and the task fails as if it had panicked.
 ///
 /// # Panics
 ///

@@ -9,12 +9,15 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use crate::context::{TaskPtr, TaskRef, ThreadContext, running};
+use crate::context::{Place, TaskPtr, TaskRef, ThreadContext, running};
 use crate::error::TaskPanic;
-use crate::platform::{Payload, catch, discard};
+use crate::platform::{HAS_THREADS, Payload, catch, discard};
 use crate::scheduler::{self, Verdict};
 
 use super::JoinError;
+
+const NO_BLOCKING_THREAD: &str = "`spawn_blocking` cannot run, as this platform has no threads; \
+                                  use a background task that awaits `checkpoint`";
 
 /// Only async-task polls it, and always until it is ready, since a `Runnable` is never dropped and
 /// a pending task is kept by its scope. So the future is dropped exactly once, in [`Self::end`].
@@ -44,6 +47,10 @@ impl<F: Future> Harness<F> {
     ) -> Poll<Outcome<F::Output>> {
         let mut result = match polled {
             Some(result) => result.map_err(|payload| caught(task, payload)),
+            // A real panic would end the program there, as nothing unwinds.
+            None if !HAS_THREADS && task.traits.place() == Place::Blocking => {
+                Err(caught(task, Box::new(NO_BLOCKING_THREAD)))
+            }
             None => Err(JoinError::cancelled()),
         };
         // SAFETY: the caller's promise; it is dropped in place, as its pinning requires.

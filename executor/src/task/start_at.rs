@@ -2,10 +2,9 @@
 
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
-use std::time::Instant;
 
 use crate::context::{Core, Details, Flags, Follower, TaskPtr, TaskRef};
-use crate::platform::Mutex;
+use crate::platform::{Instant, Mutex};
 use crate::protocol::TimerKey;
 use crate::scheduler;
 use crate::time;

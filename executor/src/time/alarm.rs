@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Instant;
 
 use crate::context::{Core, WallTimers};
-use crate::platform::{Parker, PreciseTimers, spawn_thread};
+use crate::platform::{HAS_THREADS, Instant, Parker, PreciseTimers, spawn_thread};
 use crate::protocol::TimerKey;
 use crate::scheduler::guarded;
 
@@ -35,6 +34,8 @@ pub(crate) fn try_set_alarm(core: &Arc<Core>, deadline: Instant, waker: Waker) -
             state.alarm = deadline;
         }
         Some(_) => {}
+        // `tick` and `pump` fire the timers.
+        None if !HAS_THREADS => {}
         None => {
             let (core, parker) = (core.clone(), Parker::default());
             let unparker = parker.unparker();

@@ -3,11 +3,11 @@
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::stream::{FusedStream, Stream};
 
-use crate::platform::{later, nanos};
+use crate::platform::{Instant, later, nanos};
 
 use super::{Sleep, now, sleep, sleep_until};
 

@@ -17,6 +17,9 @@ mod interval;
 mod sleep;
 mod timeout;
 
+/// std's `Instant`, except in a browser, where that has no clock and this is `web-time`'s.
+#[doc(no_inline)]
+pub use crate::platform::Instant;
 pub(crate) use alarm::{fire_due, next_deadline, stop, try_set_alarm};
 pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use sleep::{Sleep, now, sleep, sleep_until};

@@ -4,10 +4,10 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::context::{Core, current, try_current};
-use crate::platform::later;
+use crate::platform::{Instant, later};
 use crate::protocol::TimerKey;
 
 use super::alarm;

@@ -2,11 +2,13 @@
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pin_project_lite::pin_project;
 
 use super::{Sleep, sleep, sleep_until};
+
+use crate::platform::Instant;
 
 /// Gives `future` `limit` of wall time, counted from this call. The future wins a tie.
 ///

@@ -4,11 +4,10 @@
 //! deadline. Both do so under the lock, so a report misses no task that has ended.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use crate::context::{Core, Flags, TaskRef};
 use crate::error::MissedDeadline;
-use crate::platform::Mutex;
+use crate::platform::{Instant, Mutex};
 
 /// By deadline and address.
 #[derive(Default)]
