@@ -96,8 +96,8 @@ impl<C> Script<C> {
         let program = &function.program;
         self.attach(program)?;
         if let Some(timers) = self.busy_timers() {
-            let now = nanos(game_time());
-            while let Ok(tick) = timers.take_due(now) {
+            let called_at = nanos(game_time());
+            while let Ok(tick) = timers.take_due(called_at) {
                 self.run_timer(program, tick, context).await?;
             }
         }

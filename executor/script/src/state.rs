@@ -38,7 +38,17 @@ impl<C> State<C> {
 
     #[inline]
     pub(crate) fn charge_host_call(&mut self, bytes: u64) -> Result<(), Trap> {
-        match self.host_calls_left.checked_sub(1 + bytes / BYTES_PER_CALL) {
+        self.charge(1 + bytes / BYTES_PER_CALL)
+    }
+
+    /// For a call that has been charged before its bytes were known.
+    pub(crate) fn charge_bytes(&mut self, bytes: u64) -> Result<(), Trap> {
+        self.charge(bytes / BYTES_PER_CALL)
+    }
+
+    #[inline]
+    fn charge(&mut self, calls: u64) -> Result<(), Trap> {
+        match self.host_calls_left.checked_sub(calls) {
             Some(left) => self.host_calls_left = left,
             None => return Err(Trap::HostCalls),
         }

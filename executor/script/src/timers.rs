@@ -190,14 +190,16 @@ impl Timers {
         }
     }
 
-    /// The earliest timer if it is due by `now`, or else the time until it is.
-    pub(crate) fn take_due(&self, now: u64) -> Result<Tick, Option<Duration>> {
+    /// The earliest timer if it is due and its moment is not past `latest`, or else the time until
+    /// it is due. It reads the clock itself, since a stale reading would pass for another clock's.
+    pub(crate) fn take_due(&self, latest: u64) -> Result<Tick, Option<Duration>> {
+        let now = nanos(game_time());
         let mut table = self.lock();
         table.is_replaced = false;
         table.advance(now);
         let Some((Due::At(moment), id)) = table.first() else { return Err(None) };
-        if moment > now {
-            return Err(Some(Duration::from_nanos(moment - now)));
+        if moment > now.min(latest) {
+            return Err(Some(Duration::from_nanos(moment.saturating_sub(now))));
         }
         let timer = table.remove(id).expect("both maps hold each timer");
         match timer.period {
@@ -213,7 +215,7 @@ impl Timers {
     /// Only one task at a time may await it. Dropping it loses no timer.
     pub(crate) async fn next_due(&self) -> Tick {
         loop {
-            match self.take_due(nanos(game_time())) {
+            match self.take_due(u64::MAX) {
                 Ok(tick) => return tick,
                 Err(Some(delay)) => _ = race(wait(delay), self.newly_set()).await,
                 Err(None) => self.newly_set().await,

@@ -53,10 +53,10 @@ pub(super) fn define<C>(imports: &mut Imports<C>, print: Print<C>) {
 
     imports.define(MODULE, "fd_write", move |caller, params: (u32, u32, u32, u32)| {
         let (descriptor, buffers, count, written) = params;
-        with_memory(caller, |memory, context| {
+        let mut total = 0;
+        let code = with_memory(caller, |memory, context| {
             check_is_output(descriptor)?;
             let buffers = read(memory, buffers, (count as usize).min(MAX_BUFFERS) * 8)?;
-            let mut total = 0;
             for buffer in buffers.as_chunks::<8>().0 {
                 let [address, length] = bytemuck::cast::<_, [u32; 2]>(*buffer);
                 let length = (length as usize).min(MAX_WRITE - total);
@@ -66,7 +66,8 @@ pub(super) fn define<C>(imports: &mut Imports<C>, print: Print<C>) {
                 }
             }
             write(memory, written, &(total as u32).to_le_bytes())
-        })
+        })?;
+        caller.data_mut().charge_bytes(total as u64).map(|()| code)
     });
 }
 

@@ -127,3 +127,17 @@ fn wasi_offers_printing_and_nothing_else() {
     let exit = program.callback::<i32, ()>("exit").unwrap();
     assert!(matches!(trap(exit.call(&printed, 3)), Trap::Exit(3)));
 }
+
+#[test]
+fn what_is_printed_counts_by_its_bytes() {
+    let module = r#"(module
+        (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+        (memory 1)
+        (func (export "print") (param i32) (result i32)
+          (i32.store (i32.const 4) (local.get 0))
+          (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8))))"#;
+    let program = load_with(Limits::default().host_calls(3), module).unwrap();
+    let print = program.callback::<u32, i32>("print").unwrap();
+    assert_eq!(print.call(&Notes::default(), 3071).unwrap(), 0);
+    assert!(matches!(trap(print.call(&Notes::default(), 3072)), Trap::HostCalls));
+}

@@ -1,8 +1,11 @@
 //! Timers of plain calls and of scripts.
 
+use std::pin::pin;
+
 use framebeat::prelude::*;
 use framebeat_script::{Limits, Script, Trap};
 use framebeat_tests::{Drive, at_each_worker_count, executor, ms, on_each_executor, watchdog};
+use futures::future::poll_immediate;
 
 use crate::support::*;
 
@@ -195,5 +198,36 @@ fn ticks_more_than_a_second_overdue_are_skipped() {
         exec.advance(&mut (), ms(10_050));
         exec.block_on(guest.run::<i64>(&mut script, "count", ())).unwrap();
         assert_eq!(guest.notes.len(), 11, "the first, and those of the last second");
+    });
+}
+
+#[test]
+fn frames_that_pass_while_a_call_runs_its_timers_bring_no_other_forward() {
+    watchdog(|| {
+        let builder = Executor::builder().deterministic(0).frame_rate(100.0);
+        let mut exec = builder.slice(Duration::from_micros(50)).build().unwrap();
+        let (guest, mut script) = (Guest::shared(), Script::new());
+        let main = async move {
+            for timer in
+                [(1000 * MS, then::NOTHING, 7i64), (0, then::SPIN, 0), (0, then::SET_AGAIN, 0)]
+            {
+                guest.run::<u64>(&mut script, "after", timer).await.unwrap();
+            }
+            next_frame().await;
+            {
+                // Each time that it is preempted it loses a frame, as it may in a background ring.
+                let mut call = pin!(guest.run::<i64>(&mut script, "count", ()));
+                while poll_immediate(&mut call).await.is_none() {
+                    next_frame().await;
+                }
+            }
+            assert!((ms(40)..ms(900)).contains(&game_time()), "{:?}", game_time());
+            for (moment, has_run) in [(990, false), (1030, true)] {
+                wait(ms(moment) - game_time()).await;
+                guest.run::<i64>(&mut script, "count", ()).await.unwrap();
+                assert_eq!(guest.notes.take().contains(&7), has_run, "at {moment} ms");
+            }
+        };
+        exec.run(&mut (), main).unwrap();
     });
 }
