@@ -35,6 +35,8 @@ struct Member {
     task: Arc<LocalTask>,
     /// Absent during its poll.
     future: Option<Pin<Box<dyn Future<Output = ()>>>>,
+    /// Its key was popped during its poll, because it ran its own set.
+    is_passed_over: bool,
 }
 
 #[derive(Default)]
@@ -50,7 +52,8 @@ impl Tasks {
         let task = LocalTask::new(self.members.borrow().vacant_key(), self.woken.clone());
         let future = Box::pin(Harness::new(future, outcome.clone(), Home::LocalSet(task.clone())));
         if !self.is_closed.get() {
-            self.members.borrow_mut().insert(Member { task: task.clone(), future: Some(future) });
+            let member = Member { task: task.clone(), future: Some(future), is_passed_over: false };
+            self.members.borrow_mut().insert(member);
             Waker::from(task.clone()).wake();
         }
         JoinHandle::local(outcome, task)
@@ -67,13 +70,20 @@ impl Tasks {
     fn run(&self, key: usize) {
         let mut members = self.members.borrow_mut();
         let Some(member) = members.get_mut(key) else { return };
+        member.is_passed_over = member.future.is_none();
         let Some(mut future) = member.future.take_if(|_| member.task.take_wake()) else { return };
         let (is_aborted, waker) = (member.task.is_aborted(), Waker::from(member.task.clone()));
         drop(members);
         if is_aborted || future.as_mut().poll(&mut Context::from_waker(&waker)).is_ready() {
             self.members.borrow_mut().remove(key);
-        } else {
-            self.members.borrow_mut()[key].future = Some(future);
+            return;
+        }
+        let mut members = self.members.borrow_mut();
+        members[key].future = Some(future);
+        let is_passed_over = members[key].is_passed_over;
+        drop(members);
+        if is_passed_over {
+            self.woken.push(key);
         }
     }
 }

@@ -5,5 +5,6 @@ mod blocking;
 mod budget;
 mod libraries;
 mod lifetime;
+mod local_sets;
 mod paused_time;
 mod support;
