@@ -11,7 +11,7 @@ use crate::module::Local;
 use crate::platform::{Instant, Parker, later};
 use crate::scheduler;
 use crate::task::yield_now;
-use crate::time::sleep_until;
+use crate::time::{self, sleep_until};
 
 use super::census::Census;
 use super::gate::Closure;
@@ -83,12 +83,13 @@ impl Jobs {
     ) -> impl Future<Output = Result<Frozen, SaveError>> + use<W> {
         let jobs = self.clone();
         async move {
-            let give_up_at = later(Instant::now(), patience);
+            // The clock of `sleep_until`, which is virtual in a deterministic run.
+            let give_up_at = later(time::now(), patience);
             let _draining = jobs.close(Closure::Draining);
             loop {
                 let caller = jobs.between_frames().await;
                 let emptied = jobs.0.gate.listen();
-                let is_late = Instant::now() >= give_up_at;
+                let is_late = time::now() >= give_up_at;
                 if let Some(outcome) = world.with(|world| jobs.try_freeze(world, caller, is_late)) {
                     return outcome;
                 }
@@ -143,6 +144,9 @@ impl Jobs {
         caller: Option<usize>,
         is_late: bool,
     ) -> Option<Result<Frozen, SaveError>> {
+        if let Err(stopped) = self.refuse_if_stopped() {
+            return Some(Err(stopped));
+        }
         let shut = self.close(Closure::Shut);
         let outcome = if shut.was_empty {
             snapshot::take(self, world, caller).map(|(save, left_out)| Frozen { save, left_out })
@@ -151,7 +155,7 @@ impl Jobs {
             let jobs = is_late.then(|| self.stepping()).filter(|jobs| !jobs.is_empty())?;
             Err(SaveError::Busy { jobs })
         };
-        // Afterwards, since another thread can fail the executor, and so empty it, at any moment.
+        // Again, since another thread can fail the executor, and so empty it, at any moment.
         Some(self.refuse_if_stopped().and(outcome))
     }
 

@@ -31,7 +31,7 @@ pub(super) fn take<W: SavedWorld>(
 
     let census = Census::take(core, caller);
     let mut groups = GroupTable::new(jobs, &census);
-    let (mut others, mut job_count, now) = (Vec::new(), 0, Instant::now());
+    let (mut others, mut job_count, now) = (Vec::new(), 0, core.wall.shown());
     let mut tasks = census.tasks.iter();
     for (scope, entry) in census.scopes.iter().enumerate() {
         for task in tasks.by_ref().take(entry.task_count).filter(|task| is_live(task)) {

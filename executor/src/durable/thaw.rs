@@ -10,7 +10,7 @@ use crate::context::{Beat, Reading, Source};
 use crate::executor::Executor;
 use crate::group::GroupHandle;
 use crate::phase::Phase;
-use crate::platform::{Instant, later};
+use crate::platform::later;
 use crate::priority::Priority;
 use crate::task::TaskBuilder;
 
@@ -55,6 +55,7 @@ impl<W: SavedWorld + 'static> Executor<W> {
 
         let _shut = jobs.close(Closure::Shut);
         let Head { time, groups, .. } = &save.head;
+        self.handle().resume();
         self.start_from(beat(time));
         let handles = make_groups(jobs, groups, reading(time.game));
         let mut plans = plan(jobs, revived, &handles).peekable();
@@ -180,7 +181,7 @@ fn plan<'a>(
     };
     let identities = Vec::from_iter(revived.iter().map(identify));
 
-    let now = Instant::now();
+    let now = jobs.0.executor.core().wall.shown();
     revived.into_iter().zip(identities).map(
         move |(Revived { saved, kind, mut state }, identity)| {
             let extras = saved.extras.map(|extras| *extras).unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::mpsc::channel;
 use std::sync::{Arc, Mutex};
 
 use framebeat::durable::{Job, Jobs, Next, SaveError, Step};
@@ -11,7 +12,7 @@ use futures::FutureExt;
 use futures::channel::oneshot;
 use serde::{Deserialize, Serialize};
 
-use crate::probe::{awaiting, doing, probe, save};
+use crate::probe::{awaiting, deterministic, doing, probe, save};
 
 #[test]
 fn a_step_that_outlasts_the_patience_fails_the_freeze_by_name_and_harms_nothing() {
@@ -309,5 +310,43 @@ fn misuse_panics_and_names_the_fix() {
         assert!(
             panic_message(|| exec.freeze(&mut (), &foreign, LONG)).contains("another executor")
         );
+    });
+}
+
+#[test]
+fn an_executor_that_has_ended_waits_for_no_step() {
+    watchdog(|| {
+        let ((begin, begun), (release, released)) = (channel(), channel::<()>());
+        let released = Mutex::new(released);
+        let (mut exec, jobs) = doing(1, move |_, _| {
+            begin.send(()).unwrap();
+            let _ = released.lock().unwrap().recv();
+            Next::Done
+        });
+        jobs.new_job().priority(Priority::Low).spawn(probe(0));
+        begun.recv().unwrap();
+        assert_eq!(exec.shutdown(&mut (), Duration::ZERO).stuck, ["probe"]);
+        assert!(matches!(exec.freeze(&mut (), &jobs, HOUR), Err(SaveError::Stopped)));
+        drop(release);
+    });
+}
+
+#[test]
+fn in_a_deterministic_run_a_tasks_patience_is_virtual_time() {
+    watchdog(|| {
+        let (mut exec, jobs) = deterministic(|_, _| {
+            Box::pin(async {
+                wait_frames(5).await;
+                Next::Wait(HOUR)
+            })
+        });
+        exec.tick(&mut (), HOUR);
+        jobs.spawn(probe(0));
+        exec.tick(&mut (), ms(100));
+        let impatient = exec.spawn_local(jobs.freeze(exec.world(), ms(150)));
+        let patient = exec.spawn_local(jobs.freeze(exec.world(), ms(1000)));
+        (0..7).for_each(|_| drop(exec.tick(&mut (), ms(100))));
+        assert!(matches!(outcome(impatient).unwrap(), Err(SaveError::Busy { .. })));
+        assert_eq!(outcome(patient).unwrap().unwrap().save.frame(), 6);
     });
 }

@@ -54,3 +54,9 @@ pub fn doing(
 pub fn save(exec: &mut Executor, jobs: &Jobs) -> Save {
     exec.freeze(&mut (), jobs, LONG).unwrap().save
 }
+
+pub fn deterministic(step: fn(&Probe, &Step) -> Stepping) -> (Executor, Jobs) {
+    let exec = Executor::builder().deterministic(0).build().unwrap();
+    let jobs = Jobs::builder(&exec).kind::<Probe>(Arc::new(step)).build();
+    (exec, jobs)
+}

@@ -10,7 +10,7 @@ use framebeat::prelude::*;
 use framebeat_tests::*;
 use serde::{Deserialize, Serialize};
 
-use crate::probe::{doing, probe, save};
+use crate::probe::{deterministic, doing, probe, save};
 
 /// An executor whose probes do `first`, and then report their id and frame and end.
 fn reporting(
@@ -291,5 +291,40 @@ fn an_executor_that_is_in_use_is_refused() {
         assert!(refusal(&|exec, _| drop(exec.spawn(next_frame()))).contains("thawing.rs"));
         assert!(refusal(&|_, jobs| drop(jobs.spawn(Coin::<1> { worth: 1 }))).contains(r#""coin""#));
         assert!(refusal(&|_, jobs| drop(jobs.group("menu"))).contains(r#"the group "menu""#));
+    });
+}
+
+#[test]
+fn in_a_deterministic_run_what_is_left_to_a_deadline_is_virtual_time() {
+    watchdog(|| {
+        let start = || deterministic(|_, _| Box::pin(async { Next::Frame }));
+        let (mut exec, jobs) = start();
+        exec.tick(&mut (), HOUR);
+        let now = exec.block_on(async { time::now() });
+        jobs.new_job().deadline(now + ms(100)).spawn(probe(0));
+        let saved = save(&mut exec, &jobs);
+
+        let (mut exec, jobs) = start();
+        exec.thaw(&jobs, &saved).unwrap();
+        assert_eq!(exec.tick(&mut (), ms(99)).missed_deadlines.len(), 0);
+        assert_eq!(exec.tick(&mut (), ms(2)).missed_deadlines.len(), 1);
+    });
+}
+
+#[test]
+fn a_game_that_was_running_runs_on_in_an_executor_that_was_paused() {
+    at_each_worker_count(|workers| {
+        let start =
+            || doing(workers, |job, _| if job.steps == 0 { Next::Frames(2) } else { Next::Done });
+        let (mut exec, jobs) = start();
+        jobs.spawn(probe(0));
+        exec.step();
+        let saved = save(&mut exec, &jobs);
+
+        let (mut exec, jobs) = start();
+        exec.handle().pause();
+        exec.thaw(&jobs, &saved).unwrap();
+        exec.step();
+        assert_eq!(save(&mut exec, &jobs).job_count(), 0);
     });
 }
