@@ -26,7 +26,7 @@ pub mod host;
 pub mod options;
 pub mod present;
 pub mod profile_page;
-mod render;
+pub mod render;
 pub mod screenshot;
 pub mod script;
 pub mod sim;

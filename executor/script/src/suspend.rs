@@ -12,9 +12,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use framebeat::{Either, checkpoint, next_frame, race, wait};
+use framebeat::{Either, checkpoint, next_frame, race, time, wait};
 
 use crate::timers::{Tick, Timers};
+
+/// The most checkpoints that the executor lets pass without reading its clock.
+const CHECKPOINTS_PER_LOOK: u128 = 32;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Sleep {
@@ -68,6 +71,7 @@ pub(crate) async fn drive<T>(
     timers: &Timers,
 ) -> T {
     let (mut guest, mut sleeping) = (pin!(guest), pin!(None));
+    let mut last_offer = time::now();
     loop {
         let state = guest.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         timers.start_delays();
@@ -75,7 +79,13 @@ pub(crate) async fn drive<T>(
             return output;
         }
         let Some(Letter::Request(sleep)) = mailbox.slot().take() else {
-            checkpoint().await;
+            // Quick checkpoints share a look at the clock, which a guest could exploit by following
+            // cheap calls with slow ones. So it passes one for each microsecond that it took.
+            let now = time::now();
+            let took = now - std::mem::replace(&mut last_offer, now);
+            for _ in 0..took.as_micros().clamp(1, CHECKPOINTS_PER_LOOK) {
+                checkpoint().await;
+            }
             continue;
         };
         if sleeping.is_none() {

@@ -159,6 +159,6 @@ fn items_of_no_size_are_counted() {
         exec.block_on(async {
             parallel::for_each_mut(&mut [(); 5000], |index, ()| _ = sum.fetch_add(index, Relaxed));
         });
-        assert_eq!(sum.into_inner(), (0..5000).sum());
+        assert_eq!(sum.into_inner(), (0..5000).sum::<usize>());
     });
 }

@@ -122,7 +122,7 @@ fn a_panic_in_a_draw_ends_the_wait_and_spares_the_module() {
             }
             assert_eq!(pipeline.try_acquire().unwrap_err(), error);
             assert_eq!(pipeline.flush().await.unwrap_err(), error);
-            assert_eq!(shown(&screen).await, []);
+            assert_eq!(shown(&screen).await, [0; 0]);
         });
         assert_eq!(exec.step().panics.len(), 1);
     });

@@ -22,7 +22,7 @@ fn a_script_steps_once_a_frame_on_its_groups_clock() {
         assert_eq!(guest.notes.take(), [10 * MS; 2]);
         group.pause();
         exec.steps(3);
-        assert_eq!(guest.notes.take(), []);
+        assert_eq!(guest.notes.take(), [0; 0]);
         group.set_time_scale(0.5);
         group.resume();
         finish(&mut exec, task).unwrap();

@@ -41,7 +41,7 @@ fn timers_bring_their_captures_back_on_time_and_in_order() {
             [(); 2].map(|()| guest.call::<bool>("cancel", periodic).unwrap()),
             [true, false]
         );
-        assert_eq!(frames(&mut exec, &guest), [[], [], []]);
+        assert_eq!(frames(&mut exec, &guest), [[0; 0]; 3]);
         assert_eq!(guest.program.pending_timers(), 0);
     });
 }
