@@ -6,6 +6,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use crate::context::{Core, Flags, Header, ModuleEntry, Pace, Place, Scope, TaskRef};
+use crate::platform::prefetch;
 use crate::scheduler;
 
 use super::Jobs;
@@ -27,7 +28,8 @@ pub(super) struct ScopeEntry {
     /// An index into the same list, and a lower one.
     pub(super) parent: Option<usize>,
     pub(super) own_pace: Pace,
-    pub(super) task_count: usize,
+    /// Where its tasks end in the census's list.
+    pub(super) tasks_end: usize,
 }
 
 pub(super) struct Census {
@@ -49,6 +51,7 @@ pub(super) struct Census {
 impl Census {
     pub(super) fn take(core: &Core, caller: Option<usize>) -> Self {
         const CANCELLED: usize = usize::MAX;
+        const PREFETCH_DISTANCE: usize = 16;
         let newcomers = find_newcomers(core);
         let (mut scopes, mut tasks, mut cancelled) = (Vec::new(), Vec::new(), Vec::new());
         let mut places = HashMap::new();
@@ -63,7 +66,11 @@ impl Census {
         let mut hold = |task: &TaskRef| line_up(Standing::Held, task.ptr().addr(), task);
         core.held.lock().iter().for_each(&mut hold);
         Scope::walk(core.root_scopes(), None, |scope, state, parent| {
-            let members = state.tasks.iter().map(|(_, task)| task.clone());
+            let mut ahead = state.tasks.iter().skip(PREFETCH_DISTANCE);
+            let members = state.tasks.iter().map(|(_, task)| {
+                ahead.next().inspect(|(_, next)| prefetch(next.ptr().as_ptr().cast::<u8>()));
+                task.clone()
+            });
             if state.cancelled || parent == Some(CANCELLED) {
                 cancelled.extend(members);
                 return Some(Some(CANCELLED));
@@ -71,8 +78,8 @@ impl Census {
             state.held.iter().for_each(&mut hold);
             tasks.reserve(state.tasks.len());
             tasks.extend(members);
-            let (own_pace, task_count) = (state.own_pace, state.tasks.len());
-            scopes.push(ScopeEntry { scope: scope.clone(), parent, own_pace, task_count });
+            let (own_pace, tasks_end) = (state.own_pace, tasks.len());
+            scopes.push(ScopeEntry { scope: scope.clone(), parent, own_pace, tasks_end });
             Some(Some(scopes.len() - 1))
         });
         Self { scopes, tasks, cancelled, places, newcomers, caller }

@@ -1,14 +1,16 @@
 //! Turning jobs that are at rest, their groups and the clocks into a [`Save`].
 //!
-//! This is what holds the game, so it does no more than encode each job once. Sorting is left to the
-//! thaw, and the checksum to the write.
+//! This is what holds the game, so it does no more than encode each job once, on every thread.
+//! Sorting is left to the thaw, and the checksum to the write.
 
 use std::collections::HashMap;
+use std::ptr;
 use std::sync::Arc;
 
 use crate::context::{Beat, Gate, Reading, Source, TaskRef, Traits};
+use crate::parallel;
 use crate::phase::Phase;
-use crate::platform::{Instant, nanos};
+use crate::platform::{Instant, nanos, prefetch};
 
 use super::census::{Census, LeftOut, is_live};
 use super::error::one_line;
@@ -24,36 +26,23 @@ pub(super) fn take<W: SavedWorld>(
 ) -> Result<(Save, Vec<LeftOut>), SaveError> {
     const { assert!(W::KIND.len() <= MAX_KIND_NAME, "a world's `KIND` has up to 255 bytes") };
     let (core, kinds) = (jobs.0.executor.core(), &jobs.0.kinds);
-    let unsavable =
-        |kind: &str, why| SaveError::Unsavable { kind: kind.into(), reason: one_line(why) };
     let mut states = Vec::new();
     encode(world, &mut states).map_err(|why| unsavable(W::KIND, why))?;
 
     let census = Census::take(core, caller);
-    let mut groups = GroupTable::new(jobs, &census);
-    let (mut others, mut job_count, now) = (Vec::new(), 0, core.wall.shown());
-    let mut tasks = census.tasks.iter();
-    for (scope, entry) in census.scopes.iter().enumerate() {
-        for task in tasks.by_ref().take(entry.task_count).filter(|task| is_live(task)) {
-            let Some((kind, cell)) = jobs.cell_of(task) else {
-                others.push(task);
-                continue;
-            };
-            let (identity, name) = (cell.identity(), kinds[kind].name);
-            let saved = cell.save(&mut states, &mut |until, ticket, out| {
-                let group = task.traits.any(Traits::GROUPED).then(|| groups.index_of(scope));
-                let (ring, (wait, amount)) = (task.ring.rank() as u8, until.to_pair());
-                let extras = extras(task, identity, name, now);
-                let (standing, ticket) = census.place_of(task, ticket);
-                let (serial, standing) = (identity.serial, standing as u8);
-                job_count += 1;
-                encode(
-                    &Record(kind, serial, standing, ticket, ring, group, wait, amount, extras),
-                    out,
-                )
-            });
-            saved.map_err(|why| unsavable(name, why))?;
-        }
+    let groups = GroupTable::new(jobs, &census);
+    let (now, mut pieces) = (core.wall.shown(), Piece::cut(&census.tasks));
+    let _entered = jobs.0.executor.enter();
+    parallel::for_each_mut(&mut pieces, |_, piece| {
+        piece.outcome = piece.encode(jobs, &census, &groups, now);
+    });
+    states.reserve(pieces.iter().map(|piece| piece.bytes.len()).sum());
+    let (mut others, mut job_count) = (Vec::new(), 0);
+    for piece in pieces {
+        piece.outcome?;
+        states.extend(piece.bytes);
+        others.extend(piece.others);
+        job_count += piece.job_count;
     }
 
     let beat = core.roster.lock().beat;
@@ -68,10 +57,94 @@ pub(super) fn take<W: SavedWorld>(
     Ok((Save { head, states }, census.left_out(others.into_iter())))
 }
 
+fn unsavable(kind: &str, why: rmp_serde::encode::Error) -> SaveError {
+    SaveError::Unsavable { kind: kind.into(), reason: one_line(why) }
+}
+
+/// A run of the census's tasks, and what one thread makes of it.
+struct Piece<'a> {
+    /// The place of the first in the census.
+    start: usize,
+    tasks: &'a [TaskRef],
+    bytes: Vec<u8>,
+    job_count: u64,
+    /// The live tasks that are not jobs.
+    others: Vec<&'a TaskRef>,
+    outcome: Result<(), SaveError>,
+}
+
+impl<'a> Piece<'a> {
+    const LENGTH: usize = 1024;
+    /// How many tasks ahead each of the three allocations that lead to a state is asked for.
+    const PREFETCH_STEP: usize = 4;
+
+    fn cut(tasks: &'a [TaskRef]) -> Vec<Self> {
+        let piece = |(index, tasks)| Self {
+            start: index * Self::LENGTH,
+            tasks,
+            bytes: Vec::new(),
+            job_count: 0,
+            others: Vec::new(),
+            outcome: Ok(()),
+        };
+        tasks.chunks(Self::LENGTH).enumerate().map(piece).collect()
+    }
+
+    fn encode(
+        &mut self,
+        jobs: &Jobs,
+        census: &Census,
+        groups: &GroupTable<'_>,
+        now: Instant,
+    ) -> Result<(), SaveError> {
+        for (offset, task) in self.tasks.iter().enumerate() {
+            self.prefetch_after(offset);
+            if !is_live(task) {
+                continue;
+            }
+            let Some((kind, cell)) = jobs.cell_of(task) else {
+                self.others.push(task);
+                continue;
+            };
+            let (identity, name) = (cell.identity(), jobs.0.kinds[kind].name);
+            let is_grouped = task.traits.any(Traits::GROUPED);
+            let group = is_grouped.then(|| groups.of_task(self.start + offset)).flatten();
+            let saved = cell.save(&mut self.bytes, &mut |until, ticket, out| {
+                let (ring, (wait, amount)) = (task.ring.rank() as u8, until.to_pair());
+                let extras = extras(task, identity, name, now);
+                let (standing, ticket) = census.place_of(task, ticket);
+                let (serial, standing) = (identity.serial, standing as u8);
+                self.job_count += 1;
+                encode(
+                    &Record(kind, serial, standing, ticket, ring, group, wait, amount, extras),
+                    out,
+                )
+            });
+            saved.map_err(|why| unsavable(name, why))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn prefetch_after(&self, offset: usize) {
+        let ahead = |steps| self.tasks.get(offset + steps * Self::PREFETCH_STEP);
+        let header = ahead(3).map(|task| task.ptr().as_ptr());
+        let details = ahead(2).and_then(|task| task.details.as_deref());
+        let cell = ahead(1).and_then(|task| task.follower());
+        let details = details.map(|details| ptr::from_ref(details).cast());
+        for start in
+            [header, details, cell.map(|cell| ptr::from_ref(cell).cast())].into_iter().flatten()
+        {
+            prefetch(start.cast::<u8>());
+            prefetch(start.cast::<u8>().wrapping_add(64));
+        }
+    }
+}
+
 #[inline]
 fn extras(task: &TaskRef, identity: &Identity, kind: &str, now: Instant) -> Option<Extras> {
     let extras = Extras {
-        name: task.name().filter(|&name| !std::ptr::eq(name, kind) && name != kind).map(Into::into),
+        name: task.name().filter(|&name| !ptr::eq(name, kind) && name != kind).map(Into::into),
         parent: identity.parent.as_ref().map(|family| family.parent),
         queue: identity.queue.as_deref().map(Into::into),
         deadline: task.timing().deadline.map(|end| nanos(end.saturating_duration_since(now))),
@@ -115,10 +188,24 @@ impl<'a> GroupTable<'a> {
                 table.saved[index].name = Some(name.clone());
             }
         }
+        let mut start = 0;
+        for (scope, entry) in census.scopes.iter().enumerate() {
+            let tasks =
+                &census.tasks[std::mem::replace(&mut start, entry.tasks_end)..entry.tasks_end];
+            let is_job = |task: &TaskRef| is_live(task) && jobs.cell_of(task).is_some();
+            let is_group = tasks.first().is_some_and(|task| task.traits.any(Traits::GROUPED));
+            if is_group && tasks.iter().any(is_job) {
+                table.index_of(scope);
+            }
+        }
         table
     }
 
-    #[inline]
+    /// The saved group of the task at `index` in the census.
+    fn of_task(&self, index: usize) -> Option<usize> {
+        self.places[self.census.scopes.partition_point(|entry| entry.tasks_end <= index)]
+    }
+
     fn index_of(&mut self, scope: usize) -> usize {
         if let Some(index) = self.places[scope] {
             return index;
