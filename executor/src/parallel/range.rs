@@ -20,8 +20,11 @@ use super::first_panic::FirstPanic;
 
 /// In nanoseconds: the least work that gains from a thread that is awake, and from one that must be
 /// woken, which takes about this long.
-const WORTH_SHARING: f32 = 10_000.0;
+const WORTH_SHARING: f32 = 15_000.0;
 const WORTH_WAKING: f32 = 60_000.0;
+/// In nanoseconds: what sharing adds to a loop after a frame's sleep. If it counted as work, a small
+/// loop that was shared once would look worth sharing ever after.
+const SHARING_COST: f32 = 6_000.0;
 /// In nanoseconds: a shorter piece is mostly the cache miss of claiming it, and a longer one keeps
 /// its thread from urgent work.
 const PIECE: Range<f32> = 1_500.0..100_000.0;
@@ -67,7 +70,9 @@ fn run(current: Current<'_>, site: &'static Location<'static>, all: Range<usize>
             rest.start += step;
         }
         let done = all.len() - rest.len();
-        item_cost = Some(nanos(start.elapsed()) as f32 * threads as f32 / done as f32);
+        let took = nanos(start.elapsed()) as f32;
+        let worked = if threads > 1 { (took - SHARING_COST).max(took / 2.0) } else { took };
+        item_cost = Some(worked * threads as f32 / done as f32);
     }
     if let (Some(costs), Some(cost)) = (costs, item_cost) {
         costs.set(site, cost);
