@@ -21,3 +21,19 @@ need_debian() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
+
+# need_rust VERSION TARGET...: a toolchain beside the machine's own, in the folder `$rust`.
+need_rust() {
+    local version=$1 libraries=()
+    rust="$PWD/target/tools/rust-$version"
+    shift
+    for target in x86_64-unknown-linux-gnu "$@"; do libraries+=("rust-std-$target=$version"); done
+    # Without its dependencies, which are a C compiler that the machine has already.
+    [[ -x $rust/bin/cargo ]] ||
+        micromamba create -y -q -p "$rust" -c conda-forge --no-deps "rust=$version" "${libraries[@]}"
+}
+
+# with_rust COMMAND...: runs it with the latest `need_rust`, and a target folder for that alone.
+with_rust() {
+    PATH="$rust/bin:$PATH" CARGO_TARGET_DIR="$PWD/target/${rust##*/}" "$@"
+}

@@ -2,7 +2,7 @@
 //! no more than a few preemptions.
 //!
 //! ```text
-//! RUSTFLAGS="--cfg loom" cargo test -p framebeat --lib --release --target-dir target/loom models
+//! RUSTFLAGS="--cfg loom" cargo test -p framebeat --lib --profile loom --target-dir target/loom models
 //! ```
 //!
 //! `LOOM_MAX_PREEMPTIONS` replaces each model's own bound, for a longer search.
