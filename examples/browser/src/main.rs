@@ -18,7 +18,7 @@ const TARGET: &str = "wasm32-unknown-unknown";
 fn build() -> Result<PathBuf> {
     let program = env::current_exe()?;
     let target_dir = program.ancestors().nth(2).context("start this with `cargo run`")?;
-    let status = Command::new(env!("CARGO"))
+    let status = Command::new("cargo")
         .args(["build", "--examples", "--target", TARGET, "--target-dir"])
         .arg(target_dir)
         .current_dir(PACKAGE)

@@ -112,7 +112,8 @@ impl Jobs {
     /// ```
     /// use framebeat::durable::Jobs;
     ///
-    /// let jobs = Jobs::builder(&framebeat::Executor::new()).build();
+    /// let exec = framebeat::Executor::new();
+    /// let jobs = Jobs::builder(&exec).build();
     /// let enemies = jobs.group("level/enemies");
     /// jobs.group("level").pause();
     /// assert!(enemies.is_paused());

@@ -105,7 +105,7 @@ async fn wait_somehow(stage: &Stage, random: &mut Rng) {
         0 => wait(DT * random.u32(..3)).await,
         1 => time::sleep(Duration::from_micros(random.u64(..50))).await,
         2 => _ = next_phase(PHASES[random.usize(..5)]).await,
-        3 => drop(race(next_frame(), stage.foreign_wake()).await),
+        3 => _ = race(next_frame(), stage.foreign_wake()).await,
         4 => drop(within(DT, stage.horn.next()).await),
         // Above 30 futures, `join_all` polls them with wakers of its own.
         5 if random.u8(..8) == 0 => drop(join_all((0..32).map(|_| next_frame())).await),
