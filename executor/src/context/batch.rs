@@ -23,7 +23,7 @@ pub(crate) struct Batch {
 impl Batch {
     pub(crate) const CAPACITY: usize = 256;
     /// How many steps ahead a task's memory is requested: enough to hide a miss to DRAM.
-    const PREFETCH_DISTANCE: usize = 8;
+    const PREFETCH_DISTANCE: usize = 16;
 
     pub(crate) fn new() -> Self {
         let tasks = Vec::with_capacity(Self::CAPACITY);
