@@ -19,8 +19,10 @@ use crate::task::Handle;
 /// A worker that has no thread. It comes from
 /// [`Builder::build_with_workers`](crate::Builder::build_with_workers).
 ///
-/// Any thread may [`run`](Self::run) it, or take a [`Shift`] in it. While none does, other threads
-/// take its work. Shutdown waits a second or so for it to be dropped, and then names it as stuck.
+/// Any thread may [`run`](Self::run) it, or take a [`Shift`] in it. While none does, other workers
+/// take its work. It still counts as active, so if no worker has a thread, `tick` leaves yielded and
+/// background `Send` tasks waiting. Shutdown waits a second or so for it to be dropped, and then
+/// names it as stuck.
 ///
 /// ```
 /// use framebeat::prelude::*;
