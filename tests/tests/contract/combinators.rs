@@ -232,6 +232,9 @@ fn frame_loops_inside_nested_sets_miss_no_frame_even_across_a_pause() {
         for frame in 1..=12 {
             if frame % 4 == 0 {
                 group.pause();
+                // The sets wake themselves, so a poll may still be running, and could see a frame.
+                let taken_hold = rig.handle().paused();
+                rig.block_on(taken_hold);
                 rig.steps(2);
                 group.resume();
             }
