@@ -14,6 +14,7 @@ use crate::protocol::Lanes;
 
 use super::driver::wait_for_work;
 use super::panics::guarded;
+use super::pick::import_to_frame_thread;
 use super::poll::{run_next, settle};
 use super::protect;
 use super::readiness::wake_oversleepers;
@@ -260,11 +261,7 @@ fn finish(thread: &ThreadContext, give_up_at: Option<Instant>) -> Outcome {
 fn promote_owed(thread: &ThreadContext) {
     let core = &thread.core;
     for lane in Lanes::FREE_FRAME {
-        let common = &core.common[lane.index()];
-        if !common.is_empty() {
-            let tasks = common.try_iter().take(common.len());
-            let work = tasks.map(|task| Work::Task(Ready::new(task, 0)));
-            core.queues[Core::FRAME_THREAD].lock().extend(lane, work);
+        if import_to_frame_thread(core, lane) {
             announce(core, lane);
         }
     }

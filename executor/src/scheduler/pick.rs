@@ -4,7 +4,7 @@ mod streak;
 
 use std::cell::Cell;
 
-use crate::context::{Popped, Ready, RunQueue, ThreadContext, Work};
+use crate::context::{Core, Popped, Ready, RunQueue, ThreadContext, Work};
 use crate::platform::atomic::Ordering;
 use crate::protocol::{Lane, Lanes};
 
@@ -278,6 +278,17 @@ fn fetch(thread: &ThreadContext, lane: Lane, theft: Theft) -> Option<Popped> {
     }
     thread.picker.loot.replace(loot);
     recycle_if_spent(thread, popped?)
+}
+
+/// Moves all of a lane of the common queue to the frame thread's, and returns whether it held any.
+pub(super) fn import_to_frame_thread(core: &Core, lane: Lane) -> bool {
+    let common = &core.common[lane.index()];
+    if common.is_empty() {
+        return false;
+    }
+    let work = common.try_iter().take(common.len()).map(|task| Work::Task(Ready::new(task, 0)));
+    core.queues[Core::FRAME_THREAD].lock().extend(lane, work);
+    true
 }
 
 fn import(thread: &ThreadContext, lane: Lane, loot: &mut Vec<Work>) {

@@ -4,10 +4,10 @@
 //! lane, and how it interleaves with local work. Nothing here reads a clock or an address.
 //! Recordings depend on the order that results, so a change to it must keep the old one on offer.
 
-use crate::context::{Header, Popped, Ready, RunQueue, ThreadContext, Work};
+use crate::context::{Header, Popped, ThreadContext};
 use crate::protocol::{Dice, Lane, Lanes};
 
-use super::pick::{lane_due_a_share, put_down_carried, recycle_if_spent};
+use super::pick::{import_to_frame_thread, lane_due_a_share, put_down_carried, recycle_if_spent};
 use super::poll::{run, run_single_step, run_task, settle_steps};
 
 /// Runs one poll. `false` if nothing in reach is ready.
@@ -41,7 +41,9 @@ fn draw(thread: &ThreadContext, dice: &Dice) -> Option<(Lane, Popped)> {
     let (queue, deadlines) = (thread.queue()?, core.deadline_queue());
     let mailbox = &core.frame_mailbox.queue;
     put_down_carried(thread);
-    import_foreign_wakes(thread, queue);
+    for lane in Lanes::ALL.without(Lanes::STEPS) {
+        import_to_frame_thread(core, lane);
+    }
     loop {
         let local = mailbox.glance() & reach.local;
         let shared = (queue.glance() | deadlines.glance()) & reach.shared;
@@ -55,16 +57,6 @@ fn draw(thread: &ThreadContext, dice: &Dice) -> Option<(Lane, Popped)> {
         };
         if let Some(popped) = popped.and_then(|popped| recycle_if_spent(thread, popped)) {
             return Some((lane, popped));
-        }
-    }
-}
-
-fn import_foreign_wakes(thread: &ThreadContext, queue: &RunQueue) {
-    for lane in Lanes::ALL.without(Lanes::STEPS) {
-        let common = &thread.core.common[lane.index()];
-        if !common.is_empty() {
-            let tasks = common.try_iter().take(common.len());
-            queue.lock().extend(lane, tasks.map(|task| Work::Task(Ready::new(task, 0))));
         }
     }
 }
