@@ -76,6 +76,7 @@ impl Batch {
     pub(crate) fn reset(&mut self) {
         while self.claim().is_some() {}
         self.tasks.clear();
+        self.of_timers = false;
         self.cursor.store(0, Ordering::Relaxed);
     }
 }

@@ -7,67 +7,23 @@
 //! | `flags` | any thread, by read-modify-write |
 //! | `key` | the thread that registers the task, before any other can poll it |
 //! | `waits` | the thread that is polling the task |
+//! | `vtable` | each thread that makes a `TaskRef`, always with the same value |
 //! | the rest | nobody, after the spawn |
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::ops::BitOr;
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use crate::platform::Instant;
-use crate::platform::atomic::AtomicU16;
-use crate::platform::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::platform::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::priority::Priority;
 
+use super::flags::SharedFlags;
 use super::task_ref::VTableCell;
-use super::{Mailbox, Scope, Slot, TaskPtr};
-
-/// What has happened to a task. Whoever wants a poll to notice a flag sets it and then wakes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Flags(u16);
-
-impl Flags {
-    pub(crate) const NONE: Self = Self(0);
-    /// The next poll drops the future.
-    pub(crate) const ABORTED: Self = Self(1 << 0);
-    /// The future has been dropped.
-    pub(crate) const DONE: Self = Self(1 << 1);
-    /// The phase waits for the task's next poll. The flag holds a unit of the step count.
-    pub(crate) const OWED: Self = Self(1 << 2);
-    /// The task's group is paused.
-    pub(crate) const PAUSED: Self = Self(1 << 3);
-    /// A pause has kept a wake back. The task is in exactly one list of held tasks.
-    pub(crate) const HELD: Self = Self(1 << 4);
-    /// The next poll is the first since the task was held.
-    pub(crate) const RESUMED: Self = Self(1 << 5);
-    /// The task's group has been paused or scaled, so its clock differs from the executor's.
-    pub(crate) const OWN_CLOCK: Self = Self(1 << 6);
-    /// The task has not been queued yet. The flag owns its `Runnable`.
-    pub(crate) const PARKED: Self = Self(1 << 7);
-    /// Something may want to hear when a pause holds the task.
-    pub(crate) const WATCHED: Self = Self(1 << 8);
-
-    /// The flags that a poll must deal with before it touches the future.
-    pub(crate) const ATTENTION: Self =
-        Self(Self::ABORTED.0 | Self::OWED.0 | Self::PAUSED.0 | Self::HELD.0 | Self::RESUMED.0);
-
-    #[inline]
-    pub(crate) fn any(self, flags: Self) -> bool {
-        self.0 & flags.0 != 0
-    }
-}
-
-impl BitOr for Flags {
-    type Output = Self;
-
-    #[inline]
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
+use super::{Flags, Mailbox, Scope, Slot, TaskPtr};
 
 /// Where a task may be polled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,7 +130,7 @@ impl WaitStamp {
 }
 
 pub(crate) struct Header {
-    flags: AtomicU16,
+    pub(super) flags: SharedFlags,
     pub(crate) ring: Priority,
     pub(crate) traits: Traits,
     /// The task's slot in its scope.
@@ -201,7 +157,7 @@ impl Header {
         details: Option<Box<Details>>,
     ) -> Self {
         Self {
-            flags: AtomicU16::new(0),
+            flags: SharedFlags::new(),
             ring,
             traits,
             key: AtomicU32::new(Self::UNREGISTERED),
@@ -215,28 +171,19 @@ impl Header {
 
     #[inline]
     pub(crate) fn flags(&self) -> Flags {
-        Flags(self.flags.load(Acquire))
+        self.flags.get()
     }
 
     /// Returns the flags as they were.
     #[inline]
     pub(crate) fn set(&self, flags: Flags) -> Flags {
-        Flags(self.flags.fetch_or(flags.0, AcqRel))
+        self.flags.set(flags)
     }
 
     /// Returns the flags as they were.
     #[inline]
     pub(crate) fn clear(&self, flags: Flags) -> Flags {
-        Flags(self.flags.fetch_and(!flags.0, AcqRel))
-    }
-
-    /// Stands beside each change of async-task's state, which loom cannot see, and shows loom the
-    /// conflict and the ordering that the change brings.
-    #[inline(always)]
-    pub(crate) fn model_state_change(&self) {
-        if cfg!(loom) {
-            self.set(Flags::NONE);
-        }
+        self.flags.clear(flags)
     }
 
     /// Whether a phase can wait for this task.

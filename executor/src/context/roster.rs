@@ -39,7 +39,7 @@ impl Relay {
 
 /// One coming occurrence of a phase. `Update` has two, because in `Input` one can wait for this
 /// frame's or for the next's.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Slot(u8);
 
 impl Slot {
@@ -132,13 +132,12 @@ impl BatchPool {
     /// grows by more than one.
     const GROWTH: usize = 8;
 
-    fn take(&mut self) -> Arc<Batch> {
+    pub(crate) fn take(&mut self) -> Arc<Batch> {
         for _ in 0..self.spent.len() {
             let Some(mut batch) = self.spent.pop_front() else { break };
             // A thread may still be polling the batch's last task.
             if let Some(unshared) = Arc::get_mut(&mut batch) {
                 unshared.reset();
-                unshared.of_timers = false;
                 return batch;
             }
             self.spent.push_back(batch);

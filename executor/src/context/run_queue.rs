@@ -107,6 +107,12 @@ impl RunQueue {
         self.occupied.get()
     }
 
+    /// What [`Self::glance`] reads.
+    #[inline]
+    pub(crate) fn published(&self) -> &SharedLanes {
+        &self.occupied
+    }
+
     #[inline]
     pub(crate) fn lock(&self) -> Locked<'_> {
         Locked { contents: self.contents.lock(), published: &self.occupied }

@@ -1,8 +1,12 @@
 //! One-word references to a task, through which its [`Header`] can be read.
 //!
-//! async-task's `Waker` is two words and hides the metadata. Its data pointer, though, is the
-//! pointer that `Runnable::into_raw` returns ([`TaskPtr::of_new`] checks that for every task). So a
-//! [`TaskRef`] is that pointer, owning one waker's reference, with the vtable kept in the header.
+//! async-task holds a task: its memory, its count of references, its output and its awaiter. Its
+//! own `Runnable` lives from the spawn to the task's end, and keeps the task allocated. Whose turn
+//! it is to use that is decided by the [claim](super::flags), which our [`Runnable`] stands for.
+//!
+//! This relies on two facts of async-task 4.8 that its docs do not promise, so the manifest allows
+//! no other version. A waker's data is the pointer that `into_raw` returns, which the harness
+//! checks for every task. And `from_raw` only wraps that pointer, so it can be called many times.
 #![allow(unsafe_code)]
 
 use std::mem::ManuallyDrop;
@@ -19,35 +23,37 @@ type RawRunnable = async_task::Runnable<Header>;
 #[derive(Default)]
 pub(super) struct VTableCell(AtomicPtr<RawWakerVTable>);
 
-/// The right to poll a task once.
+/// A task's claim: the right to poll it once.
 ///
-/// It is never dropped: async-task would destroy the future on the spot, perhaps on the wrong
-/// thread. A task is cancelled by polling it with `Flags::ABORTED` set.
-pub(crate) struct Runnable(ManuallyDrop<RawRunnable>);
+/// It is never just dropped. A task is cancelled by polling it with `Flags::ABORTED` set.
+pub(crate) struct Runnable(TaskPtr);
 
 impl Runnable {
+    /// # Safety
+    ///
+    /// `raw` is of a task that has just been made, from a `Harness` and its schedule function.
     #[inline]
-    pub(crate) fn new(raw: RawRunnable) -> Self {
-        Self(ManuallyDrop::new(raw))
+    pub(crate) unsafe fn of_new(raw: RawRunnable) -> Self {
+        Self(TaskPtr(raw.into_raw()))
     }
 
     #[inline]
     pub(crate) fn header(&self) -> &Header {
-        self.0.metadata()
+        // SAFETY: the task has not ended, so it is allocated.
+        unsafe { self.0.header() }
     }
 
     #[inline]
     pub(crate) fn task(&self) -> TaskPtr {
-        // SAFETY: the copy is consumed by `into_raw`, which touches no reference count.
-        TaskPtr(unsafe { std::ptr::read(&*self.0) }.into_raw())
+        self.0
     }
 
     pub(crate) fn to_ref(&self) -> TaskRef {
-        // SAFETY: `self` keeps the task alive.
+        // SAFETY: as for `header`.
         unsafe { self.task().borrow() }.deref().clone()
     }
 
-    /// Leaves the right to poll in the task's header, for whoever calls [`TaskRef::unpark`] first.
+    /// Leaves the claim in the task's header, for whoever calls [`TaskRef::unpark`] first.
     pub(crate) fn park(self) -> TaskRef {
         let task = self.to_ref();
         task.set(Flags::PARKED);
@@ -56,10 +62,25 @@ impl Runnable {
 
     /// Polls the task. The caller is a thread that the task's `Place` allows, or else the task is
     /// aborted and all that it holds so far is `Send`.
-    #[inline]
-    pub(crate) fn run(self) {
-        self.header().model_state_change();
-        ManuallyDrop::into_inner(self.0).run();
+    ///
+    /// # Safety
+    ///
+    /// If the task ends in this poll, `self` is not used again.
+    #[inline(always)]
+    pub(crate) unsafe fn run(&self) {
+        let has_started = self.header().flags().any(Flags::STARTED);
+        // SAFETY: the claim makes this the one user of async-task's `Runnable`. The harness gives
+        // that back on both paths, unless the task ends.
+        let raw = unsafe { RawRunnable::from_raw(self.0.0) };
+        if has_started { raw.schedule() } else { _ = raw.run() }
+    }
+
+    /// Follows a poll that left the task pending. Returns the claim if the task has been woken.
+    #[inline(always)]
+    pub(crate) fn sleep(self) -> Option<Self> {
+        // Another thread may then free the task, so nothing but the atomic is borrowed.
+        let flags = &self.header().flags;
+        (!flags.try_sleep()).then_some(self)
     }
 }
 
@@ -73,16 +94,6 @@ unsafe impl Send for TaskPtr {}
 unsafe impl Sync for TaskPtr {}
 
 impl TaskPtr {
-    /// Completes the header of a task that no other thread knows yet.
-    #[inline]
-    pub(crate) fn of_new(runnable: &Runnable) -> Self {
-        let (task, waker) = (runnable.task(), runnable.0.waker());
-        assert_eq!(waker.data(), task.as_ptr(), "async-task's wakers must point at their task");
-        let vtable = std::ptr::from_ref(waker.vtable()).cast_mut();
-        runnable.header().vtable.0.store(vtable, Ordering::Relaxed);
-        task
-    }
-
     /// # Safety
     ///
     /// `data` came from [`Self::as_ptr`], or is the data of a waker that async-task made for a
@@ -103,6 +114,26 @@ impl TaskPtr {
         self.0.as_ptr().addr()
     }
 
+    /// async-task's `Runnable`, to look through and not to use up.
+    ///
+    /// # Safety
+    ///
+    /// The task stays allocated while the result is in use.
+    #[inline(always)]
+    pub(crate) unsafe fn view(self) -> ManuallyDrop<RawRunnable> {
+        // SAFETY: the pointer came from `into_raw`; see the head of this file.
+        ManuallyDrop::new(unsafe { RawRunnable::from_raw(self.0) })
+    }
+
+    /// # Safety
+    ///
+    /// The task stays allocated for `'a`.
+    #[inline(always)]
+    unsafe fn header<'a>(self) -> &'a Header {
+        // SAFETY: the caller's promise. The metadata is part of the task, not of the view.
+        unsafe { &*std::ptr::from_ref(self.view().metadata()) }
+    }
+
     /// # Safety
     ///
     /// Something else keeps the task allocated while the result is in use.
@@ -120,7 +151,8 @@ impl TaskPtr {
     }
 }
 
-/// A counted reference to a task. It keeps the header allocated, though not the future alive.
+/// A counted reference to a task: a waker of async-task's, cut down to one word and never woken.
+/// It keeps the header allocated, though not the future alive.
 #[derive(Debug)]
 pub(crate) struct TaskRef(TaskPtr);
 
@@ -135,53 +167,36 @@ impl TaskRef {
         ManuallyDrop::new(self).0
     }
 
-    #[inline]
-    fn waker(&self) -> ManuallyDrop<Waker> {
-        let vtable = self.vtable.0.load(Ordering::Relaxed);
-        // SAFETY: `of_new` stored the `'static` vtable that goes with this data pointer, before
-        // the task was shared. The result is not dropped, so it borrows `self`'s reference.
-        ManuallyDrop::new(unsafe { Waker::new(self.0.as_ptr(), &*vtable) })
-    }
-
     pub(crate) fn unpark(&self) -> Option<Runnable> {
         let is_first =
             self.flags().any(Flags::PARKED) && self.clear(Flags::PARKED).any(Flags::PARKED);
-        // SAFETY: only `park` sets the flag, and it forgets a `Runnable` for this task. Clearing
-        // the flag is atomic, so one caller gets that `Runnable` back.
-        is_first.then(|| Runnable::new(unsafe { RawRunnable::from_raw(self.0.0) }))
+        is_first.then_some(Runnable(self.0))
     }
 
-    #[inline]
-    pub(crate) fn wake_by_ref(&self) {
-        self.model_state_change();
-        self.waker().wake_by_ref();
-    }
-
-    #[inline]
-    pub(crate) fn wake(self) {
-        self.model_state_change();
-        ManuallyDrop::into_inner(ManuallyDrop::new(self).waker()).wake();
+    /// Wakes the task. If it was asleep, the caller gets its claim and must poll or queue it.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn claim(&self) -> Option<Runnable> {
+        self.flags.wake().then_some(Runnable(self.0))
     }
 }
 
 impl Deref for TaskRef {
     type Target = Header;
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &Header {
-        // SAFETY: the pointer came from `into_raw`, and the task is allocated. The `Runnable` is
-        // neither run nor dropped; it only finds the metadata, which lives as long as `self`.
-        unsafe {
-            let view = ManuallyDrop::new(RawRunnable::from_raw(self.0.0));
-            &*std::ptr::from_ref(view.metadata())
-        }
+        // SAFETY: `self` keeps the task allocated.
+        unsafe { self.0.header() }
     }
 }
 
 impl Clone for TaskRef {
     #[inline]
     fn clone(&self) -> Self {
-        std::mem::forget(Waker::clone(&self.waker()));
+        // SAFETY: `self` keeps the task allocated.
+        let waker = ManuallyDrop::new(unsafe { self.0.view() }.waker());
+        self.vtable.0.store(std::ptr::from_ref(waker.vtable()).cast_mut(), Ordering::Relaxed);
         Self(self.0)
     }
 }
@@ -189,6 +204,8 @@ impl Clone for TaskRef {
 impl Drop for TaskRef {
     #[inline]
     fn drop(&mut self) {
-        drop(ManuallyDrop::into_inner(self.waker()));
+        let vtable = self.vtable.0.load(Ordering::Relaxed);
+        // SAFETY: this is the waker that `clone` forgot, with the `'static` vtable that it stored.
+        drop(unsafe { Waker::new(self.0.as_ptr(), &*vtable) });
     }
 }

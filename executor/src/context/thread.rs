@@ -11,8 +11,8 @@ use crate::protocol::{Credit, Dice, Lane, Lanes};
 use super::job_state::JobState;
 use super::timetable::Timetable;
 use super::{
-    Batch, Beat, Column, Core, Mailbox, Rate, Ready, Recorder, RunQueue, Runnable, Scope, Seat,
-    Slot, TaskPtr, TaskRef, Traits, Work,
+    Batch, Beat, Column, Core, Mailbox, Rate, Ready, Recorder, RunQueue, Scope, Seat, Slot,
+    TaskPtr, TaskRef, Traits, Work,
 };
 
 pub(crate) enum Role {
@@ -27,14 +27,13 @@ pub(crate) enum Role {
 pub(crate) struct Marks;
 
 impl Marks {
+    /// The task has woken itself. Nothing else records that wake.
     pub(crate) const SELF_WOKEN: u8 = 1;
     pub(crate) const YIELDED: u8 = 2;
     /// It is the task's first since a pause held it.
     pub(crate) const RESUMED: u8 = 4;
     /// [`ThreadContext::slice`] belongs to it.
     pub(crate) const SLICED: u8 = 8;
-    /// The task has ended, and is in [`ThreadContext::ended`].
-    pub(crate) const ENDED: u8 = 16;
 }
 
 /// The progress of a poll that calls `checkpoint`.
@@ -98,9 +97,8 @@ pub(crate) struct ThreadContext {
     /// If this is a step, which holds a unit of the step count: its generation.
     pub(crate) step: Cell<Option<u8>>,
     pub(crate) credit: Credit,
-    /// When async-task schedules this task, its runnable lands in `caught`, not in a queue.
-    pub(crate) catching: Cell<Option<TaskPtr>>,
-    pub(crate) caught: Cell<Option<Runnable>>,
+    /// The task that this thread has taken up to poll, until the poll or the task ends.
+    pub(crate) claimed: Cell<Option<TaskPtr>>,
     /// Wakes of this task are dropped, because it is about to get its step.
     pub(crate) muted: Cell<Option<TaskPtr>>,
     /// The waiter that is taking its step in its turn, straight from its batch.
@@ -112,6 +110,10 @@ pub(crate) struct ThreadContext {
 
     /// Waiters that this thread has yet to hand in to the roster, by slot and then column.
     pub(crate) unlisted: RefCell<[Vec<TaskRef>; Slot::COUNT * Column::COUNT]>,
+    /// A batch that this thread has spent and will fill again, since it is in this thread's cache.
+    pub(crate) spare_batch: Cell<Option<Arc<Batch>>>,
+    /// Room for the waiters of one batch.
+    pub(crate) run_buffer: Cell<Vec<TaskRef>>,
     /// A bit for each of the `unlisted` lists that may hold something.
     pub(crate) dirty: Cell<u64>,
     beat: RefCell<Beat>,
@@ -181,13 +183,14 @@ impl ThreadContext {
             marks: Cell::new(0),
             step: Cell::new(None),
             credit: Credit::default(),
-            catching: Cell::new(None),
-            caught: Cell::new(None),
+            claimed: Cell::new(None),
             muted: Cell::new(None),
             turn: Cell::new(None),
             next_turn: Cell::new(None),
             ended: Cell::new(None),
             unlisted: RefCell::new(unlisted),
+            spare_batch: Cell::new(None),
+            run_buffer: Cell::new(Vec::with_capacity(if is_bound { 0 } else { Batch::CAPACITY })),
             dirty: Cell::new(0),
             beat,
             timetable: Timetable::default(),

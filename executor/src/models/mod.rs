@@ -9,8 +9,7 @@
 //!
 //! A lost wake shows as a deadlock, and a phase that ends early as a stale [`Tally`].
 //!
-//! Loom cannot see async-task's atomics. `Header::model_state_change` stands in for those of a wake
-//! and of a poll, but not for those of a `JoinHandle`, so no model waits on one. Nor does a model
+//! Loom cannot see async-task's atomics, so no model waits on a `JoinHandle`. Nor does a model
 //! depend on the clock: a timed park is a yield, and wall timers are left out.
 //!
 //! [`Tally`]: tools::Tally

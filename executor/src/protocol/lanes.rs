@@ -24,7 +24,8 @@ impl Lane {
 
     #[inline]
     pub(crate) const fn free(ring: Priority) -> Self {
-        Self([1, 3, 5, 6, 7][ring.rank()])
+        const LANES: &[u8] = &[1, 3, 5, 6, 7];
+        Self(LANES[ring.rank()])
     }
 
     /// The step lane of the ring whose free lane this is.

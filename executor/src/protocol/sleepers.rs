@@ -32,6 +32,12 @@ const MAILBOX: u64 = 1 << 40;
 const HOST: u64 = 1 << 41;
 const INTEREST: u64 = u64::MAX << LANES_SHIFT;
 
+/// Whether some thread is idle, and none searches.
+#[inline(always)]
+fn has_only_sleepers(word: u64) -> bool {
+    word != 0 && word & SEARCHERS == 0
+}
+
 /// What an idle frame thread wants to be woken for, beside its mailbox.
 #[derive(Clone, Copy)]
 pub(crate) struct Interest {
@@ -61,17 +67,15 @@ impl Sleepers {
         Self { word: AtomicU64::new(0), asleep: Mutex::new(Vec::with_capacity(workers)) }
     }
 
-    /// Picks the thread to wake, if any, for work that was just queued in `lanes`.
-    #[inline]
-    pub(crate) fn choose(&self, lanes: Lanes) -> Option<Sleeper> {
-        let word = self.word.load(Acquire);
-        if word == 0 || word & SEARCHERS != 0 {
-            return None;
-        }
-        self.choose_slowly(word, lanes)
+    /// If not, [`Self::choose`] would wake nobody.
+    #[inline(always)]
+    pub(crate) fn is_anyone_to_rouse(&self) -> bool {
+        has_only_sleepers(self.word.load(Acquire))
     }
 
-    fn choose_slowly(&self, word: u64, lanes: Lanes) -> Option<Sleeper> {
+    /// Picks the thread to wake, if any, for work that was just queued in `lanes`.
+    pub(crate) fn choose(&self, lanes: Lanes) -> Option<Sleeper> {
+        let word = Some(self.word.load(Acquire)).filter(|&word| has_only_sleepers(word))?;
         let worker = if word & SLEEPERS == 0 { None } else { self.rouse_worker() };
         worker.or_else(|| self.rouse_frame_thread(u64::from(lanes.0) << LANES_SHIFT))
     }

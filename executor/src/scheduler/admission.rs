@@ -5,6 +5,7 @@ use crate::platform::atomic::Ordering;
 
 use super::hold_watch::tell_watchers;
 use super::panics::guarded;
+use super::route::wake;
 
 pub(crate) enum Verdict {
     Poll,
@@ -13,16 +14,22 @@ pub(crate) enum Verdict {
     Cancel,
 }
 
-/// Whether [`admit`] could say anything but `Poll`. This is all that an ordinary poll pays for
-/// abort, pause, shutdown and owed steps.
+/// Whether [`admit`] has anything to do. This is all that an ordinary poll pays for abort, pause,
+/// shutdown and owed steps.
 #[inline(always)]
 pub(crate) fn needs_admission(task: &TaskRef, thread: &ThreadContext) -> bool {
-    task.flags().any(Flags::ATTENTION) || thread.core.gate().any(Gate::PAUSED | Gate::CLOSED)
+    is_restricted(task, thread, Flags::ATTENTION | Flags::WOKEN)
+}
+
+#[inline(always)]
+pub(super) fn is_restricted(task: &TaskRef, thread: &ThreadContext, by: Flags) -> bool {
+    task.flags().any(by) || thread.core.gate().any(Gate::PAUSED | Gate::CLOSED)
 }
 
 #[cold]
 pub(crate) fn admit(task: &TaskRef, thread: &ThreadContext) -> Verdict {
-    let flags = task.flags();
+    // This poll answers the wakes so far, so it must see the flags that were set before them.
+    let flags = task.clear(Flags::WOKEN);
     if flags.any(Flags::OWED) {
         task.clear(Flags::OWED);
         take_over_owed_unit(thread);
@@ -83,7 +90,6 @@ pub(crate) fn stays_pending(task: &TaskRef) {
     if task.key().is_none() {
         register(task);
     }
-    task.model_state_change();
 }
 
 #[cold]
@@ -91,7 +97,7 @@ fn register(task: &TaskRef) {
     task.scope.register(task.clone());
     // Shutdown closes the gate and then looks through the scopes; it may have missed this task.
     if is_shut_out(task) {
-        task.wake_by_ref();
+        wake(task);
     }
 }
 
@@ -111,13 +117,13 @@ pub(crate) fn retire(task: &TaskRef, thread: Option<&ThreadContext>) {
     if task.traits.any(Traits::DEADLINE) {
         task.scope.core.close_deadline(task);
     }
-    let is_followed = task.traits.any(Traits::GROUPED) || task.follower().is_some();
-    match thread.filter(|thread| is_followed && thread.catching.get() == Some(task.ptr())) {
-        Some(thread) => {
-            thread.mark(Marks::ENDED);
+    let poller = thread.filter(|thread| thread.claimed.get() == Some(task.ptr()));
+    poller.inspect(|thread| thread.claimed.set(None));
+    match poller {
+        Some(thread) if task.traits.any(Traits::GROUPED) || task.follower().is_some() => {
             thread.ended.set(Some(task.clone()));
         }
-        None => tell_of_end(task),
+        _ => tell_of_end(task),
     }
 }
 

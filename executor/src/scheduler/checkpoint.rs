@@ -6,7 +6,7 @@ use crate::context::{Flags, Marks, Slice, TaskRef, ThreadContext};
 use crate::platform::{Instant, later};
 use crate::protocol::{Lane, Lanes};
 
-use super::admission::needs_admission;
+use super::admission::is_restricted;
 use super::signal::{glance, withdraw_hint};
 
 /// Reading the clock costs about 30 ns. Checkpoints that come faster than this share one read.
@@ -82,5 +82,5 @@ pub(super) fn is_urgent_work_waiting(thread: &ThreadContext, lane: Lane) -> bool
 /// Whether the task has been aborted or paused, or a phase waits for its next poll.
 fn is_called_away(thread: &ThreadContext, task: &TaskRef) -> bool {
     task.flags().any(Flags::ABORTED | Flags::OWED)
-        || (task.traits.can_pause() && needs_admission(task, thread))
+        || (task.traits.can_pause() && is_restricted(task, thread, Flags::ATTENTION))
 }

@@ -11,14 +11,14 @@ use crate::platform::atomic::Ordering;
 use super::hold_watch::tell_all_watchers;
 use super::oversized;
 use super::panics::guarded;
-use super::route::{is_host_side, unpark};
+use super::route::{is_host_side, unpark, wake};
 use super::signal::rouse;
 
 fn wake_all(core: &Core, tasks: impl IntoIterator<Item = TaskRef>) {
     wake_for_catch_up(core, || {
         for task in tasks {
             if !(task.flags().any(Flags::ABORTED) && unpark(&task)) {
-                task.wake();
+                wake(&task);
             }
         }
     });

@@ -1,7 +1,7 @@
 //! Offering parallel jobs to other threads, and helping with theirs.
 #![allow(unsafe_code)]
 
-use crate::context::{Core, Current, Helping, Job, Origin, TaskRef, ThreadContext};
+use crate::context::{Core, Current, Helping, Job, Marks, Origin, TaskRef, ThreadContext};
 use crate::platform::atomic::Ordering;
 use crate::platform::{Instant, Spin, ThreadWaker, park_thread};
 use crate::priority::Priority;
@@ -119,7 +119,7 @@ fn help(
                 hand_in(thread);
             }
             thread.step.set(outer_step);
-            thread.marks.set(marks);
+            thread.marks.set(marks | thread.marks.get() & Marks::SELF_WOKEN);
             thread.jobs.forks.set(outer_forks);
             thread.jobs.helping.set(outer_job);
         }

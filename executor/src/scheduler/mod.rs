@@ -49,7 +49,7 @@ pub(crate) use jobs::{conclude, offer, origin, want_helpers};
 pub(crate) use panics::{guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
 pub(crate) use poll::settle;
-pub(crate) use route::{cancel_in_place, schedule, submit, unpark};
+pub(crate) use route::{cancel_in_place, submit, unpark};
 pub(crate) use shift::{await_turn, has_shared_work, take_turn};
 pub(crate) use waiters::{enlist, join_phase, waiter_for, wakes_as};
 pub(crate) use waker::{is_task_waker, task_waker};

@@ -152,6 +152,9 @@ fn take_own(
         return Some(first);
     }
     if !lane.is_step() && picker.reach.get().shared.has(lane) {
+        if let Some(newcomer) = take_newcomer(thread, lane) {
+            return Some(newcomer);
+        }
         // Work that waits elsewhere joins the back of the lane, so that all of it takes turns.
         let is_relief_due = increment(&picker.picks).is_multiple_of(RELIEF_INTERVAL);
         if is_relief_due || !thread.core.common[lane.index()].is_empty() {
@@ -194,6 +197,18 @@ fn take_own(
     }
 }
 
+/// A thread that a task has just yielded goes to one that a timer or another thread has woken, which
+/// then need not wait for a whole round of slices. Unless that yields too, the lane is next.
+#[inline]
+fn take_newcomer(thread: &ThreadContext, lane: Lane) -> Option<Popped> {
+    let carried = thread.picker.carried.take();
+    let has_yielded = matches!(&carried, Some((own, ready)) if *own == lane && ready.yielded);
+    thread.picker.carried.set(carried);
+    let common =
+        Some(&thread.core.common[lane.index()]).filter(|common| has_yielded && !common.is_empty());
+    Some(Popped::Task(Ready::new(common?.pop().ok()?, 0)))
+}
+
 /// What goes before a lane's other `Send` work: a job, whose caller waits, and then a deadline.
 #[inline]
 fn take_first_in_line(thread: &ThreadContext, lane: Lane) -> Option<Popped> {
@@ -218,7 +233,9 @@ fn pop_unspent(thread: &ThreadContext, queue: &RunQueue, lane: Lane) -> Option<P
 #[inline]
 pub(super) fn recycle_if_spent(thread: &ThreadContext, popped: Popped) -> Option<Popped> {
     let Popped::Spent(batch) = popped else { return Some(popped) };
-    thread.core.roster.lock().pool.put(batch);
+    if let Some(older) = thread.spare_batch.replace(Some(batch)) {
+        thread.core.roster.lock().pool.put(older);
+    }
     None
 }
 
@@ -308,16 +325,17 @@ fn steal(thread: &ThreadContext, lane: Lane, theft: Theft, loot: &mut Vec<Work>)
             continue;
         }
         let mut queue = queues[victim].lock();
-        let is_stuck = {
-            let pops = queue.pops(lane);
-            thread.picker.seen_pops[victim][lane.index()].replace(pops) == pops
-        };
+        if !queue.occupied().has(lane) {
+            continue;
+        }
+        let pops = queue.pops(lane);
+        let is_stuck = thread.picker.seen_pops[victim][lane.index()].replace(pops) == pops;
         let may_take = match theft {
             Theft::Any => true,
             Theft::Patient => is_stuck || !queue.has_only_handoff(lane),
             Theft::Stuck => is_stuck,
         };
-        if may_take && queue.occupied().has(lane) {
+        if may_take {
             return queue.steal(lane, loot);
         }
     }

@@ -11,9 +11,9 @@ use super::jobs::help_between_polls;
 use super::observe::{Observation, is_observed};
 use super::pick::{Picked, Streak, pick, put_down_carried};
 use super::protect::{is_measured, run_measured};
-use super::route::{enqueue, next_generation};
+use super::route::{enqueue, next_generation, wake};
 use super::seeded::run_seeded;
-use super::waiters::{hand_in, keep_unlisted};
+use super::waiters::{Run, hand_in};
 
 /// How many polls in a row may wake their own task and still count as its step. `FuturesUnordered`
 /// does that once when it has polled all its futures; a task that keeps doing it is yielding.
@@ -94,7 +94,7 @@ pub(super) fn run(thread: &ThreadContext, (lane, popped): Picked) {
         }
         Popped::Batch(batch) if lane.is_step() => run_steps::<false>(thread, lane, &batch),
         // Background waiters are only queued here, since each must be judged before it runs.
-        Popped::Batch(batch) => std::iter::from_fn(|| batch.claim()).for_each(TaskRef::wake),
+        Popped::Batch(batch) => std::iter::from_fn(|| batch.claim()).for_each(|task| wake(&task)),
         Popped::Job(helping) if is_observed(&thread.core) => {
             let observation = Observation::of_job(thread, helping.job());
             help_between_polls(thread, lane, helping);
@@ -130,18 +130,19 @@ fn requeue(thread: &ThreadContext, runnable: Runnable, self_wakes: u8) {
 fn run_steps<const OBSERVED: bool>(thread: &ThreadContext, lane: Lane, batch: &Batch) {
     let reach = thread.picker.reach.get();
     let (shared, local) = (reach.shared & lane.above(), reach.local & lane.above());
-    let (hints, mailbox) = (&thread.core.notices.hints, thread.mailbox().map(|mail| &mail.queue));
+    let hints = &thread.core.notices.hints;
+    let mail = thread.mailbox().map_or(hints, |mailbox| mailbox.queue.published());
+    let local = if thread.mailbox().is_some() { local } else { Lanes::NONE };
     batch.warm_up();
     // Only a claimed step keeps the phase from changing.
     let Some(mut task) = batch.claim() else { return };
     thread.with_beat(|beat| thread.timetable.update(beat));
-    let column = Column::of(&task);
+    let mut run = Run::new(thread, Column::of(&task));
     thread.step.set(Some(0));
     loop {
-        run_waiter::<OBSERVED>(thread, task, batch, column);
+        run_waiter::<OBSERVED>(thread, task, batch, &mut run);
         thread.credit.earn();
-        let mail = mailbox.map_or(Lanes::NONE, |mailbox| mailbox.glance());
-        if !((hints.get() & shared) | (mail & local)).is_empty() {
+        if !((hints.get() & shared) | (mail.get() & local)).is_empty() {
             break;
         }
         let Some(next) = batch.claim() else { break };
@@ -156,11 +157,11 @@ pub(super) fn run_single_step(thread: &ThreadContext, batch: &Batch, inspect: im
     inspect(&task);
     thread.with_beat(|beat| thread.timetable.update(beat));
     thread.step.set(Some(0));
-    let column = Column::of(&task);
+    let run = &mut Run::new(thread, Column::of(&task));
     if is_observed(&thread.core) {
-        run_waiter::<true>(thread, task, batch, column);
+        run_waiter::<true>(thread, task, batch, run);
     } else {
-        run_waiter::<false>(thread, task, batch, column);
+        run_waiter::<false>(thread, task, batch, run);
     }
     end_step(thread);
 }
@@ -171,18 +172,16 @@ fn run_waiter<const OBSERVED: bool>(
     thread: &ThreadContext,
     task: TaskRef,
     batch: &Batch,
-    column: Column,
+    run: &mut Run<'_>,
 ) {
-    thread.catching.set(Some(task.ptr()));
-    task.wake_by_ref();
-    let Some(runnable) = thread.caught.take() else { return owe_step(thread, task, batch) };
+    let Some(runnable) = task.claim() else { return owe_step(thread, task, batch) };
     let observation = OBSERVED.then(|| Observation::of_waiter(thread, &task));
     let woken = thread.as_turn(&task, || poll(thread, runnable));
     if let Some(observation) = observation {
         observation.end(thread, woken.as_ref());
     }
     match thread.next_turn.take() {
-        Some(slot) => keep_unlisted(thread, slot, column, task),
+        Some(slot) => run.push(slot, task),
         None => drop(task),
     }
     if let Some(runnable) = woken {
@@ -202,7 +201,6 @@ fn requeue_waiter(thread: &ThreadContext, runnable: Runnable) {
 /// unless the task ends, which sees it too. That poll takes over the flag's unit.
 #[cold]
 fn owe_step(thread: &ThreadContext, task: TaskRef, batch: &Batch) {
-    thread.catching.set(None);
     let still_waits = batch.of_timers || task.may_await_phase();
     if !still_waits || task.flags().any(Flags::DONE) {
         return;
@@ -215,7 +213,7 @@ fn owe_step(thread: &ThreadContext, task: TaskRef, batch: &Batch) {
         thread.credit.earn();
         return;
     }
-    task.wake_by_ref();
+    wake(&task);
     // The task may sit in a free lane that no thread has time for. The frame thread fetches it.
     if !thread.is_frame_thread() {
         thread.core.frame_seat().unpark();
@@ -239,15 +237,17 @@ pub(super) fn poll_queued(thread: &ThreadContext, runnable: Runnable) -> Option<
 
 /// Returns the task if it was woken during the poll.
 #[inline(always)]
+#[allow(unsafe_code)]
 fn poll(thread: &ThreadContext, runnable: Runnable) -> Option<Runnable> {
     thread.marks.set(0);
-    thread.catching.set(Some(runnable.task()));
-    runnable.run();
-    thread.catching.set(None);
-    if thread.is_marked(Marks::ENDED) {
+    thread.claimed.set(Some(runnable.task()));
+    // SAFETY: a task that ends clears `claimed`, and then the runnable is not used again.
+    unsafe { runnable.run() };
+    if thread.claimed.take().is_none() {
         finish_ending(thread);
+        return None;
     }
-    thread.caught.take()
+    if thread.is_marked(Marks::SELF_WOKEN) { Some(runnable) } else { runnable.sleep() }
 }
 
 #[inline(never)]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::context::{
-    Core, Flags, Header, Locked, Place, Ready, Runnable, TaskRef, ThreadContext, Traits, Work,
-    running, thread_of,
+    Core, Flags, Locked, Place, Ready, Runnable, TaskRef, ThreadContext, Traits, Work, running,
+    thread_of,
 };
 use crate::platform::atomic::{Ordering, fence};
 use crate::protocol::Lane;
@@ -18,20 +18,14 @@ use super::signal::{announce, rouse};
 /// million others, and it takes a cycle to go on for ever.
 const FREE_GENERATIONS: u8 = 8;
 
-/// async-task's schedule function. It captures nothing, which saves two atomics per wake.
-#[inline]
-pub(crate) fn schedule(raw: async_task::Runnable<Header>) {
-    let runnable = Runnable::new(raw);
-    running(|thread| match thread {
-        Some(thread) if thread.catching.get() == Some(runnable.task()) => {
-            thread.caught.set(Some(runnable));
-        }
-        _ => route_wake(thread, runnable),
-    });
+pub(super) fn wake(task: &TaskRef) {
+    if let Some(runnable) = task.claim() {
+        running(|thread| route_wake(thread, runnable));
+    }
 }
 
-#[inline(never)]
-fn route_wake(running: Option<&ThreadContext>, runnable: Runnable) {
+#[inline]
+pub(super) fn route_wake(running: Option<&ThreadContext>, runnable: Runnable) {
     #[inline(never)]
     fn from_outside(core: *const Core, runnable: Runnable) {
         thread_of(core, |thread| route(thread, runnable, false));
@@ -212,7 +206,9 @@ fn push_to_module(core: &Core, thread: Option<&ThreadContext>, lane: Lane, ready
 }
 
 /// Ends a task that no queue will take, on this thread. See `Mailbox` for why that is sound.
+#[allow(unsafe_code)]
 pub(crate) fn cancel_in_place(runnable: Runnable) {
     runnable.header().set(Flags::ABORTED);
-    runnable.run();
+    // SAFETY: the runnable is not used again.
+    unsafe { runnable.run() };
 }

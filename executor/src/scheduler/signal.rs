@@ -7,9 +7,16 @@ use crate::protocol::{Lane, Lanes, Sleeper};
 use super::panics::guarded;
 
 /// Follows every push of `Send` work.
-#[inline]
+#[inline(always)]
 pub(super) fn announce(core: &Core, lane: Lane) {
     core.notices.hints.insert(lane);
+    if core.sleepers.is_anyone_to_rouse() {
+        rouse_for(core, lane);
+    }
+}
+
+#[inline(never)]
+fn rouse_for(core: &Core, lane: Lane) {
     rouse(core, core.sleepers.choose(lane.only()));
 }
 

@@ -1,8 +1,7 @@
 //! The waker that a task's future is given.
 //!
-//! It forwards to async-task's, and adds two things. It notes when a task wakes itself, which
-//! async-task does not tell apart from any other wake during a poll. And a wait can recognise it,
-//! and keep one word for it.
+//! It works the task's claim. A task that wakes itself needs no atomic operation for that, and a
+//! wait can recognise this waker and keep one word for it.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -10,7 +9,9 @@ use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
-use crate::context::{Marks, TaskPtr, TaskRef, running};
+use crate::context::{Marks, Runnable, TaskPtr, TaskRef, ThreadContext, running};
+
+use super::route::route_wake;
 
 /// A waker's data is a `TaskRef`, turned into a pointer.
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
@@ -45,16 +46,17 @@ pub(super) fn is_waker_of(waker: &Waker, task: TaskPtr) -> bool {
     is_task_waker(waker) && waker.data() == task.as_ptr()
 }
 
-/// Notes a self-wake, and returns whether to pass the wake on.
-#[inline]
-fn observe(task: TaskPtr) -> bool {
-    running(|thread| {
-        let Some(thread) = thread else { return true };
-        if thread.polling() == Some(task) {
+/// Wakes `task`, and returns its claim if it is now to be queued.
+#[inline(always)]
+fn claim(thread: Option<&ThreadContext>, task: &TaskRef) -> Option<Runnable> {
+    match thread {
+        Some(thread) if thread.claimed.get() == Some(task.ptr()) => {
             thread.mark(Marks::SELF_WOKEN);
+            None
         }
-        thread.muted.get() != Some(task)
-    })
+        Some(thread) if thread.muted.get() == Some(task.ptr()) => None,
+        _ => task.claim(),
+    }
 }
 
 unsafe fn clone(data: *const ()) -> RawWaker {
@@ -66,17 +68,18 @@ unsafe fn clone(data: *const ()) -> RawWaker {
 unsafe fn wake(data: *const ()) {
     // SAFETY: the waker is consumed, and its reference with it.
     let task = unsafe { TaskPtr::from_ptr(data).adopt() };
-    if observe(task.ptr()) {
-        task.wake();
-    }
+    running(|thread| {
+        let claimed = claim(thread, &task);
+        // While the task's cache line is still this thread's.
+        drop(task);
+        claimed.map(|runnable| route_wake(thread, runnable))
+    });
 }
 
 unsafe fn wake_by_ref(data: *const ()) {
     // SAFETY: the borrowed waker holds a reference.
     let task = unsafe { TaskPtr::from_ptr(data).borrow() };
-    if observe(task.ptr()) {
-        task.wake_by_ref();
-    }
+    running(|thread| claim(thread, &task).map(|runnable| route_wake(thread, runnable)));
 }
 
 unsafe fn release(data: *const ()) {

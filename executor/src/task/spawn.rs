@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::context::{
     Current, Details, Flags, Follower, Gate, Header, Mailbox, Place, Role, Runnable, Scope,
-    TaskPtr, TaskRef, Timing, Traits,
+    TaskRef, Timing, Traits,
 };
 use crate::priority::Priority;
 use crate::scheduler;
@@ -234,14 +234,16 @@ unsafe fn allocate_inline<F: Future + 'static>(
     // SAFETY: of `spawn_unchecked`'s conditions:
     // - A future that is not `Send` is run only on its thread, by the caller's promise.
     // - The future is `'static`, and does not borrow the metadata.
-    // - The schedule function is `Send`, `Sync` and `'static`.
-    // And the harness is spawned as `Harness::new` requires.
-    let (raw, task) =
-        unsafe { builder.spawn_unchecked(|_| Harness::new(future), scheduler::schedule) };
-    let runnable = Runnable::new(raw);
-    // SAFETY: both refer to the task that was just made.
-    let handle = unsafe { JoinHandle::new(task, TaskPtr::of_new(&runnable)) };
-    (runnable, handle)
+    // - The schedule function is `Send`, `Sync` and `'static`. async-task's wakers never get out,
+    //   so only the holder of the claim causes a call of it.
+    // And the harness is spawned as `Harness::new` requires. Both results are of that new task.
+    unsafe {
+        let schedule = async_task::WithInfo(|raw, info| Harness::<F>::schedule(raw, info));
+        let (raw, task) = builder.spawn_unchecked(|_| Harness::new(future), schedule);
+        let runnable = Runnable::of_new(raw);
+        let handle = JoinHandle::new(task, runnable.task());
+        (runnable, handle)
+    }
 }
 
 fn park(current: Current<'_>, runnable: Runnable) -> TaskRef {

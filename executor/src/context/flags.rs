@@ -1,0 +1,117 @@
+//! A task's state, and the protocol of wakes and polls.
+//!
+//! The right to poll a task is its *claim*. A task is born claimed, and stays so once it has ended.
+//!
+//! | State | `CLAIMED` | `WOKEN` | A wake | The end of a poll |
+//! |---|---|---|---|---|
+//! | asleep | no | no | takes the claim | |
+//! | queued or running | yes | no | sets `WOKEN` | gives the claim up |
+//! | woken as well | yes | yes | rewrites the word | keeps the claim |
+//!
+//! # Why no wake is lost
+//!
+//! Every wake writes this word, and so does the poll that clears `WOKEN` before it touches the
+//! future. A wake that comes before that write happens before the poll. One that comes after it
+//! either stops the claim from being given up, or finds it free and takes it.
+
+use std::ops::BitOr;
+
+use crate::platform::atomic::AtomicU16;
+use crate::platform::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+/// What has happened to a task. Whoever wants a poll to notice a flag sets it and then wakes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Flags(u16);
+
+impl Flags {
+    pub(crate) const NONE: Self = Self(0);
+    /// The next poll drops the future.
+    pub(crate) const ABORTED: Self = Self(1 << 0);
+    /// The future has been dropped.
+    pub(crate) const DONE: Self = Self(1 << 1);
+    /// The phase waits for the task's next poll. The flag holds a unit of the step count.
+    pub(crate) const OWED: Self = Self(1 << 2);
+    /// The task's group is paused.
+    pub(crate) const PAUSED: Self = Self(1 << 3);
+    /// A pause has kept a wake back. The task is in exactly one list of held tasks.
+    pub(crate) const HELD: Self = Self(1 << 4);
+    /// The next poll is the first since the task was held.
+    pub(crate) const RESUMED: Self = Self(1 << 5);
+    /// The task's group has been paused or scaled, so its clock differs from the executor's.
+    pub(crate) const OWN_CLOCK: Self = Self(1 << 6);
+    /// The task has not been queued yet. The flag owns its claim.
+    pub(crate) const PARKED: Self = Self(1 << 7);
+    /// Something may want to hear when a pause holds the task.
+    pub(crate) const WATCHED: Self = Self(1 << 8);
+    /// Some thread or queue holds the task's `Runnable`, or the task has ended.
+    pub(crate) const CLAIMED: Self = Self(1 << 9);
+    /// A wake has found the task claimed, since its last poll began.
+    pub(crate) const WOKEN: Self = Self(1 << 10);
+    /// The task's first poll has left it pending.
+    pub(crate) const STARTED: Self = Self(1 << 11);
+
+    /// The flags that a poll must deal with before it touches the future.
+    pub(crate) const ATTENTION: Self =
+        Self(Self::ABORTED.0 | Self::OWED.0 | Self::PAUSED.0 | Self::HELD.0 | Self::RESUMED.0);
+
+    #[inline]
+    pub(crate) fn any(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
+    }
+}
+
+impl BitOr for Flags {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+pub(crate) struct SharedFlags(AtomicU16);
+
+impl SharedFlags {
+    /// Of a new task.
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self(AtomicU16::new(Flags::CLAIMED.0))
+    }
+
+    #[inline]
+    pub(super) fn get(&self) -> Flags {
+        Flags(self.0.load(Acquire))
+    }
+
+    #[inline]
+    pub(super) fn set(&self, flags: Flags) -> Flags {
+        Flags(self.0.fetch_or(flags.0, AcqRel))
+    }
+
+    #[inline]
+    pub(super) fn clear(&self, flags: Flags) -> Flags {
+        Flags(self.0.fetch_and(!flags.0, AcqRel))
+    }
+
+    /// Returns whether that took the claim.
+    #[inline(always)]
+    pub(super) fn wake(&self) -> bool {
+        !self.set(Flags::CLAIMED).any(Flags::CLAIMED) || self.wake_claimed()
+    }
+
+    /// The claim may have been given up meanwhile.
+    #[inline(never)]
+    fn wake_claimed(&self) -> bool {
+        let is_asleep = |old| !Flags(old).any(Flags::CLAIMED);
+        let woken =
+            |old| Some(old | if is_asleep(old) { Flags::CLAIMED.0 } else { Flags::WOKEN.0 });
+        self.0.fetch_update(AcqRel, Relaxed, woken).is_ok_and(is_asleep)
+    }
+
+    /// Gives the claim up, unless the task has been woken. Returns whether it did.
+    #[inline(always)]
+    pub(super) fn try_sleep(&self) -> bool {
+        let asleep = |old| (!Flags(old).any(Flags::WOKEN)).then_some(old & !Flags::CLAIMED.0);
+        self.0.fetch_update(Release, Relaxed, asleep).is_ok()
+    }
+}
