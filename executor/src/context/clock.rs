@@ -4,7 +4,6 @@
 //! [`Agenda`]. Pausing or scaling a clock refiles that one entry, and a frame visits only the clocks
 //! that have something due. A clock's lock is taken before the agenda's.
 
-use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -29,7 +28,7 @@ struct AgendaState {
 
 pub(crate) struct DueTimer {
     /// Time timers by deadline, then frame timers, each in the order in which they were set.
-    rank: (bool, Reverse<u64>, u64),
+    rank: (u64, u64),
     pub(crate) waiter: Waiter,
 }
 
@@ -51,9 +50,7 @@ impl Agenda {
         let now = state.now;
         for (queues, now) in state.clocks.iter_mut().zip(now) {
             for (queue, axis) in queues.iter_mut().zip(Axis::ALL) {
-                while let Some((_, clock)) = queue.pop_due(now.on(axis)) {
-                    due.clocks.push((clock, axis));
-                }
+                queue.take_due(now.on(axis), |_, _, clock| due.clocks.push((clock, axis)));
             }
         }
         drop(state);
@@ -62,7 +59,9 @@ impl Agenda {
                 clock.collect(axis, now[clock.source as usize], &mut due.timers);
             }
         }
-        due.timers.sort_unstable_by_key(|timer| timer.rank);
+        // One wide comparison has no branch to mispredict.
+        let wide = |(high, low)| u128::from(high) << 64 | u128::from(low);
+        due.timers.sort_unstable_by_key(|timer| wide(timer.rank));
     }
 }
 
@@ -167,11 +166,15 @@ impl Clock {
         let mut state = self.state.lock();
         let rate = state.rate;
         let now = rate.at(root).on(axis);
-        while let Some((deadline, (order, waiter))) = state.timers[axis as usize].pop_due(now) {
+        state.timers[axis as usize].take_due(now, |deadline, _, (order, waiter)| {
             let moment = rate.root_deadline(axis, deadline).unwrap_or(u64::MAX);
-            let overdue = if axis == Axis::Nanos { root.nanos.saturating_sub(moment) } else { 0 };
-            due.push(DueTimer { rank: (axis == Axis::Frames, Reverse(overdue), order), waiter });
-        }
+            // Counted back from now, since the two root clocks differ.
+            let lead = match axis {
+                Axis::Nanos => (u64::MAX - 1).saturating_sub(root.nanos.saturating_sub(moment)),
+                Axis::Frames => u64::MAX,
+            };
+            due.push(DueTimer { rank: (lead, order), waiter });
+        });
         self.refile(&mut state, axis);
     }
 

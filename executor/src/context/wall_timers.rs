@@ -17,6 +17,8 @@ pub(crate) struct WallTimers {
 #[derive(Default)]
 pub(crate) struct WallState {
     pub(crate) queue: TimerQueue<Waker>,
+    /// Room for the timers that are being fired, each with its deadline and serial.
+    pub(crate) due: Vec<(u64, u64, Waker)>,
     /// The thread that fires timers. It starts with the first one.
     pub(crate) thread: Option<(Thread, Unparker)>,
     /// The deadline that the thread sleeps until. An earlier timer must unpark it.

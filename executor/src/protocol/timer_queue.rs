@@ -2,7 +2,7 @@
 //!
 //! Most timers are cancelled, not fired. Cancelling frees the value at once and leaves its heap
 //! node to be swept out when dead nodes outnumber live ones. When many fall due at once they are
-//! taken out of the heap together and sorted, which costs a fraction of popping each.
+//! taken in one pass, which costs a fraction of popping each and visits the values in order.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,7 +12,7 @@ use slab::Slab;
 /// Names one insertion. A slab reuses its slots, so the serial tells a later occupant apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TimerKey {
-    serial: u64,
+    pub(crate) serial: u64,
     slot: usize,
 }
 
@@ -22,18 +22,13 @@ type Node = Reverse<(u64, TimerKey)>;
 #[derive(Debug)]
 pub(crate) struct TimerQueue<T> {
     heap: BinaryHeap<Node>,
-    /// Nodes that are due and have left the heap, with the earliest last.
-    ripe: Vec<Node>,
-    /// How many nodes in a row have been due.
-    run: usize,
     values: Slab<(u64, T)>,
     next_serial: u64,
 }
 
 impl<T> Default for TimerQueue<T> {
     fn default() -> Self {
-        let (heap, ripe, values) = Default::default();
-        Self { heap, ripe, run: 0, values, next_serial: 0 }
+        Self { heap: BinaryHeap::new(), values: Slab::new(), next_serial: 0 }
     }
 }
 
@@ -60,64 +55,62 @@ impl<T> TimerQueue<T> {
     }
 
     pub(crate) fn cancel(&mut self, key: TimerKey) -> Option<T> {
-        let value = self.take(key)?;
-        if self.values.is_empty() {
-            self.heap.clear();
-            self.ripe.clear();
-            if self.values.capacity() > Self::KEPT_CAPACITY {
-                (self.heap, self.ripe, self.values) = Default::default();
-            }
-        } else if self.heap.len() > 2 * self.values.len() + Self::SWEEP_SLACK {
-            let values = &self.values;
-            self.heap.retain(|Reverse((_, key))| is_live(values, *key));
-        }
+        let value = take(&mut self.values, key)?;
+        self.tidy();
         Some(value)
     }
 
     pub(crate) fn next_deadline(&mut self) -> Option<u64> {
         loop {
-            let &Reverse((deadline, key)) = self.ripe.last().max(self.heap.peek())?;
+            let &Reverse((deadline, key)) = self.heap.peek()?;
             if is_live(&self.values, key) {
                 return Some(deadline);
             }
-            self.pop_node();
+            self.heap.pop();
         }
     }
 
-    /// The earliest timer and its deadline, if that is at or before `now`.
-    pub(crate) fn pop_due(&mut self, now: u64) -> Option<(u64, T)> {
-        if self.next_deadline().is_none_or(|deadline| deadline > now) {
-            self.run = 0;
-            return None;
-        }
-        if self.ripe.is_empty() {
-            self.run += 1;
-            if self.run > Self::POPS_PER_PASS + self.heap.len() / Self::POPS_PER_PASS {
-                self.ripen(now);
+    /// Gives `fire` each timer that is due at `now`, with its deadline and key, in no fixed order.
+    pub(crate) fn take_due(&mut self, now: u64, mut fire: impl FnMut(u64, TimerKey, T)) {
+        let Self { heap, values, .. } = self;
+        let mut fire_if_due = |&Reverse((deadline, key)): &Node| {
+            if deadline <= now
+                && let Some(value) = take(values, key)
+            {
+                fire(deadline, key, value);
+            }
+            deadline <= now
+        };
+        let mut pops_left = Self::POPS_PER_PASS + heap.len() / Self::POPS_PER_PASS;
+        while heap.peek().is_some_and(&mut fire_if_due) {
+            heap.pop();
+            pops_left -= 1;
+            if pops_left == 0 {
+                heap.retain(|node| !fire_if_due(node));
+                break;
             }
         }
-        let Reverse((deadline, key)) = self.pop_node()?;
-        Some((deadline, self.take(key)?))
+        self.tidy();
     }
 
-    fn pop_node(&mut self) -> Option<Node> {
-        if self.ripe.last() > self.heap.peek() { self.ripe.pop() } else { self.heap.pop() }
+    #[inline]
+    fn tidy(&mut self) {
+        if self.values.is_empty() {
+            // That puts the free slots back in order too.
+            self.values.clear();
+            self.heap.clear();
+            if self.values.capacity() > Self::KEPT_CAPACITY {
+                (self.heap, self.values) = Default::default();
+            }
+        } else if self.heap.len() > 2 * self.values.len() + Self::SWEEP_SLACK {
+            let values = &self.values;
+            self.heap.retain(|Reverse((_, key))| is_live(values, *key));
+        }
     }
+}
 
-    #[cold]
-    fn ripen(&mut self, now: u64) {
-        let mut nodes = std::mem::take(&mut self.heap).into_vec();
-        self.ripe.extend(nodes.extract_if(.., |Reverse((deadline, _))| *deadline <= now));
-        // One wide comparison has no branch to mispredict.
-        self.ripe.sort_unstable_by_key(|&Reverse((deadline, key))| {
-            Reverse(u128::from(deadline) << 64 | u128::from(key.serial))
-        });
-        (self.heap, self.run) = (nodes.into(), 0);
-    }
-
-    fn take(&mut self, key: TimerKey) -> Option<T> {
-        is_live(&self.values, key).then(|| self.values.remove(key.slot).1)
-    }
+fn take<T>(values: &mut Slab<(u64, T)>, key: TimerKey) -> Option<T> {
+    is_live(values, key).then(|| values.remove(key.slot).1)
 }
 
 fn is_live<T>(values: &Slab<(u64, T)>, key: TimerKey) -> bool {

@@ -159,12 +159,14 @@ impl Phases {
             return;
         }
         let mut roster = core.roster.lock();
+        let mut last = None;
         for timer in self.due.timers.drain(..) {
             let task = timer.waiter.task;
             self.timers
                 .relays
                 .extend(timer.waiter.relay.map(|waker| Relay::new(waker, task.as_ref())));
-            if let Some(task) = task {
+            // One step serves all of a task's timers.
+            if let Some(task) = task.filter(|task| last.replace(task.ptr()) != Some(task.ptr())) {
                 let (column, task) = (Column::of(&task), [task].into_iter());
                 self.timers.append(column, Core::FRAME_THREAD, task, &mut roster.pool);
             }

@@ -8,8 +8,8 @@ use crate::platform::{HAS_THREADS, Instant, Parker, PreciseTimers, spawn_thread}
 use crate::protocol::TimerKey;
 use crate::scheduler::guarded;
 
-/// How many timers are taken per hold of the lock, which tasks need to set theirs.
-const FIRING_BATCH: usize = 64;
+/// How many due timers the list keeps room for.
+const KEPT_ROOM: usize = 1024;
 
 /// # Panics
 ///
@@ -70,16 +70,22 @@ pub(crate) fn fire_due(core: &Core) {
 
 fn fire_until(core: &Core, now: u64) {
     let mut state = core.wall.state.lock();
-    while state.queue.next_deadline().is_some_and(|next| next <= now) {
-        let due: [_; FIRING_BATCH] = std::array::from_fn(|_| state.queue.pop_due(now));
-        state.firing += 1;
-        drop(state);
-        for (_, waker) in due.into_iter().flatten() {
-            guarded(core, "a waker", || waker.wake());
-        }
-        state = core.wall.state.lock();
-        state.firing -= 1;
+    if state.queue.next_deadline().is_none_or(|next| next > now) {
+        return;
     }
+    let mut due = std::mem::take(&mut state.due);
+    state.queue.take_due(now, |deadline, key, waker| due.push((deadline, key.serial, waker)));
+    state.firing += 1;
+    drop(state);
+    due.sort_unstable_by_key(|&(deadline, serial, _)| {
+        u128::from(deadline) << 64 | u128::from(serial)
+    });
+    for (.., waker) in due.drain(..) {
+        guarded(core, "a waker", || waker.wake());
+    }
+    due.shrink_to(KEPT_ROOM);
+    state = core.wall.state.lock();
+    (state.due, state.firing) = (due, state.firing - 1);
 }
 
 /// A timer that is being fired counts as due now.
