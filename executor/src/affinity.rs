@@ -47,14 +47,18 @@ pub enum PinError {
     #[error("every core already has a worker pinned to it")]
     NoCoreLeft,
     /// The operating system refused, as a sandbox may.
-    #[error("the operating system refused to pin the thread: {0}")]
-    Refused(Arc<io::Error>),
+    #[error("the operating system refused to pin the thread: {cause}")]
+    #[non_exhaustive]
+    Refused {
+        /// The system's error.
+        cause: Arc<io::Error>,
+    },
 }
 
 fn refusal(cause: io::Error) -> PinError {
     match cause.kind() {
         io::ErrorKind::Unsupported => PinError::Unsupported,
-        _ => PinError::Refused(Arc::new(cause)),
+        _ => PinError::Refused { cause: Arc::new(cause) },
     }
 }
 

@@ -1,6 +1,7 @@
 //! Owning tasks: cancelling, pausing and slowing them as one.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -99,13 +100,19 @@ impl GroupHandle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        TaskBuilder::on(None).group(self).spawn(future)
+        self.new_task().spawn(future)
     }
 
     /// As [`spawn_local`](crate::spawn_local), in this group.
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
-        TaskBuilder::on(None).group(self).spawn_local(future)
+        self.new_task().spawn_local(future)
+    }
+
+    /// As [`new_task`](crate::new_task), in this group.
+    #[track_caller]
+    pub fn new_task(&self) -> TaskBuilder {
+        TaskBuilder::on(None).group(self)
     }
 
     /// A group that is cancelled, paused and scaled with this one.
@@ -206,7 +213,7 @@ impl GroupHandle {
                 if !scope.lock().is_busy() {
                     return;
                 }
-                emptied.await;
+                scheduler::contained(&scope.core, emptied).await;
             }
         }
     }
@@ -219,6 +226,12 @@ impl PartialEq for GroupHandle {
 }
 
 impl Eq for GroupHandle {}
+
+impl Hash for GroupHandle {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
 
 impl fmt::Debug for GroupHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -26,7 +26,7 @@
 //! |---|---|
 //! | drive frames | [`Executor`], [`Builder`], [`FrameReport`] |
 //! | start tasks | [`spawn`], [`spawn_local`], [`spawn_blocking`], [`new_task`], [`Priority`] |
-//! | wait for frames | [`next_frame`], [`next_phase`], [`wait_frames`] |
+//! | wait for frames | [`next_frame`], [`next_phase`], [`wait_frames`], [`every_frame`] |
 //! | wait for game time | [`wait`], [`within`], [`every`], [`tween`] |
 //! | wait for wall time | [`time`] |
 //! | share the thread | [`yield_now`], [`checkpoint`] |
@@ -95,18 +95,16 @@ pub use futures::future::Either;
 pub use commands::{CommandBuffers, SortKey};
 pub use context::{LifecycleState, PanicPolicy};
 pub use error::{Error, MissedDeadline, NodeFailure, TaskPanic};
-pub use executor::{
-    Builder, Executor, FrameReport, Overrun, Overruns, Shift, ShutdownReport, Worker,
-};
+pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport, Worker};
 pub use frame::{
-    Every, Frame, NextPhase, Wait, every, game_time, next_frame, next_phase, race, tween, wait,
-    wait_frames, within,
+    Every, EveryFrame, Frame, NextPhase, Wait, every, every_frame, game_time, next_frame,
+    next_phase, race, tween, wait, wait_frames, within,
 };
 pub use graph::{Graph, Node, NodeBuilder};
 pub use group::{Group, GroupHandle};
 pub use lifecycle::{Lifecycle, ShutdownGuard};
 pub use module::{Local, Module};
-pub use phase::Phase;
+pub use phase::{Phase, Stage};
 pub use pipeline::{FrameSlot, Pipeline, PipelineError};
 pub use policy::Headroom;
 pub use priority::Priority;
@@ -119,15 +117,24 @@ pub use task::{
     spawn, spawn_blocking, spawn_local, yield_now,
 };
 
+/// For `framebeat-tokio` alone, which asks for one exact version of this crate. Like every hidden
+/// item, it may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::executor::Shift;
+}
+
 /// The names that most programs use: `use framebeat::prelude::*`.
+///
+/// No release adds to it, since a new name could clash with another glob import.
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         CommandBuffers, Duration, Either, Error, Executor, Frame, FrameReport, Graph, Group,
         GroupHandle, Handle, JoinError, JoinHandle, LifecycleState, Local, Module, Node,
         OrderedQueue, PanicPolicy, Phase, Pipeline, Priority, Profile, ShutdownReport, Signal,
-        SortKey, UnorderedQueue, checkpoint, every, game_time, new_task, next_frame, next_phase,
-        parallel, race, spawn, spawn_blocking, spawn_local, sync, time, tween, wait, wait_frames,
-        within, yield_now,
+        SortKey, UnorderedQueue, checkpoint, every, every_frame, game_time, new_task, next_frame,
+        next_phase, parallel, race, spawn, spawn_blocking, spawn_local, sync, time, tween, wait,
+        wait_frames, within, yield_now,
     };
 }

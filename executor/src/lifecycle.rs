@@ -10,12 +10,12 @@ use concurrent_queue::{ConcurrentQueue, PopError};
 use futures::StreamExt;
 use futures::channel::oneshot;
 use futures::stream::{FusedStream, Stream};
-use futures::task::AtomicWaker;
 
 use crate::context::{
     Core, Current, LifecycleState, Mailbox, ModuleEntry, Subscriber, Traits, thread_of,
 };
 use crate::error::Error;
+use crate::platform::AtomicWaker;
 use crate::platform::atomic::Ordering;
 use crate::scheduler;
 use crate::task::{Bound, Handle, JoinHandle, Spec};
@@ -122,7 +122,7 @@ impl Handle {
 
     fn subscribe(&self) -> (Lifecycle, LifecycleState) {
         let changes = ConcurrentQueue::unbounded();
-        let subscriber = Arc::new(Subscriber { changes, waker: AtomicWaker::new() });
+        let subscriber = Arc::new(Subscriber { changes, waker: AtomicWaker::default() });
         let mut status = self.core().status.lock();
         let state = status.state;
         if state.is_final() {
@@ -133,7 +133,8 @@ impl Handle {
         }
         status.subscribers.push(Arc::downgrade(&subscriber));
         drop(status);
-        let mut stream = Lifecycle { subscriber, core: self.core().clone(), listening: None };
+        let mut stream =
+            Lifecycle { subscriber, core: self.core().clone(), listening: None, has_ended: false };
         stream.listen_if_in_task();
         (stream, state)
     }
@@ -263,6 +264,8 @@ pub struct Lifecycle {
     subscriber: Arc<Subscriber>,
     core: Arc<Core>,
     listening: Option<ShutdownGuard>,
+    /// Not read off the queue, which another thread closes: `select!` asks first and then polls.
+    has_ended: bool,
 }
 
 impl Lifecycle {
@@ -283,7 +286,10 @@ impl Stream for Lifecycle {
         self.subscriber.waker.register(cx.waker());
         match self.subscriber.changes.pop() {
             Ok(state) => Poll::Ready(Some(state)),
-            Err(PopError::Closed) => Poll::Ready(None),
+            Err(PopError::Closed) => {
+                self.has_ended = true;
+                Poll::Ready(None)
+            }
             Err(PopError::Empty) => Poll::Pending,
         }
     }
@@ -291,7 +297,7 @@ impl Stream for Lifecycle {
 
 impl FusedStream for Lifecycle {
     fn is_terminated(&self) -> bool {
-        self.subscriber.changes.is_closed() && self.subscriber.changes.is_empty()
+        self.has_ended
     }
 }
 

@@ -12,12 +12,11 @@ use std::task::{Context, Poll};
 
 use concurrent_queue::{ConcurrentQueue, PopError};
 use futures::FutureExt;
-use futures::task::AtomicWaker;
 
 use crate::context::Traits;
 use crate::error::panic_message;
 use crate::module::{Local, Module};
-use crate::platform::discard;
+use crate::platform::{AtomicWaker, discard};
 use crate::task::{JoinError, JoinHandle, Spec, yield_now};
 
 /// Lets a module draw frame N while frame N+1 is simulated.
@@ -64,9 +63,13 @@ pub enum PipelineError {
     /// The module has stopped, or the group that made the pipeline was cancelled.
     #[error("the pipeline has stopped: its module has ended, or its group was cancelled")]
     Stopped,
-    /// A draw panicked, with this message. The module carries on.
-    #[error("the pipeline's draw panicked: {0}")]
-    Panicked(String),
+    /// A draw panicked. The module carries on.
+    #[error("the pipeline's draw panicked: {message}")]
+    #[non_exhaustive]
+    Panicked {
+        /// The panic's message.
+        message: String,
+    },
 }
 
 /// A free buffer of a [`Pipeline`], as its last draw left it.
@@ -88,7 +91,7 @@ struct Leg<B> {
 
 impl<B> Leg<B> {
     fn new(buffers: usize) -> Self {
-        Self { queue: ConcurrentQueue::bounded(buffers), reader: AtomicWaker::new() }
+        Self { queue: ConcurrentQueue::bounded(buffers), reader: AtomicWaker::default() }
     }
 
     fn send(&self, buffer: B) {
@@ -195,7 +198,8 @@ impl<B> Pipeline<B> {
     fn stop(&mut self, ending: Result<(), JoinError>) -> PipelineError {
         let payload = ending.err().and_then(|error| error.try_into_panic().ok());
         let message = payload.as_deref().map(|payload| panic_message(payload).to_owned());
-        let error = message.map_or(PipelineError::Stopped, PipelineError::Panicked);
+        let error =
+            message.map_or(PipelineError::Stopped, |message| PipelineError::Panicked { message });
         discard(payload);
         self.drawer = Err(error.clone());
         error

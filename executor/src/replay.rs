@@ -57,7 +57,7 @@ pub struct RecordedFrame<I> {
 }
 
 /// The first frame in which a replay did not do what was recorded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the replay diverges at frame {frame}: {difference}")]
 #[non_exhaustive]
 pub struct Divergence {
@@ -68,7 +68,7 @@ pub struct Divergence {
 }
 
 /// What a [`Divergence`] was noticed by. If several differ, it is the first of these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Difference {
     /// The frame has another number or `dt`: the host played too many, too few, or others.

@@ -253,7 +253,7 @@ pub fn what_needs_a_thread_returns_an_error() {
     let blocking = exec.handle().spawn_blocking(|| ());
     let errors = [
         ("workers", builder().build().unwrap_err().to_string()),
-        ("workers", builder().build_with_workers().unwrap_err().to_string()),
+        ("workers", builder().build_without_threads().unwrap_err().to_string()),
         ("audio", exec.handle().module("audio", || ()).unwrap_err().to_string()),
         ("watchdog", exec.handle().watchdog(HOUR, |_| ()).unwrap_err().to_string()),
         ("spawn_blocking", exec.block_on(blocking).unwrap_err().to_string()),

@@ -11,7 +11,7 @@ pub enum Error {
         /// The method that set it.
         name: &'static str,
         /// Its range.
-        expected: &'static str,
+        expected: String,
     },
     /// The program, or what it needs from the start, is past a limit.
     #[error("{what} is {size}, over the limit of {limit}")]
@@ -78,7 +78,7 @@ pub enum Error {
     #[non_exhaustive]
     InvalidSave {
         /// What does not fit.
-        reason: &'static str,
+        reason: String,
     },
     /// The system refused memory, address space or a file descriptor, or cannot run scripts.
     #[error("the system cannot run the script: {reason}")]
@@ -125,7 +125,7 @@ pub enum Trap {
         /// The host function.
         function: String,
         /// What was wrong with the argument.
-        problem: &'static str,
+        problem: String,
     },
     /// A host function returned an error.
     #[error("`{function}` failed: {error}")]

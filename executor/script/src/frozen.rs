@@ -25,7 +25,7 @@ impl Fingerprint {
 }
 
 fn ensure(holds: bool, reason: &'static str) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(Error::InvalidSave { reason }) }
+    if holds { Ok(()) } else { Err(Error::InvalidSave { reason: reason.into() }) }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,7 +46,9 @@ impl FrozenTimers {
         ensure(self.program == program.fingerprint, "it was saved from another program")?;
         let has_export = program.timer_export.is_some();
         ensure(has_export || self.list.timers.is_empty(), "the program has no timers")?;
-        timers.replace(self.list.clone()).map_err(|reason| Error::InvalidSave { reason })
+        timers
+            .replace(self.list.clone())
+            .map_err(|reason| Error::InvalidSave { reason: reason.into() })
     }
 }
 

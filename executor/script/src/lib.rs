@@ -32,8 +32,11 @@
 //! | `wat` (default) | loading WebAssembly text |
 //! | `durable` | freezing and thawing scripts and timers, with serde |
 //!
+//! Its traits are sealed: only this crate implements them.
+//!
 //! It needs Rust 1.95. That follows wasmtime's long-term releases, and may rise in a minor version.
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
+#![allow(private_bounds, reason = "it seals the public traits, and hides their wasmtime types")]
 
 // Each layer imports only from those below it.
 

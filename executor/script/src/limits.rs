@@ -99,7 +99,9 @@ impl Limits {
             ("min_period", "above zero", !self.min_period.is_zero()),
         ];
         match ranges.into_iter().find(|(.., holds)| !holds) {
-            Some((name, expected, _)) => Err(Error::InvalidLimit { name, expected }),
+            Some((name, expected, _)) => {
+                Err(Error::InvalidLimit { name, expected: expected.into() })
+            }
             None => Ok(()),
         }
     }

@@ -102,12 +102,15 @@ impl<C> Program<C> {
     /// plain call, in the instance of whichever thread polls the task. One that fails is cancelled,
     /// and its error goes to `on_error`. A second runner waits until the first is dropped.
     ///
+    /// In a game that saves, spawn it on the frame thread: a freeze would miss a timer whose
+    /// handler was running on a worker.
+    ///
     /// ```
     /// # use framebeat::prelude::*;
     /// # use framebeat_script::{Api, Limits, Sandbox};
     /// # let program = Sandbox::new(&Api::new("game"), Limits::default())?.load("(module)", &())?;
     /// # let exec = Executor::new();
-    /// exec.spawn(async move { program.run_timers(&(), |error| eprintln!("{error}")).await });
+    /// exec.spawn_local(async move { program.run_timers(&(), |error| eprintln!("{error}")).await });
     /// # Ok::<(), framebeat_script::Error>(())
     /// ```
     pub async fn run_timers(&self, context: &C, mut on_error: impl FnMut(Error)) {
@@ -158,13 +161,17 @@ impl<C, A: Args, R: Output> Callback<C, A, R> {
     /// Makes a *plain call*: runs the function to its end, in this thread's own instance of the
     /// program, which is made on first use. It takes no lock and needs no executor.
     ///
-    /// What the function leaves in its memory is seen only by later calls on the same thread, so it
-    /// can serve as a cache. State that matters belongs in the host, or in a
-    /// [`Script`](crate::Script).
+    /// What the function leaves in its memory stays with this thread, and passes to a later thread
+    /// when this one ends. So it can serve as a cache. State that matters belongs in the host, or in
+    /// a [`Script`](crate::Script).
     ///
     /// # Errors
     ///
     /// [`Error::Trap`], [`Error::Reentered`], or [`Error::System`] if no instance can be made.
+    ///
+    /// # Panics
+    ///
+    /// It may in the destructor of a thread-local, when the thread's instance is out of reach.
     #[inline]
     pub fn call(&self, context: &C, args: A) -> Result<R, Error> {
         self.program.0.call(&self.export, None, context, args)

@@ -7,7 +7,8 @@
 use std::collections::BTreeMap;
 
 use wasm_encoder::{
-    DataSection, EntityType, ExportKind, ExportSection, ImportSection, RawSection, SectionId,
+    CodeSection, DataSection, EntityType, ExportKind, ExportSection, ImportSection, RawSection,
+    SectionId,
 };
 use wasmparser::{
     DataKind, ElementItems, ExternalKind, FunctionBody, Operator, Parser, Payload, TypeRef,
@@ -59,6 +60,7 @@ struct Rewriter {
     output: Rewritten,
     imports: ImportSection,
     exports: ExportSection,
+    code: CodeSection,
     segments: DataSection,
     table_entries: u64,
     elements: u64,
@@ -73,7 +75,8 @@ pub(crate) fn rewrite(wasm: &[u8], limits: &Limits) -> Result<Rewritten, Error> 
         sections.extend(payload.as_section().map(|(id, range)| (id, &wasm[range])));
         rewriter.read(payload).map_err(|Rejection(error)| error)?;
     }
-    let Rewriter { mut output, mut imports, exports, segments, table_entries, elements } = rewriter;
+    let Rewriter { mut output, mut imports, exports, code, segments, table_entries, elements } =
+        rewriter;
     let bytes = u64::from(output.data.pages) * PAGE;
     Error::check_size("the initial memory, in bytes,", bytes, limits.memory)?;
     Error::check_size(
@@ -92,6 +95,7 @@ pub(crate) fn rewrite(wasm: &[u8], limits: &Limits) -> Result<Rewritten, Error> 
         match (id, sections.get(&(id as u8))) {
             (Import, _) => module.section(&imports),
             (Export, _) => module.section(&exports),
+            (Code, _) => module.section(&code),
             (Data, _) => module.section(&segments),
             (_, Some(data)) => module.section(&RawSection { id: id as u8, data }),
             (_, None) => continue,
@@ -158,7 +162,7 @@ impl Rewriter {
                     self.read_segment(segment?)?;
                 }
             }
-            Payload::CodeSectionEntry(body) => check_leaves_tables(&body)?,
+            Payload::CodeSectionEntry(body) => self.read_body(&body)?,
             _ => {}
         }
         Ok(())
@@ -190,19 +194,32 @@ impl Rewriter {
         self.segments.passive([]);
         Ok(())
     }
-}
 
-/// A snapshot cannot hold function references. Compilers of C++ and Rust never change a table.
-fn check_leaves_tables(body: &FunctionBody<'_>) -> Result<(), Rejection> {
-    for operator in body.get_operators_reader()? {
-        if let Operator::TableSet { .. }
-        | Operator::TableGrow { .. }
-        | Operator::TableFill { .. }
-        | Operator::TableCopy { .. }
-        | Operator::TableInit { .. } = operator?
-        {
-            return Err(unsupported("changes a table"));
+    /// wasmtime looks at its fuel only when a function or a loop begins, so the code after the calls
+    /// of a deep recursion would run unchecked. An empty loop after each call closes that gap.
+    fn read_body(&mut self, body: &FunctionBody<'_>) -> Result<(), Rejection> {
+        const EMPTY_LOOP: [u8; 3] = [0x03, 0x40, 0x0b];
+        let (bytes, start) = (body.as_bytes(), body.range().start);
+        let (mut operators, mut code, mut copied) = (body.get_operators_reader()?, Vec::new(), 0);
+        while !operators.eof() {
+            match operators.read()? {
+                // A snapshot cannot hold function references. Compilers never change a table.
+                Operator::TableSet { .. }
+                | Operator::TableGrow { .. }
+                | Operator::TableFill { .. }
+                | Operator::TableCopy { .. }
+                | Operator::TableInit { .. } => return Err(unsupported("changes a table")),
+                Operator::Call { function_index } if function_index < self.imports.len() => {}
+                Operator::Call { .. } | Operator::CallIndirect { .. } => {
+                    let end = operators.original_position() - start;
+                    code.extend(bytes[copied..end].iter().chain(&EMPTY_LOOP));
+                    copied = end;
+                }
+                _ => {}
+            }
         }
+        code.extend(&bytes[copied..]);
+        self.code.raw(&code);
+        Ok(())
     }
-    Ok(())
 }

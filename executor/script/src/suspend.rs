@@ -12,9 +12,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use framebeat::{Either, checkpoint, next_frame, race, time, wait};
+use framebeat::{Either, checkpoint, game_time, next_frame, race, time, wait};
 
-use crate::timers::{Tick, Timers};
+use crate::timers::{Tick, Timers, nanos};
 
 /// The most checkpoints that the executor lets pass without reading its clock.
 const CHECKPOINTS_PER_LOOK: u128 = 32;
@@ -71,8 +71,9 @@ pub(crate) async fn drive<T>(
     timers: &Timers,
 ) -> T {
     let (mut guest, mut sleeping) = (pin!(guest), pin!(None));
-    let mut last_offer = time::now();
+    let mut ended_at = None;
     loop {
+        let resumed_at = time::now();
         let state = guest.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         timers.start_delays();
         if let Poll::Ready(output) = state {
@@ -81,8 +82,7 @@ pub(crate) async fn drive<T>(
         let Some(Letter::Request(sleep)) = mailbox.slot().take() else {
             // Quick checkpoints share a look at the clock, which a guest could exploit by following
             // cheap calls with slow ones. So it passes one for each microsecond that it took.
-            let now = time::now();
-            let took = now - std::mem::replace(&mut last_offer, now);
+            let took = time::now() - resumed_at;
             for _ in 0..took.as_micros().clamp(1, CHECKPOINTS_PER_LOOK) {
                 checkpoint().await;
             }
@@ -93,10 +93,13 @@ pub(crate) async fn drive<T>(
         }
         let mut current = sleeping.as_mut().as_pin_mut().expect("it was just set");
         // A sleep starts at its first poll, which a timer that is due must not put off.
-        _ = futures::future::poll_immediate(current.as_mut()).await;
+        let has_ended = futures::future::poll_immediate(current.as_mut()).await.is_some();
         let tick = if timers.len() == 0 {
             current.as_mut().await;
             None
+        } else if has_ended {
+            // Only the timers that were due by then go first, or slow ones would never let it end.
+            timers.take_due(*ended_at.get_or_insert_with(|| nanos(game_time()))).ok()
         } else {
             match race(timers.next_due(), current.as_mut()).await {
                 Either::Left(tick) => Some(tick),
@@ -111,6 +114,7 @@ pub(crate) async fn drive<T>(
             None => {
                 let dt = current.take_output().expect("the sleep has ended");
                 sleeping.set(None);
+                ended_at = None;
                 Reply::Woke(dt)
             }
         };

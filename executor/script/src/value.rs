@@ -20,26 +20,26 @@ pub(crate) mod sealed {
 
     /// A number's type in each language.
     #[derive(Clone, Copy, Debug)]
-    pub struct Names {
-        pub rust: &'static str,
-        pub cpp: &'static str,
-        pub wasm: &'static str,
+    pub(crate) struct Names {
+        pub(crate) rust: &'static str,
+        pub(crate) cpp: &'static str,
+        pub(crate) wasm: &'static str,
     }
 
-    pub trait Value: Copy + Send + Sync + 'static {
+    pub(crate) trait Value: Copy + Send + Sync + 'static {
         type Wasm: WasmTy + Copy + Sync + 'static;
         const NAMES: Names;
         fn lower(self) -> Self::Wasm;
         fn lift(wasm: Self::Wasm) -> Self;
     }
 
-    pub trait Args: Send + 'static {
+    pub(crate) trait Args: Send + 'static {
         type Wasm: WasmParams + Sync + 'static;
         const NAMES: &[Names];
         fn lower(self) -> Self::Wasm;
     }
 
-    pub trait Output: Send + 'static {
+    pub(crate) trait Output: Send + 'static {
         type Wasm: WasmResults + WasmRet + Send + Sync + 'static;
         const NAMES: Option<Names>;
         fn lower(self) -> Self::Wasm;

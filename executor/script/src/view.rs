@@ -30,7 +30,7 @@ pub(crate) mod sealed {
     pub(crate) type Problem = &'static str;
 
     #[derive(Clone, Copy, Debug)]
-    pub enum Kind {
+    pub(crate) enum Kind {
         Value(Names),
         Str,
         Slice(Names),
@@ -39,14 +39,14 @@ pub(crate) mod sealed {
 
     /// A guest's memory, cut around the one range that a host function may write.
     #[derive(Debug)]
-    pub struct Views<'a> {
+    pub(crate) struct Views<'a> {
         pub(super) before: &'a [u8],
         pub(super) writable: &'a mut [u8],
         pub(super) after: &'a [u8],
         pub(super) after_start: u64,
     }
 
-    pub trait Param: 'static {
+    pub(crate) trait Param: 'static {
         type Wasm: wasmtime::WasmTy + Copy + 'static;
         type View<'a>;
         const KIND: Kind;

@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crossbeam_utils::CachePadded;
 use rustc_hash::FxHashMap;
 
-use crate::phase::Phase;
+use crate::phase::Stage;
 use crate::platform::Mutex;
 
 use super::TaskPtr;
@@ -25,7 +25,7 @@ pub(crate) struct FrameRecord {
     pub(crate) start: u64,
     pub(crate) lateness: u64,
     /// How long the catch-up and then each phase took.
-    pub(crate) stages: [u64; Phase::ALL.len() + 1],
+    pub(crate) stages: [u64; Stage::COUNT],
 }
 
 #[derive(Clone)]

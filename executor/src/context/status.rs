@@ -3,9 +3,9 @@
 use std::sync::Weak;
 
 use concurrent_queue::ConcurrentQueue;
-use futures::task::AtomicWaker;
 
 use crate::error::Error;
+use crate::platform::AtomicWaker;
 
 /// Where an executor is in its life.
 ///

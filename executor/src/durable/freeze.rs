@@ -88,7 +88,7 @@ impl Jobs {
             let _draining = jobs.close(Closure::Draining);
             loop {
                 let caller = jobs.between_frames().await;
-                let emptied = jobs.0.gate.listen();
+                let emptied = scheduler::contained(jobs.0.executor.core(), jobs.0.gate.listen());
                 let is_late = time::now() >= give_up_at;
                 if let Some(outcome) = world.with(|world| jobs.try_freeze(world, caller, is_late)) {
                     return outcome;

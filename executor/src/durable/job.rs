@@ -122,7 +122,7 @@ impl SavedWorld for () {
 }
 
 /// What a job does after a step. A save holds it, with the time that is left.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Next {
     /// Go on, after a [`checkpoint`](crate::checkpoint).

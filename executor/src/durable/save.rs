@@ -75,7 +75,7 @@ impl Header {
 ///
 /// let mut bytes = Vec::new();
 /// save.write_to(&mut bytes)?;
-/// assert_eq!(Save::read_from(&bytes[..], Save::MAX_SIZE)?.frame(), 1);
+/// assert_eq!(Save::read_from(&bytes[..], Save::MAX_SIZE)?.frame_index(), 1);
 /// # Ok::<(), framebeat::durable::SaveError>(())
 /// ```
 #[derive(Clone)]
@@ -90,7 +90,7 @@ impl Save {
     pub const MAX_SIZE: u64 = 1 << 30;
 
     /// The number of the last frame before the freeze.
-    pub fn frame(&self) -> u64 {
+    pub fn frame_index(&self) -> u64 {
         self.head.time.steady.1
     }
 
@@ -147,11 +147,16 @@ impl Save {
     ///
     /// # Errors
     ///
-    /// As [`write_to`](Self::write_to). The old file stays.
+    /// As [`write_to`](Self::write_to). The file is then the old save or, if only the last sync of
+    /// its folder failed, the new one. A failed rename leaves a hidden temporary file beside it.
     #[cfg(any(unix, windows))]
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), SaveError> {
+        // A symbolic link would be replaced, and not the file that it names.
+        let path = path.as_ref().canonicalize().unwrap_or_else(|_| path.as_ref().into());
         let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
         self.write_to(&mut file)?;
+        // `commit` syncs too, but leaves the temporary file behind if the disk is full.
+        file.sync_all()?;
         Ok(file.commit()?)
     }
 
@@ -182,7 +187,7 @@ impl fmt::Debug for Save {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Save")
             .field("world", &self.head.world.name)
-            .field("frame", &self.frame())
+            .field("frame", &self.frame_index())
             .field("job_count", &self.job_count())
             .finish_non_exhaustive()
     }

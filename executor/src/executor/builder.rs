@@ -144,13 +144,17 @@ impl<W: 'static> Builder<W> {
     /// Whether workers wake up just before a frame needs them, when recent frames did. The default
     /// is `true`. It lets loops of a few microseconds gain from [`parallel`](crate::parallel), and
     /// costs each worker a spin of about 150 µs a frame; turn it off to save battery.
+    ///
+    /// On Linux it may call `sched_setaffinity`, so turn it off under a system-call filter that
+    /// kills for that, such as systemd's `SystemCallFilter=~@resources`.
     pub fn keep_workers_ready(mut self, keep: bool) -> Self {
         self.settings.ready_workers = if keep { cores() - 1 } else { 0 };
         self
     }
 
     /// The grace period of the shutdown that `run` does after
-    /// [`request_shutdown`](crate::Handle::request_shutdown). The default is 1 s.
+    /// [`request_shutdown`](crate::Handle::request_shutdown). The default is 1 s. When `main` ends by
+    /// itself, `run` shuts nothing down.
     pub fn shutdown_grace(mut self, grace: Duration) -> Self {
         self.timing.shutdown_grace = grace;
         self
@@ -244,7 +248,7 @@ impl<W: 'static> Builder<W> {
     ///
     /// [`Error::InvalidSetting`] for a setting outside its range, and for
     /// [`pin_workers`](Self::pin_workers): pin the threads with [`affinity`](crate::affinity).
-    pub fn build_with_workers(self) -> Result<(Executor<W>, Vec<Worker>), Error> {
+    pub fn build_without_threads(self) -> Result<(Executor<W>, Vec<Worker>), Error> {
         self.check()?;
         if self.pin_workers {
             let cause = "the workers have no threads to pin; use `affinity` on those that run them";

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::context::{Beat, FrameRecord, Gate, Source};
-use crate::phase::Phase;
+use crate::phase::{Phase, Stage};
 use crate::platform::nanos;
 use crate::protocol::Dice;
 use crate::scheduler::{self, Outcome, spans};
@@ -17,21 +17,21 @@ use super::{FrameReport, Overruns};
 #[derive(Default)]
 struct Stopwatch {
     total: Duration,
-    slowest: (Duration, Option<Phase>),
+    slowest: (Duration, Stage),
     overruns: Overruns,
     /// As in a `FrameRecord`.
-    stages: [u64; Phase::ALL.len() + 1],
+    stages: [u64; Stage::COUNT],
 }
 
 impl Stopwatch {
     /// Returns whether anything waited for the stage, or `None` if the frame must be given up.
-    fn note(&mut self, phase: Option<Phase>, outcome: Outcome) -> Option<bool> {
+    fn note(&mut self, stage: Stage, outcome: Outcome) -> Option<bool> {
         if outcome.was_cut {
-            self.overruns.note_cut(phase);
+            self.overruns.note_cut(stage);
         }
         self.total += outcome.took;
-        self.stages[phase.map_or(0, |phase| phase as usize + 1)] += nanos(outcome.took);
-        self.slowest = self.slowest.max((outcome.took, phase));
+        self.stages[stage.index()] += nanos(outcome.took);
+        self.slowest = self.slowest.max((outcome.took, stage));
         (!outcome.was_abandoned).then_some(outcome.had_waiters)
     }
 }
@@ -82,7 +82,10 @@ impl Engine {
         report.poll_order = thread.dice.as_ref().map(Dice::digest);
         report.overruns = watch.overruns;
         report.unlisted_panics = core.panics.take_into(&mut report.panics);
-        report.unlisted_deadlines = core.missed_deadlines.take_into(&mut report.missed_deadlines);
+        report.unlisted_missed_deadlines =
+            core.missed_deadlines.take_into(&mut report.missed_deadlines);
+        // Equal deadlines are found in the order of their tasks' addresses, which no run repeats.
+        report.missed_deadlines.sort_by(|a, b| (b.late, &a.task).cmp(&(a.late, &b.task)));
         if let Some(on_frame) = self.on_frame.as_mut().filter(|_| has_frame) {
             on_frame(&report);
         }
@@ -97,7 +100,8 @@ impl Engine {
     ) -> Option<()> {
         let (thread, phases) = (&*self.thread.0, &mut self.phases);
         let core = &thread.core;
-        watch.note(None, spans::stage(core, None, || phases.catch_up(thread)))?;
+        watch
+            .note(Stage::CatchUp, spans::stage(core, Stage::CatchUp, || phases.catch_up(thread)))?;
 
         let dt = nanos(real_dt.min(self.timing.max_delta));
         let fixed_dt = nanos(self.timing.fixed_step);
@@ -115,10 +119,8 @@ impl Engine {
         }
         core.agenda.set_now(clocks);
         let mut run = |phase, advance: &dyn Fn(&mut Beat)| {
-            watch.note(
-                Some(phase),
-                spans::stage(core, Some(phase), || phases.run(thread, phase, advance)),
-            )
+            let stage = Stage::Phase(phase);
+            watch.note(stage, spans::stage(core, stage, || phases.run(thread, phase, advance)))
         };
 
         run(Phase::Input, &|beat| *beat = Beat { clocks, dt, fixed_dt, real_dt, alpha, ..*beat })?;

@@ -32,6 +32,9 @@ pub use worker::{Shift, Worker};
 /// helps with the rest. Drive it with [`run`](Self::run), or with [`tick`](Self::tick) from a loop
 /// of your own. Dropping it shuts it down with no grace.
 ///
+/// That joins its threads, and so waits for the destructors of their thread-locals. On Windows it
+/// must not happen in such a destructor: [shut down](Self::shutdown) one that a thread-local holds.
+///
 /// ```
 /// use framebeat::prelude::*;
 ///
@@ -128,7 +131,7 @@ impl<W: 'static> Executor<W> {
     /// output. Returns `None` if the executor is shut down or fails first.
     ///
     /// `main` may borrow, need not be `Send`, and is exempt from pauses. Other tasks stay alive
-    /// when it ends. Between frames this thread helps with background work, and sleeps.
+    /// when it ends: call [`shutdown`](Self::shutdown) to let them clean up. Between frames this thread helps with background work, and sleeps.
     ///
     /// # Panics
     ///

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::error::{Error, MissedDeadline, TaskPanic};
-use crate::phase::Phase;
+use crate::phase::Stage;
 use crate::policy::Headroom;
 
 /// What happened in a frame. It allocates only to list a panic or a missed deadline.
@@ -24,7 +24,7 @@ pub struct FrameReport {
     pub index: u64,
     /// The frame's length, as given to `tick`.
     pub dt: Duration,
-    /// How often [`Phase::Fixed`] ran.
+    /// How often [`Phase::Fixed`](crate::Phase::Fixed) ran.
     pub fixed_steps: u32,
     /// The part of `dt` beyond `max_delta`, which game time does not count.
     pub dropped_time: Duration,
@@ -37,10 +37,11 @@ pub struct FrameReport {
     pub panics: Vec<TaskPanic>,
     /// How many more there were.
     pub unlisted_panics: usize,
-    /// The tasks found to have missed their deadlines since the last report, at most 65,536.
+    /// The tasks found to have missed their deadlines since the last report, the most overdue
+    /// first. It lists at most 65,536.
     pub missed_deadlines: Vec<MissedDeadline>,
     /// How many more there were.
-    pub unlisted_deadlines: usize,
+    pub unlisted_missed_deadlines: usize,
     /// How much of the frame period was left over, and the trend of that.
     pub headroom: Headroom,
     /// What ran too long.
@@ -61,15 +62,15 @@ impl FrameReport {
         self.panics.append(&mut next.panics);
         self.unlisted_panics += next.unlisted_panics;
         self.missed_deadlines.append(&mut next.missed_deadlines);
-        self.unlisted_deadlines += next.unlisted_deadlines;
+        self.unlisted_missed_deadlines += next.unlisted_missed_deadlines;
         self.headroom = next.headroom;
         self.overruns.cut |= next.overruns.cut;
         self.overruns.slow = self.overruns.slow.max(next.overruns.slow);
     }
 }
 
-/// One way in which a frame ran too long. A `phase` of `None` is the catch-up before the phases.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// One way in which a frame ran too long.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Overrun {
     /// Tasks kept waking each other past the [limit](crate::Builder::chain_limit), so the phase
@@ -77,37 +78,37 @@ pub enum Overrun {
     #[non_exhaustive]
     ChainCut {
         /// Where it was cut.
-        phase: Option<Phase>,
+        stage: Stage,
     },
     /// The catch-up and the phases took longer than one frame period.
     #[non_exhaustive]
     SlowFrame {
         /// The slowest of them.
-        phase: Option<Phase>,
+        stage: Stage,
         /// How long they all took.
         took: Duration,
     },
 }
 
 /// The [`Overrun`]s of a frame.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Overruns {
     /// A bit for each stage.
     cut: u8,
-    slow: Option<(Duration, Option<Phase>)>,
+    slow: Option<(Duration, Stage)>,
 }
 
 impl Overruns {
-    fn bit(phase: Option<Phase>) -> u8 {
-        phase.map_or(1, |phase| 2 << phase as u8)
+    fn bit(stage: Stage) -> u8 {
+        1 << stage.index()
     }
 
-    pub(super) fn note_cut(&mut self, phase: Option<Phase>) {
-        self.cut |= Self::bit(phase);
+    pub(super) fn note_cut(&mut self, stage: Stage) {
+        self.cut |= Self::bit(stage);
     }
 
-    pub(super) fn note_slow(&mut self, phase: Option<Phase>, took: Duration) {
-        self.slow = Some((took, phase));
+    pub(super) fn note_slow(&mut self, stage: Stage, took: Duration) {
+        self.slow = Some((took, stage));
     }
 
     /// Whether the frame had none.
@@ -120,14 +121,12 @@ impl Overruns {
         self.iter().count()
     }
 
-    /// The cuts in the order of their phases, and then the slow frame.
-    pub fn iter(&self) -> impl Iterator<Item = Overrun> + use<> {
-        let Self { cut, slow } = *self;
-        let stages = std::iter::once(None).chain(Phase::ALL.map(Some));
-        stages
-            .filter(move |&phase| cut & Self::bit(phase) != 0)
-            .map(|phase| Overrun::ChainCut { phase })
-            .chain(slow.map(|(took, phase)| Overrun::SlowFrame { phase, took }))
+    /// The cuts in the order of their stages, and then the slow frame.
+    pub fn iter(&self) -> impl Iterator<Item = Overrun> {
+        Stage::all()
+            .filter(|&stage| self.cut & Self::bit(stage) != 0)
+            .map(|stage| Overrun::ChainCut { stage })
+            .chain(self.slow.map(|(took, stage)| Overrun::SlowFrame { stage, took }))
     }
 }
 

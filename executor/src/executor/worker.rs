@@ -17,9 +17,9 @@ use crate::scheduler;
 use crate::task::Handle;
 
 /// A worker that has no thread. It comes from
-/// [`Builder::build_with_workers`](crate::Builder::build_with_workers).
+/// [`Builder::build_without_threads`](crate::Builder::build_without_threads).
 ///
-/// Any thread may [`run`](Self::run) it, or take a [`Shift`] in it. While none does, other workers
+/// Any thread may [`run`](Self::run) it. While none does, other workers
 /// take its work. It still counts as active, so if no worker has a thread, `tick` leaves yielded and
 /// background `Send` tasks waiting. Shutdown waits a second or so for it to be dropped, and then
 /// names it as stuck.
@@ -27,7 +27,7 @@ use crate::task::Handle;
 /// ```
 /// use framebeat::prelude::*;
 ///
-/// let (mut exec, workers) = Executor::<()>::builder().workers(2).build_with_workers()?;
+/// let (mut exec, workers) = Executor::<()>::builder().workers(2).build_without_threads()?;
 /// std::thread::scope(|threads| {
 ///     for worker in workers {
 ///         threads.spawn(|| worker.run());
@@ -37,6 +37,7 @@ use crate::task::Handle;
 /// });
 /// # Ok::<(), framebeat::Error>(())
 /// ```
+#[must_use = "a worker does nothing until a thread runs it"]
 pub struct Worker {
     core: Arc<Core>,
     /// Among the seats, where the frame thread has the first.
@@ -61,6 +62,7 @@ impl Worker {
     }
 
     /// Binds the worker to this thread, for a loop of the caller's own.
+    #[doc(hidden)]
     pub fn start_shift(self) -> Shift {
         let (core, seat) = (self.core.clone(), self.core.seats[self.seat].clone());
         let shift = Shift {
@@ -75,6 +77,7 @@ impl Worker {
     }
 
     /// A waker that ends a [`Shift::wait`] of this worker.
+    #[doc(hidden)]
     pub fn waker(&self) -> Waker {
         struct Summons(Arc<Seat>);
 
@@ -114,7 +117,7 @@ impl fmt::Debug for Worker {
 /// ```
 /// use framebeat::prelude::*;
 ///
-/// let (exec, mut workers) = Executor::<()>::builder().workers(1).build_with_workers()?;
+/// let (exec, mut workers) = Executor::<()>::builder().workers(1).build_without_threads()?;
 /// let task = exec.spawn(async { std::thread::current().id() });
 /// let shift = workers.remove(0).start_shift();
 /// while shift.run_next() {}
@@ -241,6 +244,7 @@ impl fmt::Debug for Shift {
 impl Handle {
     /// How many tasks have been spawned or woken by threads outside the executor, and have yet to
     /// be taken by one of its own. It grows while the workers cannot keep up.
+    #[doc(hidden)]
     pub fn incoming_tasks(&self) -> usize {
         self.core().common.iter().map(|lane| lane.len()).sum()
     }

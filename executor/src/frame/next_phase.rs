@@ -14,6 +14,8 @@ use super::info::TaskClock;
 
 /// Waits for `Update` of the next frame, whichever phase this is. The wait starts at its first poll.
 ///
+/// In a loop around `race` or `select!`, use [`every_frame`](crate::every_frame).
+///
 /// ```
 /// use framebeat::prelude::*;
 ///

@@ -9,7 +9,6 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use futures::task::AtomicWaker;
 use pin_project_lite::pin_project;
 
 use crate::context::{Follower, TaskPtr, current};
@@ -17,7 +16,7 @@ use crate::error::{Error, NodeFailure, panic_message};
 use crate::frame::wait;
 use crate::platform::atomic::Ordering::{AcqRel, Acquire, Release};
 use crate::platform::atomic::{AtomicBool, AtomicUsize};
-use crate::platform::discard;
+use crate::platform::{AtomicWaker, discard};
 use crate::task::{JoinError, JoinHandle, Spec};
 
 use super::plan::{Plan, Trigger};

@@ -64,3 +64,23 @@ fn a_send_task_reaches_a_host_whose_last_worker_was_stood_down() {
         finish(exec, [spawner]);
     });
 }
+
+/// As `framebeat-tokio` waits for the future of `block_on`, which is no task.
+#[test]
+fn news_reaches_a_shift() {
+    check(3, || {
+        let (exec, mut workers) = builder(1).build_without_threads().unwrap();
+        let (waker, news) = (workers[0].waker(), Tally::default());
+        let told = news.clone();
+        let reporter = thread(move || {
+            told.add();
+            waker.wake();
+        });
+        let shift = workers.remove(0).start_shift();
+        while shift.run_next() || news.get() == 0 {
+            shift.wait(|| ());
+        }
+        drop(shift);
+        finish(exec, [reporter]);
+    });
+}

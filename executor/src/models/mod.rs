@@ -7,20 +7,27 @@
 //!
 //! `LOOM_MAX_PREEMPTIONS` replaces each model's own bound, for a longer search.
 //!
+//! `tests/mutants/run` breaks each protocol in turn, to check that a model notices.
+//!
 //! A lost wake shows as a deadlock, and a phase that ends early as a stale [`Tally`].
 //!
-//! Loom cannot see async-task's atomics, so no model waits on a `JoinHandle`. Nor does a model
+//! Loom cannot see async-task's atomics, so no model depends on a `JoinHandle`'s. Nor does a model
 //! depend on the clock: a timed park is a yield, and wall timers are left out.
 //!
 //! [`Tally`]: tools::Tally
 
+mod claims;
+mod graph;
 mod host;
 mod jobs;
+mod locks;
 mod modules;
 mod occupant;
 mod ordered;
+mod oversized;
 mod pause;
 mod phases;
+mod pipeline;
 mod shutdown;
 mod sleep;
 mod tools;

@@ -1,8 +1,8 @@
 //! A pause keeps a wake, and the resume that races it hands the wake on.
 
-use crate::{Executor, Group};
+use crate::{Executor, Group, Priority};
 
-use super::tools::{Latch, check, executor, finish};
+use super::tools::{Latch, Tally, check, executor, finish};
 
 fn group(exec: &Executor) -> Group {
     let _entered = exec.handle().enter();
@@ -65,6 +65,23 @@ fn a_paused_task_is_dropped_when_its_group_is_cancelled() {
         });
         group.cancel();
         dropped.block();
+        finish(exec, []);
+    });
+}
+
+#[test]
+fn once_a_pause_has_taken_hold_no_poll_is_running_or_begins() {
+    check(2, || {
+        let (mut exec, polls) = (executor(1), Tally::default());
+        let (handle, own) = (exec.handle(), polls.clone());
+        exec.new_task().priority(Priority::Low).spawn(async move {
+            (0..2).for_each(|_| own.add());
+        });
+        handle.pause();
+        exec.block_on(handle.paused());
+        let seen = polls.newest();
+        loom::thread::yield_now();
+        assert!(seen != 1 && polls.newest() == seen);
         finish(exec, []);
     });
 }

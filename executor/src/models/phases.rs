@@ -22,6 +22,18 @@ fn a_phase_waits_for_its_waiter() {
     });
 }
 
+/// The two threads may share the one batch.
+#[test]
+fn each_waiter_of_a_batch_takes_one_step() {
+    check(1, || {
+        let (mut exec, steps) = (executor(1), <[Tally; 2]>::default());
+        settled(|| steps.iter().for_each(|steps| drop(exec.spawn(steps.add_after(next_frame())))));
+        tick(&mut exec);
+        assert_eq!(steps.map(|steps| steps.get()), [1, 1]);
+        finish(exec, []);
+    });
+}
+
 #[test]
 fn a_phase_waits_for_a_chain_of_wakes() {
     check(1, || {

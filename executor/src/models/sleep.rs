@@ -2,8 +2,9 @@
 
 use std::future::ready;
 
-use crate::Priority;
 use crate::policy::Outlook;
+use crate::protocol::Lane;
+use crate::{Priority, scheduler};
 
 use super::tools::{Latch, check, executor, finish, settled, thread};
 
@@ -96,6 +97,22 @@ fn a_new_outlook_reaches_a_worker_that_has_put_a_slice_off() {
         exec.new_task().priority(Priority::Low).spawn(done.open_after(ready(())));
         handle.core().publish_outlook(Outlook::default());
         done.block();
+        finish(exec, []);
+    });
+}
+
+/// A busy thread learns of more urgent work from the hints alone.
+#[test]
+fn a_hint_that_is_withdrawn_as_work_arrives_is_put_back() {
+    check(3, || {
+        let (exec, lane) = (executor(0), Lane::free(Priority::High));
+        let (handle, core) = (exec.handle(), exec.handle().core().clone());
+        core.notices.hints.insert(lane);
+        let spawner =
+            thread(move || drop(handle.new_task().priority(Priority::High).spawn(ready(()))));
+        scheduler::withdraw_hint(&core, lane);
+        spawner.join().unwrap();
+        assert!(core.notices.hints.get().has(lane));
         finish(exec, []);
     });
 }

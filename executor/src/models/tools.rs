@@ -134,6 +134,11 @@ impl Tally {
         self.0.load(Relaxed)
     }
 
+    /// The newest value, for when the ordering is in an atomic that loom cannot see.
+    pub(super) fn newest(&self) -> usize {
+        self.0.fetch_add(0, Relaxed)
+    }
+
     /// A future that adds one when `first` has ended.
     pub(super) fn add_after<F: Future>(&self, first: F) -> impl Future<Output = ()> + use<F> {
         let tally = self.clone();

@@ -11,8 +11,8 @@ pub(crate) use browser::HAS_THREADS;
 pub use browser::Instant;
 pub(crate) use prefetch::prefetch;
 pub(crate) use seam::{
-    Mutex, MutexGuard, Thread, ThreadWaker, atomic, cores, mpsc, park_thread, spawn_thread,
-    thread_slot,
+    AtomicWaker, Mutex, MutexGuard, Thread, ThreadWaker, atomic, cores, mpsc, park_thread,
+    spawn_thread, thread_slot,
 };
 pub(crate) use sleep::{Parker, PreciseTimers, SLEEP_GRAIN, Spin, Unparker};
 pub(crate) use unwind::{Payload, catch, defer, discard};

@@ -17,6 +17,29 @@ pub(crate) use sync::{MutexGuard, atomic, mpsc};
 
 pub(crate) use thread::park as park_thread;
 
+#[cfg(not(loom))]
+pub(crate) use futures::task::AtomicWaker;
+
+/// It shows loom the ordering that futures' own brings.
+#[cfg(loom)]
+#[derive(Default)]
+pub(crate) struct AtomicWaker(Mutex<Option<std::task::Waker>>);
+
+#[cfg(loom)]
+impl AtomicWaker {
+    pub(crate) fn register(&self, waker: &std::task::Waker) {
+        *self.0.lock() = Some(waker.clone());
+    }
+
+    pub(crate) fn take(&self) -> Option<std::task::Waker> {
+        self.0.lock().take()
+    }
+
+    pub(crate) fn wake(&self) {
+        self.take().into_iter().for_each(std::task::Waker::wake);
+    }
+}
+
 pub(crate) type Thread = thread::JoinHandle<()>;
 
 /// Ends a [`park_thread`], on any thread at all.

@@ -1,7 +1,10 @@
 //! Waiting: parking with a precise deadline, and spinning.
 
 use std::cell::RefCell;
+use std::marker::PhantomData;
 use std::time::Duration;
+#[cfg(target_os = "linux")]
+use std::{cell::Cell, num::NonZeroU64};
 
 use super::{HAS_THREADS, Instant};
 
@@ -96,30 +99,38 @@ impl Parker {
 }
 
 /// While it lives, Linux does not add its usual 50 µs of slack to this thread's sleeps.
-pub(crate) struct PreciseTimers {
-    #[cfg(target_os = "linux")]
-    previous: Option<std::num::NonZeroU64>,
+pub(crate) struct PreciseTimers(PhantomData<*const ()>);
+
+#[cfg(target_os = "linux")]
+std::thread_local! {
+    /// How many are alive, since they may end in any order, and the slack from before the first.
+    static SLACK: Cell<(usize, Option<NonZeroU64>)> = const { Cell::new((0, None)) };
 }
 
 impl PreciseTimers {
-    #[cfg(target_os = "linux")]
     pub(crate) fn request() -> Self {
-        let previous = rustix::thread::current_timer_slack().ok();
-        // A refusal only costs precision, which the pacer's margin makes up for.
-        let _ = rustix::thread::set_current_timer_slack(Some(std::num::NonZeroU64::MIN));
-        Self { previous: previous.and_then(std::num::NonZeroU64::new) }
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub(crate) fn request() -> Self {
-        Self {}
+        #[cfg(target_os = "linux")]
+        SLACK.set(match SLACK.get() {
+            (0, _) => {
+                let previous = rustix::thread::current_timer_slack().ok();
+                // A refusal only costs precision, which the pacer's margin makes up for.
+                let _ = rustix::thread::set_current_timer_slack(Some(NonZeroU64::MIN));
+                (1, previous.and_then(NonZeroU64::new))
+            }
+            (alive, previous) => (alive + 1, previous),
+        });
+        Self(PhantomData)
     }
 }
 
 #[cfg(target_os = "linux")]
 impl Drop for PreciseTimers {
     fn drop(&mut self) {
-        let _ = rustix::thread::set_current_timer_slack(self.previous);
+        let (alive, previous) = SLACK.get();
+        SLACK.set((alive - 1, previous));
+        if alive == 1 {
+            let _ = rustix::thread::set_current_timer_slack(previous);
+        }
     }
 }
 

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::context::{Core, FrameRecord, Subject, Sum};
+use crate::phase::Stage;
 use crate::priority::Priority;
 
 use super::figures::{
     Cause, Effect, FrameProfile, KindProfile, PhaseProfile, RingProfile, Tally, ThreadProfile,
     Usage,
 };
-use super::timeline::{Row, Timeline, stage_names, stages};
+use super::timeline::{Row, Timeline, stages};
 
 const MOST_CAUSES: usize = 4;
 
@@ -74,7 +75,7 @@ pub(super) fn rings(timeline: &Timeline) -> Vec<RingProfile> {
 }
 
 pub(super) fn phases(timeline: &Timeline) -> Vec<PhaseProfile> {
-    let mut sums = Vec::from_iter(stage_names().map(|_| (Sum::default(), Usage::default())));
+    let mut sums = Vec::from_iter(Stage::all().map(|_| (Sum::default(), Usage::default())));
     for frame in &timeline.frames {
         let ran = stages(frame).zip(&mut sums).filter(|((_, range), _)| !range.is_empty());
         for ((_, range), (time, sum)) in ran {
@@ -84,8 +85,8 @@ pub(super) fn phases(timeline: &Timeline) -> Vec<PhaseProfile> {
             sum.idle += usage.idle;
         }
     }
-    let row = |(phase, (time, usage))| PhaseProfile { phase, time: Tally::of(time), usage };
-    stage_names().zip(sums).map(row).collect()
+    let row = |(stage, (time, usage))| PhaseProfile { stage, time: Tally::of(time), usage };
+    Stage::all().zip(sums).map(row).collect()
 }
 
 pub(super) fn frame(timeline: &Timeline, frame: &FrameRecord) -> FrameProfile {
@@ -95,7 +96,7 @@ pub(super) fn frame(timeline: &Timeline, frame: &FrameRecord) -> FrameProfile {
         start: Duration::from_nanos(frame.start - timeline.window.start),
         lateness: Duration::from_nanos(frame.lateness),
         phase_time: Duration::from_nanos(frame.stages.iter().sum()),
-        slowest: slowest.and_then(|(phase, _)| phase),
+        slowest: slowest.map(|(stage, _)| stage).unwrap_or_default(),
         causes: causes(timeline, frame),
     }
 }
@@ -120,5 +121,5 @@ fn causes(timeline: &Timeline, frame: &FrameRecord) -> Vec<Cause> {
         Cause { kind, effect, time: Duration::from_nanos(time), polls }
     }));
     causes.sort_by_key(|cause| (cause.effect == Effect::OccupiedWorker, Reverse(cause.time)));
-    causes.iter().take(MOST_CAUSES).copied().collect()
+    causes.iter().take(MOST_CAUSES).cloned().collect()
 }

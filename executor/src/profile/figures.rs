@@ -4,7 +4,7 @@ use std::panic::Location;
 use std::time::Duration;
 
 use crate::context::{Activity, Sum};
-use crate::phase::Phase;
+use crate::phase::Stage;
 use crate::priority::Priority;
 
 /// A number of durations, summed up.
@@ -100,12 +100,12 @@ pub struct RingProfile {
     pub waits: Tally,
 }
 
-/// One phase, over all frames.
+/// One phase, or the catch-up, over all frames.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PhaseProfile {
-    /// `None` is the catch-up before the phases.
-    pub phase: Option<Phase>,
+    /// Which one.
+    pub stage: Stage,
     /// How long it took in each frame. The runs of `Fixed` in one frame count as one.
     pub time: Tally,
     /// What the frame thread and the workers did meanwhile.
@@ -124,14 +124,14 @@ pub struct FrameProfile {
     pub lateness: Duration,
     /// How long the catch-up and the phases took.
     pub phase_time: Duration,
-    /// The slowest of those. `None` is the catch-up.
-    pub slowest: Option<Phase>,
+    /// The slowest of those.
+    pub slowest: Stage,
     /// What took its time: up to four causes, longest first, but background work last.
     pub causes: Vec<Cause>,
 }
 
 /// What one kind of task cost one frame.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Cause {
     /// An index into [`Profile::kinds`](super::Profile::kinds).

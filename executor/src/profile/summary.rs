@@ -3,7 +3,6 @@
 use std::fmt::{self, Write};
 
 use crate::context::Activity;
-use crate::phase::Phase;
 
 use super::{Profile, Usage};
 
@@ -29,7 +28,7 @@ impl fmt::Display for Profile {
 
         let threads = self.threads.iter().map(|row| (row.name.clone(), row.usage));
         let rings = self.rings.iter().map(|row| (format!("{:?}", row.ring), row.usage));
-        let phases = self.phases.iter().map(|row| (stage_name(row.phase), row.usage));
+        let phases = self.phases.iter().map(|row| (row.stage.to_string(), row.usage));
         write_usage(f, "thread", threads)?;
         write_usage(f, "ring", rings)?;
         write_usage(f, "phase", phases)
@@ -46,10 +45,6 @@ fn write_usage(
         let (Usage { active, idle }, percent) = (usage, 100.0 * usage.efficiency());
         writeln!(f, "{active:>9.1?} {idle:>9.1?} {percent:>9.1}%  {}", OneLine(&name))
     })
-}
-
-pub(super) fn stage_name(phase: Option<Phase>) -> String {
-    phase.map_or_else(|| "Catch-up".to_owned(), |phase| format!("{phase:?}"))
 }
 
 /// What follows a kind's label.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::Location;
 
 use crate::context::{Activity, Core, FrameRecord, Span, Subject};
-use crate::phase::Phase;
+use crate::phase::Stage;
 
 use super::threads::pool_thread_name;
 
@@ -98,13 +98,9 @@ impl Row {
 }
 
 /// The catch-up and the phases of a frame, each with when it ran.
-pub(super) fn stages(frame: &FrameRecord) -> impl Iterator<Item = (Option<Phase>, Range<u64>)> {
-    stage_names().zip(frame.stages).scan(frame.start, |moment, (phase, took)| {
+pub(super) fn stages(frame: &FrameRecord) -> impl Iterator<Item = (Stage, Range<u64>)> {
+    Stage::all().zip(frame.stages).scan(frame.start, |moment, (stage, took)| {
         let start = std::mem::replace(moment, *moment + took);
-        Some((phase, start..*moment))
+        Some((stage, start..*moment))
     })
-}
-
-pub(super) fn stage_names() -> impl Iterator<Item = Option<Phase>> {
-    std::iter::once(None).chain(Phase::ALL.map(Some))
 }

@@ -46,7 +46,7 @@ pub(crate) use driver::{
 };
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use jobs::{conclude, offer, origin, want_helpers};
-pub(crate) use panics::{guarded, report_panic};
+pub(crate) use panics::{contain_waker, contained, guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
 pub(crate) use poll::settle;
 pub(crate) use route::{cancel_in_place, submit, unpark};
@@ -54,3 +54,5 @@ pub(crate) use shift::{await_turn, has_shared_work, take_turn};
 pub(crate) use waiters::{enlist, join_phase, waiter_for, wakes_as};
 pub(crate) use waker::{is_task_waker, task_waker};
 pub(crate) use worker::{serve_mailbox, start_thread, work};
+#[cfg(all(test, loom))]
+pub(crate) use {oversized::line_up, signal::withdraw_hint};

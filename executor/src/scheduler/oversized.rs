@@ -34,7 +34,7 @@ pub(super) fn run_or_line_up(thread: &ThreadContext, lane: Lane, ready: Ready, n
     }
 }
 
-pub(super) fn line_up(thread: &ThreadContext, lane: Lane, ready: Ready) {
+pub(crate) fn line_up(thread: &ThreadContext, lane: Lane, ready: Ready) {
     let (core, task) = (&thread.core, ready.runnable.header());
     let start_by = if task.traits.any(Traits::DEADLINE) { latest_start(core, task) } else { !0 };
     let mut state = core.forecast.state.lock();

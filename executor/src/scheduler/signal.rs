@@ -65,7 +65,7 @@ fn common_lanes(core: &Core) -> Lanes {
 }
 
 /// Withdraws the hint for a lane that seems empty. A push that saw the hint still up is found here.
-pub(super) fn withdraw_hint(core: &Core, lane: Lane) {
+pub(crate) fn withdraw_hint(core: &Core, lane: Lane) {
     core.notices.hints.remove(lane);
     if queued_lanes(core).has(lane) {
         core.notices.hints.insert(lane);

@@ -2,7 +2,7 @@
 #![cfg_attr(not(feature = "tracing"), allow(unused_variables))]
 
 use crate::context::{Core, Subject};
-use crate::phase::Phase;
+use crate::phase::{Phase, Stage};
 
 #[cfg(feature = "tracing")]
 use super::panics::guarded;
@@ -51,14 +51,14 @@ pub(crate) fn frame(core: &Core, index: u64) -> Entered {
 }
 
 /// Each phase has a name of its own, since profilers colour and sum spans by name.
-pub(crate) fn stage<R>(core: &Core, phase: Option<Phase>, run: impl FnOnce() -> R) -> R {
-    let span = match phase {
-        None => enter!(core, DEBUG, "catch_up"),
-        Some(Phase::Input) => enter!(core, DEBUG, "input"),
-        Some(Phase::Fixed) => enter!(core, DEBUG, "fixed"),
-        Some(Phase::Update) => enter!(core, DEBUG, "update"),
-        Some(Phase::Late) => enter!(core, DEBUG, "late"),
-        Some(Phase::Render) => enter!(core, DEBUG, "render"),
+pub(crate) fn stage<R>(core: &Core, stage: Stage, run: impl FnOnce() -> R) -> R {
+    let span = match stage {
+        Stage::CatchUp => enter!(core, DEBUG, "catch_up"),
+        Stage::Phase(Phase::Input) => enter!(core, DEBUG, "input"),
+        Stage::Phase(Phase::Fixed) => enter!(core, DEBUG, "fixed"),
+        Stage::Phase(Phase::Update) => enter!(core, DEBUG, "update"),
+        Stage::Phase(Phase::Late) => enter!(core, DEBUG, "late"),
+        Stage::Phase(Phase::Render) => enter!(core, DEBUG, "render"),
     };
     let result = run();
     span.exit(core);

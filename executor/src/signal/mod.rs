@@ -37,8 +37,7 @@ pub struct Signal<T>(Arc<Emitter<T>>);
 struct Emitter<T>(Arc<Registry<T>>);
 
 impl<T> Signal<T> {
-    /// How many unread events [`subscribe`](Self::subscribe) keeps.
-    pub const DEFAULT_CAPACITY: usize = 1024;
+    const DEFAULT_CAPACITY: usize = 1024;
 
     /// A signal with no listeners.
     pub fn new() -> Self {

@@ -4,12 +4,11 @@
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll};
 
 use async_task::Task;
 
-use crate::context::{Core, Flags, Header, TaskPtr, TaskRef};
+use crate::context::{Flags, Header, TaskPtr, TaskRef};
 use crate::scheduler;
 
 use super::JoinError;
@@ -76,8 +75,7 @@ impl<T> Future for JoinHandle<T> {
         if scheduler::is_task_waker(cx.waker()) || task.is_finished() {
             return Pin::new(task).poll(cx).map(Outcome::claim);
         }
-        let core = task.metadata().scope.core.clone();
-        let waker = Waker::from(Arc::new(Contained { waker: Some(cx.waker().clone()), core }));
+        let waker = scheduler::contain_waker(&task.metadata().scope.core, cx.waker());
         Pin::new(task).poll(&mut Context::from_waker(&waker)).map(Outcome::claim)
     }
 }
@@ -96,26 +94,6 @@ impl<T> fmt::Debug for JoinHandle<T> {
             .field("task", &self.task.metadata().label())
             .field("is_finished", &self.is_finished())
             .finish()
-    }
-}
-
-/// Somebody else's waker. async-task would abort the process if it panicked.
-struct Contained {
-    waker: Option<Waker>,
-    core: Arc<Core>,
-}
-
-impl Wake for Contained {
-    fn wake(self: Arc<Self>) {
-        scheduler::guarded(&self.core, "a waker", || {
-            self.waker.iter().for_each(Waker::wake_by_ref)
-        });
-    }
-}
-
-impl Drop for Contained {
-    fn drop(&mut self) {
-        scheduler::guarded(&self.core, "a waker", || drop(self.waker.take()));
     }
 }
 

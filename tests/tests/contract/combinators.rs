@@ -243,3 +243,26 @@ fn frame_loops_inside_nested_sets_miss_no_frame_even_across_a_pause() {
         }
     });
 }
+
+#[test]
+fn a_ticker_loses_no_frame_to_a_branch_that_always_wins() {
+    for_send_and_local(|rig| {
+        let (events, frames) = (Signal::new(), Log::new());
+        let (mut feed, seen) = (events.subscribe(), frames.clone());
+        rig.spawn_with(|task| task.priority(Priority::High), async move {
+            while every_frame().next().await.is_some() {
+                events.emit(());
+            }
+        });
+        rig.spawn(async move {
+            let mut ticker = every_frame();
+            loop {
+                if let Either::Right(frame) = race(feed.recv(), ticker.tick()).await {
+                    seen.push(frame.index());
+                }
+            }
+        });
+        rig.steps(5);
+        assert_eq!(frames.events(), [1, 2, 3, 4, 5]);
+    });
+}

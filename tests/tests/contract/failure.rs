@@ -139,6 +139,23 @@ fn a_panic_in_the_waker_of_an_awaiter_harms_nobody() {
 }
 
 #[test]
+fn a_panic_in_the_waker_of_a_join_strands_no_other_join() {
+    on_each_executor(|exec| {
+        let (group, wakes) = (exec.new_group(), Counter::new());
+        for round in 1..=2 {
+            let member = group.spawn(std::future::pending::<()>());
+            let mut doomed = group.join().boxed();
+            poll_with_panicking_waker(Pin::new(&mut doomed), &wakes);
+            let bystander = exec.spawn(group.join());
+            exec.step();
+            member.abort();
+            exec.finish(bystander).unwrap();
+            assert_eq!(wakes.get(), round);
+        }
+    });
+}
+
+#[test]
 fn a_panic_in_the_waker_of_a_wait_costs_no_other_task_its_wake() {
     for_send_and_local(|rig| {
         let wakes = Counter::new();

@@ -9,6 +9,7 @@ use framebeat::prelude::*;
 use framebeat_tests::*;
 use futures::executor::block_on;
 use futures::future::join_all;
+use futures::stream::FusedStream;
 use futures::{FutureExt, StreamExt};
 
 #[test]
@@ -167,5 +168,16 @@ fn inactive_workers_take_no_tasks_until_they_are_made_active_again() {
         eventually(|| (0..5).all(|_| threads_used(1, 200) == 1));
         exec.handle().set_active_workers(workers);
         assert_eq!(threads_used(workers, workers), workers);
+    });
+}
+
+#[test]
+fn a_stream_of_states_is_terminated_only_once_it_has_said_so() {
+    at_each_worker_count(|workers| {
+        let mut changes = executor(workers).handle().lifecycle();
+        assert_eq!(block_on(changes.by_ref().take(2).collect::<Vec<_>>()), [Stopping, Stopped]);
+        assert!(!changes.is_terminated());
+        assert_eq!(block_on(changes.next()), None);
+        assert!(changes.is_terminated());
     });
 }

@@ -5,8 +5,8 @@ use std::pin::pin;
 use std::task::Poll;
 use std::thread;
 
-use framebeat::Overrun;
 use framebeat::prelude::*;
+use framebeat::{Overrun, Stage};
 use framebeat_tests::*;
 use futures::channel::{mpsc, oneshot};
 use futures::future::BoxFuture;
@@ -21,9 +21,9 @@ fn count_at_late(exec: &Executor<()>, counter: &Counter) -> JoinHandle<usize> {
     })
 }
 
-fn was_cut(report: &FrameReport, in_phase: Option<Phase>) -> bool {
+fn was_cut(report: &FrameReport, in_stage: Stage) -> bool {
     let mut overruns = report.overruns.iter();
-    overruns.any(|cut| matches!(cut, Overrun::ChainCut { phase, .. } if phase == in_phase))
+    overruns.any(|cut| matches!(cut, Overrun::ChainCut { stage, .. } if stage == in_stage))
 }
 
 fn with_short_chains(workers: usize) -> Executor<()> {
@@ -288,7 +288,7 @@ fn an_endless_chain_of_spawns_is_cut_and_reported_and_goes_on_later() {
         let links = Counter::new();
         let chain = spawn_forever(links.clone());
         exec.spawn(next_phase(Phase::Late).then(|_| chain));
-        assert!(was_cut(&exec.step(), Some(Phase::Late)));
+        assert!(was_cut(&exec.step(), Stage::Phase(Phase::Late)));
         let at_cut = links.get();
         exec.step_until(|| links.get() > at_cut + 100);
     });
@@ -299,7 +299,7 @@ fn an_endless_chain_is_cut_while_catching_up_too() {
     watchdog(|| {
         let mut exec = with_short_chains(0);
         exec.spawn(spawn_forever(Counter::new()));
-        assert!(was_cut(&exec.step(), None));
+        assert!(was_cut(&exec.step(), Stage::CatchUp));
     });
 }
 
@@ -319,7 +319,7 @@ fn no_waiter_loses_its_step_to_the_cut_of_an_endless_chain_of_wakes() {
             exec.spawn_local(count_frames(frames.clone()));
         }
         let at_late = count_at_late(&exec, &frames);
-        assert!(was_cut(&exec.step(), Some(Phase::Update)));
+        assert!(was_cut(&exec.step(), Stage::Phase(Phase::Update)));
         assert_eq!(outcome(at_late).unwrap(), 400);
         exec.steps(2);
         assert_eq!(frames.get(), 1200);
@@ -334,7 +334,9 @@ fn waiters_do_not_count_towards_the_chain_limit() {
             exec.spawn(count_frames(Counter::new()));
         }
         let report = exec.step();
-        assert!(!was_cut(&report, None) && !was_cut(&report, Some(Phase::Update)));
+        assert!(
+            !was_cut(&report, Stage::CatchUp) && !was_cut(&report, Stage::Phase(Phase::Update))
+        );
     });
 }
 

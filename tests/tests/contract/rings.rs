@@ -224,3 +224,30 @@ fn checkpoint_yields_when_more_urgent_work_waits() {
         if workers == 0 { exec.block_on(task) } else { block_on(task) }.unwrap();
     });
 }
+
+#[test]
+fn a_wake_from_outside_waits_for_one_yield_and_not_for_a_round_of_them() {
+    watchdog(|| {
+        let (mut exec, log) = (executor(0), Log::new());
+        let (go, gate) = oneshot::channel();
+        let (mut go, own) = (Some(go), log.clone());
+        let woken = exec.spawn(async move {
+            gate.await.unwrap();
+            own.push("woken");
+        });
+        exec.step();
+        for _ in 0..4 {
+            let (mut go, log) = (go.take(), log.clone());
+            exec.spawn(async move {
+                yield_now().await;
+                loop {
+                    log.push("slice");
+                    go.take().map(|go| std::thread::spawn(|| go.send(())).join());
+                    yield_now().await;
+                }
+            });
+        }
+        exec.block_on(woken).unwrap();
+        assert_eq!(log.events()[..2], ["slice", "woken"]);
+    });
+}

@@ -274,3 +274,18 @@ fn misuse_names_its_cause() {
         assert!(message.contains("above zero"), "{message}");
     });
 }
+
+#[test]
+fn a_job_may_wake_the_task_that_made_the_call() {
+    on_each_executor(|exec| {
+        let mut polls = 0;
+        let task = exec.spawn(std::future::poll_fn(move |cx| {
+            // The one wake comes from a job that a job spawns, so any thread may end up running it.
+            let waker = cx.waker();
+            parallel::scope(|jobs| jobs.spawn(|jobs| jobs.spawn(|_| waker.wake_by_ref())));
+            polls += 1;
+            if polls < 2000 { std::task::Poll::Pending } else { std::task::Poll::Ready(()) }
+        }));
+        exec.block_on(task).unwrap();
+    });
+}

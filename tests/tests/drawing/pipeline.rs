@@ -111,15 +111,17 @@ fn a_panic_in_a_draw_ends_the_wait_and_spares_the_module() {
     on_each_executor(|exec| {
         let screen = screen(exec);
         let (mut pipeline, gate) = gated(&screen, 1);
-        let error = PipelineError::Panicked(PLANNED.to_owned());
         exec.block_on(async {
             submit(&mut pipeline, 1).await;
-            {
+            let error = {
                 let mut waiting = pin!(pipeline.acquire());
                 assert!(poll!(&mut waiting).is_pending());
                 gate.send(false).unwrap();
-                assert_eq!(waiting.await.unwrap_err(), error);
-            }
+                waiting.await.unwrap_err()
+            };
+            assert!(
+                matches!(&error, PipelineError::Panicked { message, .. } if message == PLANNED)
+            );
             assert_eq!(pipeline.try_acquire().unwrap_err(), error);
             assert_eq!(pipeline.flush().await.unwrap_err(), error);
             assert_eq!(shown(&screen).await, [0; 0]);

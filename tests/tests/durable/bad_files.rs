@@ -199,3 +199,15 @@ fn a_save_that_could_not_be_read_back_does_not_replace_one_that_can() {
     exec.thaw(&jobs, &Save::read(&path).unwrap()).unwrap();
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_save_to_a_symbolic_link_replaces_the_file_that_it_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, link) = (folder.path().join("synced"), folder.path().join("save"));
+    std::fs::write(&file, "older").unwrap();
+    std::os::unix::fs::symlink(&file, &link).unwrap();
+    read(&SAMPLE).unwrap().write(&link).unwrap();
+    assert!(link.is_symlink());
+    Save::read(&file).unwrap();
+}

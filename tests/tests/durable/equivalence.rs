@@ -76,7 +76,7 @@ fn freezing_before_every_frame_changes_nothing() {
         let [mut calm, mut saved] = [(); 2].map(|()| Theatre::with_actors(workers, 7, 20));
         calm.play(0..FRAMES);
         for frame in 0..FRAMES {
-            assert_eq!(saved.save().frame(), frame);
+            assert_eq!(saved.save().frame_index(), frame);
             saved.play(frame..frame + 1);
         }
         assert_same(&saved.stage.lines, &calm.stage.lines);

@@ -55,7 +55,7 @@ fn a_version_1_file_opens_and_goes_on() {
             Next::Done
         });
         let save = read(VERSION_1).unwrap();
-        assert_eq!((save.frame(), save.job_count()), (6, 9));
+        assert_eq!((save.frame_index(), save.job_count()), (6, 9));
         exec.thaw(&jobs, &save).unwrap();
         exec.steps(24);
         jobs.group("halted").resume();

@@ -122,7 +122,7 @@ fn a_task_saves_at_the_end_of_its_frame() {
             (asked, jobs.freeze(world, LONG).await.unwrap())
         }))
         .unwrap();
-        assert_eq!((frozen.save.frame(), frozen.save.job_count()), (asked, 1));
+        assert_eq!((frozen.save.frame_index(), frozen.save.job_count()), (asked, 1));
         assert_eq!(frozen.left_out, []);
     });
 }
@@ -147,7 +147,7 @@ fn while_a_task_waits_to_freeze_no_job_misses_a_frame() {
         let patient = exec.spawn_local(jobs.freeze(exec.world(), LONG));
         exec.steps(7);
         assert!(matches!(outcome(impatient).unwrap(), Err(SaveError::Busy { .. })));
-        assert_eq!(outcome(patient).unwrap().unwrap().save.frame(), 5);
+        assert_eq!(outcome(patient).unwrap().unwrap().save.frame_index(), 5);
         assert_eq!(steps.load(SeqCst), 9);
     });
 }
@@ -347,6 +347,6 @@ fn in_a_deterministic_run_a_tasks_patience_is_virtual_time() {
         let patient = exec.spawn_local(jobs.freeze(exec.world(), ms(1000)));
         (0..7).for_each(|_| drop(exec.tick(&mut (), ms(100))));
         assert!(matches!(outcome(impatient).unwrap(), Err(SaveError::Busy { .. })));
-        assert_eq!(outcome(patient).unwrap().unwrap().save.frame(), 6);
+        assert_eq!(outcome(patient).unwrap().unwrap().save.frame_index(), 6);
     });
 }

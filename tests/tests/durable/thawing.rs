@@ -215,7 +215,7 @@ fn a_failed_thaw_changes_nothing_and_an_old_state_is_migrated() {
         let error = exec.thaw(&jobs, &coins::<1>(&[1, 2, 13])).unwrap_err();
         assert_eq!(error.to_string(), r#"cannot read version 1 of "coin": no unlucky coins"#);
         let untouched = save(&mut exec, &jobs);
-        assert_eq!((untouched.frame(), untouched.job_count()), (0, 0));
+        assert_eq!((untouched.frame_index(), untouched.job_count()), (0, 0));
 
         exec.thaw(&jobs, &coins::<1>(&[7])).unwrap();
         assert_eq!(exec.step().index, 6);

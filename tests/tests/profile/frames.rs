@@ -2,6 +2,7 @@
 
 use std::thread::sleep;
 
+use framebeat::Stage;
 use framebeat::prelude::*;
 use framebeat::profile::{Effect, FrameProfile, Profile};
 use framebeat_tests::*;
@@ -71,13 +72,14 @@ fn a_slow_frame_names_its_phase_and_its_task() {
         assert!(profile.frames_over_budget() >= 1);
         assert!(profile.worst_frames().is_sorted_by(|a, b| a.phase_time >= b.phase_time));
 
-        let late = profile.phases().iter().find(|row| row.phase == Some(Phase::Late)).unwrap();
+        let late =
+            profile.phases().iter().find(|row| row.stage == Stage::Phase(Phase::Late)).unwrap();
         assert_eq!(late.time.count, 5);
         assert!(late.usage.active >= ms(20) && late.time.worst >= ms(20));
         let threads = profile.threads().len() as u32;
         assert_eq!(late.usage.active + late.usage.idle, late.time.total * threads);
         // Under load another phase may be slower still.
-        assert!(slow.slowest == Some(Phase::Late) || slow.phase_time >= ms(40));
+        assert!(slow.slowest == Stage::Phase(Phase::Late) || slow.phase_time >= ms(40));
     });
 }
 

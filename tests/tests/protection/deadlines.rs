@@ -155,3 +155,15 @@ fn a_task_that_ends_or_is_aborted_in_time_is_not_named() {
         });
     });
 }
+
+#[test]
+fn equal_deadlines_are_reported_in_the_order_of_their_names() {
+    on_each_executor(|exec| {
+        let deadline = Instant::now();
+        for name in ["c", "a", "d", "b"] {
+            exec.new_task().name(name).deadline(deadline).spawn(std::future::pending::<()>());
+        }
+        let missed = exec.step().missed_deadlines;
+        assert_eq!(Vec::from_iter(missed.into_iter().map(|miss| miss.task)), ["a", "b", "c", "d"]);
+    });
+}

@@ -4,12 +4,13 @@ use std::rc::Rc;
 use std::sync::mpsc;
 use std::thread;
 
+use framebeat::__private::Shift;
+use framebeat::Worker;
 use framebeat::prelude::*;
-use framebeat::{Shift, Worker};
 use framebeat_tests::{at_each_worker_count, watchdog};
 
 fn with_one_worker() -> (Executor, Worker) {
-    let (exec, mut workers) = Executor::<()>::builder().workers(1).build_with_workers().unwrap();
+    let (exec, mut workers) = Executor::<()>::builder().workers(1).build_without_threads().unwrap();
     (exec, workers.remove(0))
 }
 
@@ -17,7 +18,7 @@ fn with_one_worker() -> (Executor, Worker) {
 fn lent_threads_run_frames_and_end_at_shutdown() {
     at_each_worker_count(|count| {
         let (mut exec, workers) =
-            Executor::<()>::builder().workers(count).build_with_workers().unwrap();
+            Executor::<()>::builder().workers(count).build_without_threads().unwrap();
         assert!(workers.iter().map(Worker::index).eq(0..count));
         let threads =
             Vec::from_iter(workers.into_iter().map(|worker| thread::spawn(|| worker.run())));
@@ -96,7 +97,7 @@ fn a_task_that_releases_its_worker_may_block_on_the_others() {
 
 #[test]
 fn bad_settings_are_refused_by_name() {
-    let pinned = Executor::<()>::builder().pin_workers(true).build_with_workers();
+    let pinned = Executor::<()>::builder().pin_workers(true).build_without_threads();
     assert!(pinned.unwrap_err().to_string().contains("pin_workers"));
     let mut exec = Executor::new();
     assert!(exec.set_frame_rate(f64::NAN).unwrap_err().to_string().contains("frame_rate"));

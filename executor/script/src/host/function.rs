@@ -24,13 +24,13 @@ pub trait HostOutput: sealed::HostOutput {}
 pub(super) mod sealed {
     use super::{Arc, Imports, Kind, Output};
 
-    pub trait HostFn<C, Shape, const N: usize>: Send + Sync + 'static {
+    pub(crate) trait HostFn<C, Shape, const N: usize>: Send + Sync + 'static {
         type Returns: Output;
         const PARAMS: [Kind; N];
         fn define(self: Arc<Self>, imports: &mut Imports<C>, module: &str, name: &str);
     }
 
-    pub trait HostOutput: 'static {
+    pub(crate) trait HostOutput: 'static {
         type Returns: Output;
         fn into_result(self) -> Result<Self::Returns, Box<dyn std::error::Error + Send + Sync>>;
     }

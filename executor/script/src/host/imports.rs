@@ -9,8 +9,7 @@ use crate::value::for_each_arity;
 
 use super::wasi;
 
-#[expect(missing_debug_implementations, reason = "it is public only for a sealed trait")]
-pub struct Imports<C: 'static> {
+pub(crate) struct Imports<C: 'static> {
     pub(super) plain: Linker<State<C>>,
     pub(super) suspending: Linker<State<C>>,
 }
@@ -119,5 +118,5 @@ pub(super) fn parts<'a, C>(
 
 #[cold]
 pub(super) fn bad_argument(function: &str, problem: &'static str) -> Trap {
-    Trap::BadArgument { function: function.to_owned(), problem }
+    Trap::BadArgument { function: function.to_owned(), problem: problem.into() }
 }

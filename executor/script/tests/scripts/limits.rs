@@ -141,3 +141,18 @@ fn what_is_printed_counts_by_its_bytes() {
     assert_eq!(print.call(&Notes::default(), 3071).unwrap(), 0);
     assert!(matches!(trap(print.call(&Notes::default(), 3072)), Trap::HostCalls));
 }
+
+#[test]
+fn the_code_after_the_calls_of_a_deep_recursion_counts_too() {
+    let work = "(global.set 0 (i32.add (global.get 0) (i32.const 1)))".repeat(200);
+    let module = format!(
+        r#"(module (global (mut i32) (i32.const 0))
+             (func $down (export "down") (param i32)
+               (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1)))))
+               {work}))"#
+    );
+    let program = load_with(Limits::default().instructions(100_000), module).unwrap();
+    let down = program.callback::<i32, ()>("down").unwrap();
+    down.call(&Notes::default(), 100).unwrap();
+    assert!(matches!(trap(down.call(&Notes::default(), 200)), Trap::Instructions));
+}

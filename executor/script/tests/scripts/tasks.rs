@@ -7,7 +7,8 @@ use std::thread;
 use framebeat::prelude::*;
 use framebeat_script::{Api, Limits, Sandbox, Script, Trap};
 use framebeat_tests::{
-    DT, Drive, at_each_worker_count, executor, ms, on_each_executor, panic_message, watchdog,
+    Counter, DT, Drive, at_each_worker_count, executor, ms, on_each_executor, panic_message,
+    watchdog,
 };
 
 use crate::support::*;
@@ -187,5 +188,36 @@ fn a_script_refuses_the_callback_of_another_program() {
         let other = Guest::new();
         let misuse = || executor(0).block_on(other.run::<i64>(&mut script, "count", ()));
         assert!(panic_message(misuse).contains("another program"));
+    });
+}
+
+#[test]
+fn slow_host_calls_after_quick_checkpoints_end_the_slice() {
+    watchdog(|| {
+        let slow = |calls: &Counter| {
+            thread::sleep(ms(2));
+            calls.bump();
+        };
+        let module = r#"(module (import "host" "slow" (func $slow))
+            (func (export "main") (call $slow) (call $slow) (call $slow) (call $slow)))"#;
+        let sandbox = Sandbox::new(&Api::new("host").function("slow", [], slow), Limits::default());
+        let program = sandbox.unwrap().load(module, &Counter::default()).unwrap();
+        let main = program.callback::<(), ()>("main").unwrap();
+        let mut exec = Executor::builder().workers(0).slice(ms(1)).build().unwrap();
+        exec.block_on(async move {
+            let mut script = Script::new();
+            // Each count leaves another number of checkpoints that would pass with no look.
+            for quick in 200..232 {
+                yield_now().await;
+                for _ in 0..quick {
+                    checkpoint().await;
+                }
+                let calls = Counter::default();
+                let mut call = std::pin::pin!(script.call(&main, &calls, ()));
+                _ = futures::future::poll_immediate(&mut call).await;
+                assert!(calls.get() <= 2, "{} slow calls in one slice", calls.get());
+                call.await.unwrap();
+            }
+        });
     });
 }

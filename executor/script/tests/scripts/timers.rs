@@ -4,7 +4,9 @@ use std::pin::pin;
 
 use framebeat::prelude::*;
 use framebeat_script::{Limits, Script, Trap};
-use framebeat_tests::{Drive, at_each_worker_count, executor, ms, on_each_executor, watchdog};
+use framebeat_tests::{
+    Drive, at_each_worker_count, executor, ms, on_each_executor, outcome, watchdog,
+};
 use futures::future::poll_immediate;
 
 use crate::support::*;
@@ -229,5 +231,24 @@ fn frames_that_pass_while_a_call_runs_its_timers_bring_no_other_forward() {
             }
         };
         exec.run(&mut (), main).unwrap();
+    });
+}
+
+#[test]
+fn timers_that_are_always_due_let_a_wait_end() {
+    watchdog(|| {
+        let builder = Executor::builder().deterministic(0).frame_rate(100.0);
+        let mut exec = builder.slice(Duration::from_micros(50)).build().unwrap();
+        let (guest, mut script) = (Guest::shared(), Script::new());
+        let notes = guest.notes.clone();
+        let task = exec.spawn(async move {
+            guest.run::<u64>(&mut script, "every", (10 * MS, then::SPIN, 1i64)).await.unwrap();
+            guest.run::<()>(&mut script, "wait", 20 * MS).await.unwrap();
+        });
+        while !task.is_finished() {
+            exec.step();
+            assert!(notes.len() < 20, "the wait never ends");
+        }
+        outcome(task).unwrap();
     });
 }

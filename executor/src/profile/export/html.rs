@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::context::{FrameRecord, Span};
 use crate::platform::nanos;
-use crate::profile::summary::{stage_name, suffix};
+use crate::profile::summary::suffix;
 use crate::profile::timeline::Row;
 use crate::profile::{FrameProfile, KindProfile, Profile, Tally, Usage};
 
@@ -71,7 +71,7 @@ fn summary(profile: &Profile) -> Value {
     let rings = profile.rings.iter();
     let rings = rings.map(|row| usage(&format!("{:?}", row.ring), row.usage, Some(row.waits)));
     let phases = profile.phases.iter();
-    let phases = phases.map(|row| usage(&stage_name(row.phase), row.usage, Some(row.time)));
+    let phases = phases.map(|row| usage(&row.stage.to_string(), row.usage, Some(row.time)));
     json!({
         "duration": nanos(profile.duration()),
         "budget": profile.timeline.budget,

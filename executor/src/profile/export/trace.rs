@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::context::{FrameRecord, Span};
 use crate::profile::Profile;
-use crate::profile::summary::{stage_name, suffix};
+use crate::profile::summary::suffix;
 use crate::profile::timeline::stages;
 
 const PROCESS: usize = 1;
@@ -51,8 +51,8 @@ fn metadata(name: &str, row: usize, args: Value) -> Value {
 fn frame_events(profile: &Profile, frame: &FrameRecord) -> impl Iterator<Item = Value> {
     let whole = frame.start..frame.start + frame.stages.iter().sum::<u64>();
     let args = json!({ "index": frame.index, "lateness_us": micros(frame.lateness) });
-    let phases = stages(frame).filter(|(_, range)| !range.is_empty()).map(|(phase, range)| {
-        event(profile, FRAME_ROW, (&stage_name(phase), "phase"), range, json!({}))
+    let phases = stages(frame).filter(|(_, range)| !range.is_empty()).map(|(stage, range)| {
+        event(profile, FRAME_ROW, (&stage.to_string(), "phase"), range, json!({}))
     });
     std::iter::once(event(profile, FRAME_ROW, ("Frame", "frame"), whole, args)).chain(phases)
 }

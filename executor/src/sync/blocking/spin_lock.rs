@@ -1,10 +1,8 @@
 //! A lock that only spins.
 #![allow(unsafe_code)]
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-
-use lock_api::{GuardNoSend, RawMutex};
+use crate::platform::atomic::AtomicBool;
+use crate::platform::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::Backoff;
 
@@ -32,43 +30,94 @@ pub type SpinLockGuard<'a, T> = lock_api::MutexGuard<'a, RawSpinLock, T>;
 #[derive(Debug)]
 pub struct RawSpinLock(AtomicBool);
 
+#[cfg_attr(loom, allow(dead_code, reason = "under loom only the models call these"))]
 impl RawSpinLock {
-    #[cold]
-    fn wait(&self) {
-        let mut backoff = Backoff::new();
-        while !self.try_lock() {
-            backoff.pause();
-        }
+    #[inline]
+    fn try_enter(&self) -> bool {
+        // A read shares the cache line, where a swap would take it from the holder.
+        !self.is_held() && !self.0.swap(true, Acquire)
     }
-}
-
-// SAFETY: only the swap that finds `false` takes the lock, and only `unlock` stores `false`. The
-// swap acquires what that store released.
-unsafe impl RawMutex for RawSpinLock {
-    const INIT: Self = Self(AtomicBool::new(false));
-
-    type GuardMarker = GuardNoSend;
 
     #[inline]
-    fn lock(&self) {
-        if !self.try_lock() {
+    fn enter(&self) {
+        if !self.try_enter() {
             self.wait();
         }
     }
 
     #[inline]
-    fn try_lock(&self) -> bool {
-        // A read shares the cache line, where a swap would take it from the holder.
-        !self.is_locked() && !self.0.swap(true, Acquire)
-    }
-
-    #[inline]
-    unsafe fn unlock(&self) {
+    fn leave(&self) {
         self.0.store(false, Release);
     }
 
     #[inline]
-    fn is_locked(&self) -> bool {
+    fn is_held(&self) -> bool {
         self.0.load(Relaxed)
+    }
+
+    #[cold]
+    fn wait(&self) {
+        let mut backoff = Backoff::new();
+        while !self.try_enter() {
+            backoff.pause();
+            #[cfg(loom)]
+            loom::thread::yield_now();
+        }
+    }
+}
+
+// loom's types cannot be made in a constant.
+#[cfg(not(loom))]
+// SAFETY: only the swap that finds `false` takes the lock, and only `leave` stores `false`. The
+// swap acquires what that store released.
+unsafe impl lock_api::RawMutex for RawSpinLock {
+    const INIT: Self = Self(AtomicBool::new(false));
+
+    type GuardMarker = lock_api::GuardNoSend;
+
+    #[inline]
+    fn lock(&self) {
+        self.enter();
+    }
+
+    #[inline]
+    fn try_lock(&self) -> bool {
+        self.try_enter()
+    }
+
+    #[inline]
+    unsafe fn unlock(&self) {
+        self.leave();
+    }
+
+    #[inline]
+    fn is_locked(&self) -> bool {
+        self.is_held()
+    }
+}
+
+#[cfg(all(test, loom))]
+mod models {
+    use std::rc::Rc;
+
+    use loom::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn each_holder_sees_what_the_last_one_wrote() {
+        loom::model(|| {
+            let shared = Rc::new((RawSpinLock(AtomicBool::new(false)), Cell::new(0)));
+            let own = shared.clone();
+            let work = move || {
+                own.0.enter();
+                own.1.set(own.1.get() + 1);
+                own.0.leave();
+            };
+            let other = loom::thread::spawn(work.clone());
+            work();
+            other.join().unwrap();
+            assert_eq!(shared.1.get(), 2);
+        });
     }
 }

@@ -97,6 +97,8 @@ impl Builder {
     /// How many threads serve I/O and run the tasks that libraries spawn on real tokio, such as a
     /// web server's connections. The default is 1. tokio has no such setting.
     ///
+    /// A runtime whose time can be paused always has one.
+    ///
     /// # Panics
     ///
     /// If it is zero.

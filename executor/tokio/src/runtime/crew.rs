@@ -13,7 +13,8 @@ use std::io;
 use std::rc::Rc;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use framebeat::{Shift, Worker};
+use framebeat::__private::Shift;
+use framebeat::Worker;
 
 use crate::budget;
 use crate::context::{self, MODE, Mode, WORKER};

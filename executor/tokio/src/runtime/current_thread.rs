@@ -1,8 +1,8 @@
 //! Running the executor's one worker inside `block_on`.
 //!
 //! The future of `block_on` is no task. Its waker sets a flag and then uses the worker's waker. The
-//! loop reads the flag after its last `run_next` and before it waits, as `framebeat::Shift` asks,
-//! so either it sees the flag or the wait ends at once.
+//! loop reads the flag after its last `run_next` and before it waits, as `Shift` asks,
+//! so either it sees the flag or the wait ends at once. framebeat's `models::host` checks that.
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 
-use framebeat::{Shift, Worker};
+use framebeat::__private::Shift;
+use framebeat::Worker;
 use real_tokio::sync::Mutex;
 
 use crate::budget;
@@ -56,41 +57,37 @@ impl CurrentThread {
     pub(super) fn block_on(&self, handle: &Handle, mut future: Main<'_>) {
         // Another thread may be running the tasks. Until it leaves, this one has only its future.
         let mut turn = pin!(self.worker.lock());
-        let race = poll_fn(|cx| match budget::unlimited(|| turn.as_mut().poll(cx)) {
-            Poll::Ready(seat) => Poll::Ready(Err(seat)),
-            Poll::Pending => future.as_mut().poll(cx).map(Ok),
-        });
-        let mut seat = match handle.reactor().block_on(race) {
-            Ok(()) => return,
-            Err(seat) => seat,
-        };
-        let shift = seat.take().expect("each shift puts the worker back").start_shift();
-        let _put_back = on_exit(|| *seat = shift.release());
-        let _marks = (context::set(&WORKER, Some(0)), context::collect_yields());
-        shift.enter(|| self.drive(handle, &shift, future));
+        // tokio is entered once for all polls, since a task may hold its `EnterGuard` across an await.
+        handle.reactor().block_on(poll_fn(|cx| {
+            let Poll::Ready(mut seat) = budget::unlimited(|| turn.as_mut().poll(cx)) else {
+                return future.as_mut().poll(cx);
+            };
+            let shift = seat.take().expect("each shift puts the worker back").start_shift();
+            let _put_back = on_exit(|| *seat = shift.release());
+            let _marks = (context::set(&WORKER, Some(0)), context::collect_yields());
+            shift.enter(|| budget::unlimited(|| self.drive(handle, &shift, future.as_mut())));
+            Poll::Ready(())
+        }));
     }
 
     fn drive(&self, handle: &Handle, shift: &Shift, mut future: Main<'_>) {
         let worker = self.worker_waker.clone();
         let doorbell = Arc::new(Doorbell { has_rung: AtomicBool::new(true), worker });
         let waker = Waker::from(doorbell.clone());
-        let (reactor, meter) = (handle.reactor(), handle.0.counters.meter(0));
+        let meter = handle.0.counters.meter(0);
         loop {
             if doorbell.has_rung.swap(false, Ordering::AcqRel) {
                 let poll = || future.as_mut().poll(&mut Context::from_waker(&waker));
-                if budget::in_reactor(reactor, poll).is_ready() {
+                if budget::fresh(poll).is_ready() {
                     return;
                 }
             }
-            let round = || {
-                let is_busy = (0..self.event_interval).all(|_| shift.run_next());
-                let has_rung = || doorbell.has_rung.load(Ordering::Acquire);
-                meter.count_poll();
-                if !(context::wake_yielded() || is_busy || has_rung()) {
-                    idle(handle, shift, &self.worker_waker, &meter, has_rung);
-                }
-            };
-            budget::in_reactor(reactor, || budget::unlimited(round));
+            let is_busy = (0..self.event_interval).all(|_| shift.run_next());
+            let has_rung = || doorbell.has_rung.load(Ordering::Acquire);
+            meter.count_poll();
+            if !(context::wake_yielded() || is_busy || has_rung()) {
+                idle(handle, shift, &self.worker_waker, &meter, has_rung);
+            }
         }
     }
 }

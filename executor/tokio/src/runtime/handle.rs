@@ -200,7 +200,8 @@ impl Handle {
     /// program's to run.
     pub fn start_frames(&self, rate: f64) -> io::Result<()> {
         let Some(orders) = self.0.orders.as_ref().filter(|_| self.0.is_multi_thread) else {
-            let cause = "`start_frames` needs a multi-thread `Runtime`; \
+            let cause = "`start_frames` needs a multi-thread `Runtime`, such as that of \
+                         `#[tokio::test(flavor = \"multi_thread\")]`; \
                          to run frames on your own thread, use `FrameRuntime::drive`";
             return Err(io::Error::new(io::ErrorKind::Unsupported, cause));
         };

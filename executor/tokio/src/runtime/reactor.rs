@@ -19,10 +19,15 @@ thread_local! {
 
 pub(super) fn start(settings: &Builder, handle: &Handle) -> io::Result<Runtime> {
     let mut reactor = ReactorBuilder::new_multi_thread();
-    reactor.worker_threads(settings.reactor_threads);
+    reactor.worker_threads(thread_count(settings, handle));
     set_drivers(&mut reactor, settings);
     set_threads(&mut reactor, settings, handle);
     reactor.build()
+}
+
+/// With a second thread, which may be the one that polls for I/O, [`catch_up`] would prove nothing.
+fn thread_count(settings: &Builder, handle: &Handle) -> usize {
+    if handle.0.clock.is_some() { 1 } else { settings.reactor_threads }
 }
 
 fn set_drivers(reactor: &mut ReactorBuilder, settings: &Builder) {
@@ -50,7 +55,8 @@ fn set_drivers(reactor: &mut ReactorBuilder, settings: &Builder) {
 fn set_threads(reactor: &mut ReactorBuilder, settings: &Builder, handle: &Handle) {
     let threads = &settings.threads;
     threads.stack_size.map(|bytes| reactor.thread_stack_size(bytes));
-    reactor.max_blocking_threads(threads.max_blocking);
+    // tokio adds its workers to this, unchecked.
+    reactor.max_blocking_threads(threads.max_blocking.min(usize::MAX - settings.reactor_threads));
     // A paused clock must not jump during blocking work. tokio does not tell of that, but it
     // names a thread as it starts one, and without keep-alive the thread ends with its work.
     let can_pause = handle.0.clock.is_some();

@@ -93,7 +93,7 @@ fn build_executor<W: 'static>(
     executor: framebeat::Builder<W>,
 ) -> io::Result<(Executor<W>, Vec<Worker>)> {
     executor
-        .build_with_workers()
+        .build_without_threads()
         .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))
 }
 

@@ -4,7 +4,6 @@
 //! its waker, under the same lock. So it either finds the key or is woken.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
 
@@ -51,39 +50,41 @@ impl WakeQueue {
 pub(super) struct LocalTask {
     key: usize,
     queue: Arc<WakeQueue>,
-    /// It stays set once the task has ended.
-    is_queued: AtomicBool,
-    is_aborted: AtomicBool,
-    is_finished: AtomicBool,
+    state: Mutex<TaskState>,
+}
+
+#[derive(Default)]
+struct TaskState {
+    is_queued: bool,
+    is_aborted: bool,
+    is_finished: bool,
 }
 
 impl LocalTask {
     pub(super) fn new(key: usize, queue: Arc<WakeQueue>) -> Arc<Self> {
-        let [is_queued, is_aborted, is_finished] = Default::default();
-        Arc::new(Self { key, queue, is_queued, is_aborted, is_finished })
+        Arc::new(Self { key, queue, state: Mutex::default() })
     }
 
     pub(super) fn abort(self: &Arc<Self>) {
-        self.is_aborted.store(true, Ordering::Release);
+        lock(&self.state).is_aborted = true;
         self.wake_by_ref();
     }
 
     /// Lets the next wake queue the task again. `false` if no wake is pending, so the key was stale.
     pub(super) fn take_wake(&self) -> bool {
-        self.is_queued.swap(false, Ordering::AcqRel)
+        std::mem::take(&mut lock(&self.state).is_queued)
     }
 
     pub(super) fn is_aborted(&self) -> bool {
-        self.is_aborted.load(Ordering::Acquire)
+        lock(&self.state).is_aborted
     }
 
     pub(super) fn mark_finished(&self) {
-        self.is_queued.store(true, Ordering::Release);
-        self.is_finished.store(true, Ordering::Release);
+        lock(&self.state).is_finished = true;
     }
 
     pub(super) fn is_finished(&self) -> bool {
-        self.is_finished.load(Ordering::Acquire)
+        lock(&self.state).is_finished
     }
 }
 
@@ -93,7 +94,9 @@ impl Wake for LocalTask {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        if !self.is_queued.swap(true, Ordering::AcqRel) {
+        let mut state = lock(&self.state);
+        if !state.is_finished && !std::mem::replace(&mut state.is_queued, true) {
+            drop(state);
             self.queue.push(self.key);
         }
     }

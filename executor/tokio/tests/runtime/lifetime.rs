@@ -7,7 +7,7 @@ use std::time::Duration;
 use framebeat::Executor;
 use framebeat_tests::{at_each_worker_count, watchdog};
 
-use crate::support::{builder, tokio};
+use crate::support::{builder, on_each_runtime, tokio};
 
 /// Starts one thread of each kind, and a task that holds `token` for ever.
 async fn use_everything(token: Arc<AtomicIsize>) {
@@ -108,5 +108,23 @@ fn too_many_workers_are_refused_with_the_cause() {
     watchdog(|| {
         let error = builder(100_000).build().unwrap_err();
         assert!(error.to_string().contains("workers"), "{error}");
+    });
+}
+
+#[test]
+fn an_enter_guard_may_be_held_across_an_await() {
+    on_each_runtime(async || {
+        let handle = tokio::runtime::Handle::current();
+        let _entered = handle.enter();
+        tokio::task::yield_now().await;
+        assert_eq!(tokio::spawn(async { 7 }).await.unwrap(), 7);
+    });
+}
+
+#[test]
+fn there_may_be_no_limit_to_blocking_threads() {
+    watchdog(|| {
+        let runtime = builder(0).max_blocking_threads(usize::MAX).build().unwrap();
+        assert_eq!(runtime.block_on(runtime.spawn_blocking(|| 7)).unwrap(), 7);
     });
 }

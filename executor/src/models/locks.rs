@@ -1,0 +1,46 @@
+//! An async lock is released, or its first waiter paused, as another task joins the line.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+
+use crate::Group;
+use crate::sync::Semaphore;
+
+use super::tools::{Latch, Tally, check, executor, finish, settled};
+
+fn acquired(lock: &Arc<Semaphore>) -> impl Future<Output = ()> + use<> {
+    lock.clone().acquire_owned().map(drop)
+}
+
+#[test]
+fn a_release_reaches_a_task_that_is_joining_the_line() {
+    check(3, || {
+        let (exec, lock) = (executor(1), Arc::new(Semaphore::new(1)));
+        let (held, inside, done) = (lock.try_acquire(), Tally::default(), Latch::default());
+        exec.spawn(done.open_after(inside.add_after(acquired(&lock))));
+        inside.add();
+        drop(held);
+        done.block();
+        assert_eq!(inside.get(), 2);
+        finish(exec, []);
+    });
+}
+
+/// The first waiter wants more than there is, so only its pause can let the second through.
+#[test]
+fn a_pause_of_the_first_waiter_reaches_the_second() {
+    check(2, || {
+        let (exec, lock, done) = (executor(1), Arc::new(Semaphore::new(1)), Latch::default());
+        let group = settled(|| {
+            let _entered = exec.handle().enter();
+            let group = Group::new();
+            group.spawn(lock.clone().acquire_many_owned(2).map(drop));
+            group
+        });
+        exec.spawn(done.open_after(acquired(&lock)));
+        group.pause();
+        done.block();
+        finish(exec, []);
+    });
+}
