@@ -1,5 +1,6 @@
 //! The auto traits of the public types and futures. A private field could take one away unnoticed,
 //! and programs rely on them. If this file compiles, they hold.
+#![expect(dead_code, reason = "nothing here needs to run")]
 
 use std::sync::Arc;
 
@@ -49,36 +50,46 @@ fn send(_: impl Future + Send) {}
 /// These borrow nothing, as the contract says.
 fn owned(_: impl Future + Send + 'static) {}
 
-const _: fn(&Handle, &Group, &Graph, &OrderedQueue, &UnorderedQueue, &Signal<u8>) =
-    |handle, group, graph, ordered, unordered, signal| {
-        let second = Duration::from_secs(1);
-        owned(handle.paused());
-        owned(handle.shutdown_requested());
-        owned(group.join());
-        owned(graph.run());
-        owned(ordered.join());
-        owned(unordered.join());
-        owned(signal.next());
-        owned(race(yield_now(), checkpoint()));
-        owned(within(second, next_frame()));
-        owned(tween(second, |_| ()));
-        owned(time::timeout(second, next_frame()));
-        send(every(second).tick());
-        send(every_frame().tick());
-        send(time::interval(second).tick());
-        send(signal.subscribe().recv());
-    };
+fn waits(
+    handle: &Handle,
+    group: &Group,
+    graph: &Graph,
+    ordered: &OrderedQueue,
+    unordered: &UnorderedQueue,
+    signal: &Signal<u8>,
+) {
+    let second = Duration::from_secs(1);
+    owned(handle.paused());
+    owned(handle.shutdown_requested());
+    owned(group.join());
+    owned(graph.run());
+    owned(ordered.join());
+    owned(unordered.join());
+    owned(signal.next());
+    owned(race(yield_now(), checkpoint()));
+    owned(within(second, next_frame()));
+    owned(tween(second, |_| ()));
+    owned(time::timeout(second, next_frame()));
+    send(every(second).tick());
+    send(every_frame().tick());
+    send(time::interval(second).tick());
+    send(signal.subscribe().recv());
+}
 
-const _: fn(Arc<Mutex<u8>>, Arc<RwLock<u8>>, Arc<Semaphore>, &mut Pipeline<u8>) =
-    |mutex, lock, semaphore, pipeline| {
-        send(mutex.lock());
-        send(lock.read());
-        send(lock.write());
-        send(semaphore.acquire());
-        send(pipeline.acquire());
-        send(pipeline.flush());
-        owned(mutex.lock_owned());
-        owned(lock.clone().read_owned());
-        owned(lock.write_owned());
-        owned(semaphore.acquire_owned());
-    };
+fn locks(
+    mutex: Arc<Mutex<u8>>,
+    lock: Arc<RwLock<u8>>,
+    semaphore: Arc<Semaphore>,
+    pipeline: &mut Pipeline<u8>,
+) {
+    send(mutex.lock());
+    send(lock.read());
+    send(lock.write());
+    send(semaphore.acquire());
+    send(pipeline.acquire());
+    send(pipeline.flush());
+    owned(mutex.lock_owned());
+    owned(lock.clone().read_owned());
+    owned(lock.write_owned());
+    owned(semaphore.acquire_owned());
+}

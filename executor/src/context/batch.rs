@@ -6,7 +6,6 @@
 #![allow(unsafe_code)]
 
 use crate::platform::atomic::{AtomicUsize, Ordering};
-use crate::platform::prefetch;
 
 use super::{TaskPtr, TaskRef};
 
@@ -50,7 +49,7 @@ impl Batch {
     /// Requests the memory of the tasks that [`Self::claim`] is too late to ask for.
     pub(crate) fn warm_up(&self) {
         let rest = self.tasks.iter().skip(self.cursor.load(Ordering::Relaxed));
-        rest.take(Self::PREFETCH_DISTANCE).copied().for_each(prefetch_task);
+        rest.take(Self::PREFETCH_DISTANCE).copied().for_each(TaskPtr::prefetch);
     }
 
     #[inline]
@@ -59,7 +58,7 @@ impl Batch {
         let index = self.cursor.fetch_add(1, Ordering::Relaxed);
         let task = *self.tasks.get(index)?;
         if let Some(&ahead) = self.tasks.get(index + Self::PREFETCH_DISTANCE) {
-            prefetch_task(ahead);
+            ahead.prefetch();
         }
         // SAFETY: the cursor gives each index to one caller, who takes over its reference.
         Some(unsafe { task.adopt() })
@@ -84,13 +83,5 @@ impl Batch {
 impl Drop for Batch {
     fn drop(&mut self) {
         self.reset();
-    }
-}
-
-/// The headers and the start of the future.
-#[inline(always)]
-fn prefetch_task(task: TaskPtr) {
-    for offset in [0, 64, 128] {
-        prefetch(task.as_ptr().cast::<u8>().wrapping_add(offset));
     }
 }

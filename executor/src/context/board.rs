@@ -145,6 +145,8 @@ impl Board {
     pub(crate) fn withdraw(&self, job: &Job<'_>) -> bool {
         let mut listed = self.listed.lock();
         self.unlist(&mut listed, job);
+        // A job need not be dropped, and the last helper may have left before this was set.
+        job.sleeper.take();
         // Still under the lock: after it, a helper could list the job again and leave.
         !job.has_helpers()
     }

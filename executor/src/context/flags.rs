@@ -13,6 +13,9 @@
 //! Every wake writes this word, and so does the poll that clears `WOKEN` before it touches the
 //! future. A wake that comes before that write happens before the poll. One that comes after it
 //! either stops the claim from being given up, or finds it free and takes it.
+//!
+//! Two wakes skip the word. A thread that wakes the task it is polling marks that, and keeps the
+//! claim. And a phase mutes the wake of a waiter whose step is still to come.
 
 use std::ops::BitOr;
 
@@ -113,5 +116,55 @@ impl SharedFlags {
     pub(super) fn try_sleep(&self) -> bool {
         let asleep = |old| (!Flags(old).any(Flags::WOKEN)).then_some(old & !Flags::CLAIMED.0);
         self.0.fetch_update(Release, Relaxed, asleep).is_ok()
+    }
+}
+
+/// In a whole executor the queues' locks order much of this too, and would hide a weak ordering.
+#[cfg(all(test, loom))]
+mod models {
+    use std::rc::Rc;
+
+    use loom::cell::Cell;
+    use loom::sync::atomic::AtomicBool;
+
+    use super::*;
+
+    struct Task {
+        flags: SharedFlags,
+        news: AtomicBool,
+        /// What the latest poll saw. Loom fails the model if two polls are in no order.
+        has_heard: Cell<bool>,
+    }
+
+    impl Task {
+        fn poll_while_woken(&self) {
+            loop {
+                if self.flags.get().any(Flags::WOKEN) {
+                    self.flags.clear(Flags::WOKEN);
+                }
+                self.has_heard.set(self.news.load(Relaxed));
+                if self.flags.try_sleep() {
+                    return;
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn polls_take_turns_and_one_sees_what_came_before_a_wake() {
+        loom::model(|| {
+            let (flags, news, has_heard) = (SharedFlags::new(), false.into(), Cell::new(false));
+            let task = Rc::new(Task { flags, news, has_heard });
+            let own = task.clone();
+            let waker = loom::thread::spawn(move || {
+                own.news.store(true, Relaxed);
+                if own.flags.wake() {
+                    own.poll_while_woken();
+                }
+            });
+            task.poll_while_woken();
+            waker.join().unwrap();
+            assert!(task.has_heard.get());
+        });
     }
 }

@@ -4,9 +4,13 @@
 //! own `Runnable` lives from the spawn to the task's end, and keeps the task allocated. Whose turn
 //! it is to use that is decided by the [claim](super::flags), which our [`Runnable`] stands for.
 //!
-//! This relies on two facts of async-task 4.8 that its docs do not promise, so the manifest allows
-//! no other version. A waker's data is the pointer that `into_raw` returns, which the harness
-//! checks for every task. And `from_raw` only wraps that pointer, so it can be called many times.
+//! This and `task::harness` rely on facts of async-task 4.8 that its docs do not promise, so the
+//! manifest allows no later minor version:
+//!
+//! - `from_raw` only wraps its pointer, so it can be called many times.
+//! - `Runnable::schedule` only calls the schedule function, with `woken_while_running` unset.
+//! - A waker's data is that pointer, and the future lies straight after the metadata. The harness
+//!   checks these two for every task.
 #![allow(unsafe_code)]
 
 use std::mem::ManuallyDrop;
@@ -14,6 +18,8 @@ use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::task::{RawWakerVTable, Waker};
+
+use crate::platform::prefetch;
 
 use super::{Flags, Header};
 
@@ -112,6 +118,14 @@ impl TaskPtr {
     #[inline]
     pub(crate) fn addr(self) -> usize {
         self.0.as_ptr().addr()
+    }
+
+    /// Asks for the memory of the headers and of the start of the future.
+    #[inline(always)]
+    pub(crate) fn prefetch(self) {
+        for offset in [0, 64, 128] {
+            prefetch(self.as_ptr().cast::<u8>().wrapping_add(offset));
+        }
     }
 
     /// async-task's `Runnable`, to look through and not to use up.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::platform::atomic::Ordering;
 use crate::platform::{Instant, Parker, defer};
-use crate::protocol::{Credit, Dice, Lane, Lanes};
+use crate::protocol::{Credit, Dice, Lane, Lanes, Restraint};
 
 use super::job_state::JobState;
 use super::timetable::Timetable;
@@ -75,8 +75,11 @@ pub(crate) struct Picker {
     /// For a worker that has turned away from a lane: the forecast's edition, and when it expires.
     pub(crate) abstains_until: Cell<(u64, u64)>,
     pub(crate) mailbox_turn: Cell<bool>,
+    /// The last pick was of a task from outside, ahead of its lane.
+    pub(crate) took_newcomer: Cell<bool>,
     /// Each queue's count of pops when this thread last looked.
     pub(crate) seen_pops: Box<[[Cell<u32>; Lane::COUNT]]>,
+    pub(crate) restraint: Restraint,
     pub(crate) loot: RefCell<Vec<Work>>,
 }
 
@@ -158,7 +161,9 @@ impl ThreadContext {
             skips: Cell::new(0),
             abstains_until: Cell::new((0, 0)),
             mailbox_turn: Cell::new(false),
+            took_newcomer: Cell::new(false),
             seen_pops: core.queues.iter().map(|_| Default::default()).collect(),
+            restraint: Restraint::default(),
             loot: RefCell::new(Vec::with_capacity(if is_bound { 0 } else { RunQueue::MAX_LOOT })),
         };
         let jobs = JobState::new(core.worker_seats().len());

@@ -6,12 +6,14 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use crate::context::{Core, Flags, Header, ModuleEntry, Pace, Place, Scope, TaskRef};
-use crate::platform::prefetch;
 use crate::scheduler;
 
 use super::Jobs;
 use super::format::Standing;
 use super::life::AnyCell;
+
+/// How many tasks ahead memory is asked for. An atomic operation lets no later miss overlap it.
+const PREFETCH_DISTANCE: usize = 16;
 
 /// Live tasks that a save does not hold, because they are not jobs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +53,6 @@ pub(super) struct Census {
 impl Census {
     pub(super) fn take(core: &Core, caller: Option<usize>) -> Self {
         const CANCELLED: usize = usize::MAX;
-        const PREFETCH_DISTANCE: usize = 16;
         let newcomers = find_newcomers(core);
         let (mut scopes, mut tasks, mut cancelled) = (Vec::new(), Vec::new(), Vec::new());
         let mut places = HashMap::new();
@@ -68,7 +69,7 @@ impl Census {
         Scope::walk(core.root_scopes(), None, |scope, state, parent| {
             let mut ahead = state.tasks.iter().skip(PREFETCH_DISTANCE);
             let members = state.tasks.iter().map(|(_, task)| {
-                ahead.next().inspect(|(_, next)| prefetch(next.ptr().as_ptr().cast::<u8>()));
+                ahead.next().inspect(|(_, next)| next.ptr().prefetch());
                 task.clone()
             });
             if state.cancelled || parent == Some(CANCELLED) {
@@ -117,6 +118,15 @@ impl Census {
             label.map_or_else(ToString::to_string, str::to_owned)
         };
         counts.into_iter().map(|(label, count)| LeftOut { task: text(label), count }).collect()
+    }
+}
+
+impl Drop for Census {
+    fn drop(&mut self) {
+        let mut tasks = self.tasks.drain(..);
+        while tasks.next().is_some() {
+            tasks.as_slice().get(PREFETCH_DISTANCE).inspect(|ahead| ahead.ptr().prefetch());
+        }
     }
 }
 

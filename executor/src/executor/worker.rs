@@ -162,7 +162,7 @@ impl Shift {
     #[track_caller]
     fn turn<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
         assert!(
-            self.thread.polling().is_none(),
+            self.thread.polling().or(self.thread.claimed.get()).is_none(),
             "a shift was driven from inside one of its own tasks; use `.await` there"
         );
         let outcome = self.has_worker().then(|| self.enter(body));

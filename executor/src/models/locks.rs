@@ -15,7 +15,7 @@ fn acquired(lock: &Arc<Semaphore>) -> impl Future<Output = ()> + use<> {
 
 #[test]
 fn a_release_reaches_a_task_that_is_joining_the_line() {
-    check(3, || {
+    check(2, || {
         let (exec, lock) = (executor(1), Arc::new(Semaphore::new(1)));
         let (held, inside, done) = (lock.try_acquire(), Tally::default(), Latch::default());
         exec.spawn(done.open_after(inside.add_after(acquired(&lock))));

@@ -1,6 +1,8 @@
 //! Work arrives as a module's thread goes to sleep, or stops.
 
-use super::tools::{Latch, Tally, check, executor, finish, shut_down, thread};
+use crate::context::ModuleEntry;
+
+use super::tools::{Latch, Tally, check, executor, finish, settled, shut_down, thread};
 
 #[test]
 fn a_call_reaches_a_module() {
@@ -37,5 +39,22 @@ fn a_task_sent_to_a_stopping_module_is_dropped_once() {
         shut_down(&mut exec);
         sender.join().unwrap();
         assert_eq!(drops.get(), 1);
+    });
+}
+
+/// As when a shutdown has given up waiting for the module's tasks.
+#[test]
+fn a_dismissed_module_stays_for_a_task_that_is_being_woken() {
+    check(2, || {
+        let (exec, go, done) = (executor(0), Latch::default(), Latch::default());
+        let task = done.open_after(go.opened());
+        settled(|| exec.handle().module("empty", || ()).unwrap().spawn(|_| task));
+        if let Some([ModuleEntry::Thread(mailbox)]) = exec.handle().core().modules.lock().as_deref()
+        {
+            mailbox.seat.dismiss();
+        }
+        go.open();
+        done.block();
+        finish(exec, []);
     });
 }

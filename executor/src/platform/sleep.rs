@@ -140,9 +140,8 @@ pub(crate) struct Spin {
 }
 
 impl Spin {
-    /// A look at another thread's queue takes a cache line from it, about 100 ns. At this
-    /// interval that slows it by a few percent.
-    const PAUSE: Duration = Duration::from_micros(2);
+    /// About what a few looks at other threads' cache lines cost them.
+    pub(crate) const PAUSE: Duration = Duration::from_micros(2);
 
     pub(crate) fn new(length: Duration) -> Self {
         Self { end: (!length.is_zero()).then(|| Instant::now() + length) }
@@ -150,12 +149,22 @@ impl Spin {
 
     /// Spins for one pause, or until `ready`. Returns `false` once the whole spin is used up.
     pub(crate) fn pause(&mut self, ready: impl Fn() -> bool) -> bool {
+        self.pause_for(|_| Self::PAUSE, ready)
+    }
+
+    /// The same, for as long as `length` says, given the time.
+    pub(crate) fn pause_for(
+        &mut self,
+        length: impl FnOnce(Instant) -> Duration,
+        ready: impl Fn() -> bool,
+    ) -> bool {
         let Some(end) = self.end else { return false };
         let start = Instant::now();
         if start >= end {
             return false;
         }
-        while !ready() && start.elapsed() < Self::PAUSE {
+        let length = length(start);
+        while !ready() && start.elapsed() < length {
             std::hint::spin_loop();
         }
         true

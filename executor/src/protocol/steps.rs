@@ -78,3 +78,31 @@ impl Credit {
         !self.is_empty() && count.release(self.0.take())
     }
 }
+
+#[cfg(all(test, loom))]
+mod models {
+    use std::rc::Rc;
+
+    use super::*;
+
+    #[test]
+    fn all_that_a_step_did_happens_before_the_end_of_its_phase() {
+        loom::model(|| {
+            let shared = Rc::new((StepCount::default(), loom::cell::Cell::new(0)));
+            shared.0.add(1);
+            let own = shared.clone();
+            let worker = loom::thread::spawn(move || {
+                let ((count, steps), credit) = (&*own, Credit::default());
+                // A step causes a second, and this thread takes that too.
+                credit.spend(count);
+                for _ in 0..2 {
+                    steps.set(steps.get() + 1);
+                    credit.earn();
+                }
+                assert!(credit.repay(count));
+            });
+            assert!(!shared.0.is_zero() || shared.1.get() == 2);
+            worker.join().unwrap();
+        });
+    }
+}

@@ -35,7 +35,7 @@ impl<T> Default for TimerQueue<T> {
 impl<T> TimerQueue<T> {
     /// Dead nodes that are not worth a sweep.
     const SWEEP_SLACK: usize = 32;
-    /// Room that an emptied queue keeps, so that steady frames do not allocate.
+    /// Room that a queue keeps when its last timer is cancelled.
     const KEPT_CAPACITY: usize = 1 << 14;
     /// Popping one node in this many costs about as much as a pass over the whole heap.
     const POPS_PER_PASS: usize = 32;
@@ -57,6 +57,10 @@ impl<T> TimerQueue<T> {
     pub(crate) fn cancel(&mut self, key: TimerKey) -> Option<T> {
         let value = take(&mut self.values, key)?;
         self.tidy();
+        // Not when they fire, which a crowd's timers may do together in every frame.
+        if self.values.is_empty() && self.values.capacity() > Self::KEPT_CAPACITY {
+            (self.heap, self.values) = Default::default();
+        }
         Some(value)
     }
 
@@ -99,9 +103,6 @@ impl<T> TimerQueue<T> {
             // That puts the free slots back in order too.
             self.values.clear();
             self.heap.clear();
-            if self.values.capacity() > Self::KEPT_CAPACITY {
-                (self.heap, self.values) = Default::default();
-            }
         } else if self.heap.len() > 2 * self.values.len() + Self::SWEEP_SLACK {
             let values = &self.values;
             self.heap.retain(|Reverse((_, key))| is_live(values, *key));

@@ -159,8 +159,10 @@ pub(super) fn wait_for_work(
     };
     let mut spin = Spin::new(core.settings.spin);
     loop {
-        let may_spin_on =
-            spin.pause(|| is_over() || !(core.board.glance() & reach.shared).is_empty());
+        let may_spin_on = spin.pause_for(
+            |now| thread.picker.restraint.pause(now),
+            || is_over() || !(core.board.glance() & reach.shared).is_empty(),
+        );
         if is_over() {
             return;
         }

@@ -5,6 +5,7 @@ mod streak;
 use std::cell::Cell;
 
 use crate::context::{Core, Popped, Ready, RunQueue, ThreadContext, Work};
+use crate::platform::Instant;
 use crate::platform::atomic::Ordering;
 use crate::protocol::{Lane, Lanes};
 
@@ -197,16 +198,20 @@ fn take_own(
     }
 }
 
-/// A thread that a task has just yielded goes to one that a timer or another thread has woken, which
-/// then need not wait for a whole round of slices. Unless that yields too, the lane is next.
+/// After a yield, a task that a timer or another thread has woken goes next, and need not wait for a
+/// whole round of slices. The pick after that is the lane's again.
 #[inline]
 fn take_newcomer(thread: &ThreadContext, lane: Lane) -> Option<Popped> {
-    let carried = thread.picker.carried.take();
+    let (picker, common) = (&thread.picker, &thread.core.common[lane.index()]);
+    if picker.took_newcomer.take() || common.is_empty() {
+        return None;
+    }
+    let carried = picker.carried.take();
     let has_yielded = matches!(&carried, Some((own, ready)) if *own == lane && ready.yielded);
-    thread.picker.carried.set(carried);
-    let common =
-        Some(&thread.core.common[lane.index()]).filter(|common| has_yielded && !common.is_empty());
-    Some(Popped::Task(Ready::new(common?.pop().ok()?, 0)))
+    picker.carried.set(carried);
+    let newcomer = has_yielded.then(|| common.pop().ok())??;
+    picker.took_newcomer.set(true);
+    Some(Popped::Task(Ready::new(newcomer, 0)))
 }
 
 /// What goes before a lane's other `Send` work: a job, whose caller waits, and then a deadline.
@@ -323,6 +328,9 @@ fn steal(thread: &ThreadContext, lane: Lane, theft: Theft, loot: &mut Vec<Work>)
     for victim in (own + 1..queues.len()).chain(0..own) {
         if !queues[victim].glance().has(lane) {
             continue;
+        }
+        if theft == Theft::Patient {
+            thread.picker.restraint.note_visit(Instant::now());
         }
         let mut queue = queues[victim].lock();
         if !queue.occupied().has(lane) {

@@ -24,6 +24,8 @@ pub(crate) fn enlist(
 ) -> Option<u64> {
     if let (Some(thread), Some(task)) = (current.thread, current.task)
         && (thread.step.get().is_some() || thread.is_frame_thread())
+        // This thread may be helping with a job of a module's task, which it must never poll.
+        && task.traits.is_paced()
     {
         // The phase cannot change under this thread.
         let (number, begun, target) =

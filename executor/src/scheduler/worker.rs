@@ -76,7 +76,8 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     let mut spin = Spin::new(if may_spin { core.settings.spin } else { Duration::ZERO });
     // Pausing before the first look lets a producer's queue fill, so that thefts come in batches.
     let is_called = || !(core.queues[index].glance() | core.board.glance()).is_empty();
-    spin.pause(|| !core.board.glance().is_empty());
+    let pause = |now| thread.picker.restraint.pause(now);
+    spin.pause_for(pause, is_called);
     let found = loop {
         if seat.is_summoned() {
             break None;
@@ -88,7 +89,7 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
         if oversized::is_turn_due(core) {
             break None;
         }
-        if !spin.pause(is_called) {
+        if !spin.pause_for(pause, is_called) {
             spin = rest(thread, index);
         }
     };

@@ -251,3 +251,27 @@ fn a_wake_from_outside_waits_for_one_yield_and_not_for_a_round_of_them() {
         assert_eq!(log.events()[..2], ["slice", "woken"]);
     });
 }
+
+#[test]
+fn a_flood_of_yielding_tasks_from_outside_starves_no_other() {
+    fn arrive(handle: Handle) {
+        let next = handle.clone();
+        let newcomer = async move {
+            arrive(next);
+            yield_now().await;
+        };
+        std::thread::spawn(move || handle.spawn(newcomer)).join().unwrap();
+    }
+
+    watchdog(|| {
+        let mut exec = executor(0);
+        let handle = exec.handle();
+        let resident = exec.spawn(async move {
+            arrive(handle);
+            for _ in 0..10 {
+                yield_now().await;
+            }
+        });
+        exec.block_on(resident).unwrap();
+    });
+}

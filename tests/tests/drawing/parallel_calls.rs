@@ -2,10 +2,12 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
+use std::task::{Context, Poll};
 use std::thread;
 
 use framebeat::prelude::*;
 use framebeat_tests::*;
+use futures::FutureExt;
 
 const JOBS: usize = 6;
 
@@ -284,8 +286,40 @@ fn a_job_may_wake_the_task_that_made_the_call() {
             let waker = cx.waker();
             parallel::scope(|jobs| jobs.spawn(|jobs| jobs.spawn(|_| waker.wake_by_ref())));
             polls += 1;
-            if polls < 2000 { std::task::Poll::Pending } else { std::task::Poll::Ready(()) }
+            if polls < 2000 { Poll::Pending } else { Poll::Ready(()) }
         }));
         exec.block_on(task).unwrap();
+    });
+}
+
+#[test]
+fn a_wait_that_a_helper_begins_for_a_module_leaves_the_task_on_its_thread() {
+    watchdog(|| {
+        let mut exec = executor(1);
+        // With the worker out of the way, only the frame thread can help.
+        let (block, key) = roadblock();
+        exec.new_task().priority(Priority::Low).spawn(async { block.block() });
+        key.await_arrival();
+        let module = exec.handle().module("bound", || ()).unwrap();
+        let (began, has_begun) = futures::channel::oneshot::channel();
+        let task = module.spawn(|_| async move {
+            let (home, mut wait) = (thread::current().id(), next_frame());
+            std::future::poll_fn(|cx| {
+                let (waker, (helping, helped)) = (cx.waker(), mpsc::channel());
+                let begin = || {
+                    assert!(wait.poll_unpin(&mut Context::from_waker(waker)).is_pending());
+                    helping.send(()).unwrap();
+                };
+                parallel::join(move || helped.recv().unwrap(), begin);
+                Poll::Ready(())
+            })
+            .await;
+            began.send(()).unwrap();
+            wait.await;
+            thread::current().id() == home
+        });
+        exec.block_on(has_begun).unwrap();
+        drop(key);
+        assert!(exec.finish(task).unwrap());
     });
 }

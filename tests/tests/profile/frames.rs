@@ -111,7 +111,10 @@ fn background_work_is_told_from_what_held_the_phase() {
             released.recv().unwrap();
         });
         has_entered.recv().unwrap();
-        exec.new_task().name("step").spawn(async { sleep(ms(1)) });
+        exec.new_task().name("step").spawn(async {
+            next_frame().await;
+            sleep(ms(1));
+        });
         exec.step();
         release.send(()).unwrap();
         eventually(|| polls(&exec.handle().profile(), "loader") == 1);

@@ -72,6 +72,7 @@ impl<'a> Streak<'a> {
                 return true;
             }
             picker.picks.set(picks);
+            picker.took_newcomer.set(false);
         } else if core.notices.in_phases.load(Ordering::Relaxed) {
             return false;
         }

@@ -1,6 +1,8 @@
 //! A lock that only spins.
 #![allow(unsafe_code)]
 
+use lock_api::{GuardNoSend, RawMutex};
+
 use crate::platform::atomic::AtomicBool;
 use crate::platform::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -28,37 +30,19 @@ pub type SpinLockGuard<'a, T> = lock_api::MutexGuard<'a, RawSpinLock, T>;
 
 /// A [`SpinLock`] without its data, for use with `lock_api`.
 #[derive(Debug)]
-pub struct RawSpinLock(AtomicBool);
+pub struct RawSpinLock(Flag);
 
-#[cfg_attr(loom, allow(dead_code, reason = "under loom only the models call these"))]
+#[cfg(not(loom))]
+type Flag = AtomicBool;
+/// loom's atomics cannot be made in a constant.
+#[cfg(loom)]
+type Flag = std::sync::LazyLock<AtomicBool>;
+
 impl RawSpinLock {
-    #[inline]
-    fn try_enter(&self) -> bool {
-        // A read shares the cache line, where a swap would take it from the holder.
-        !self.is_held() && !self.0.swap(true, Acquire)
-    }
-
-    #[inline]
-    fn enter(&self) {
-        if !self.try_enter() {
-            self.wait();
-        }
-    }
-
-    #[inline]
-    fn leave(&self) {
-        self.0.store(false, Release);
-    }
-
-    #[inline]
-    fn is_held(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-
     #[cold]
     fn wait(&self) {
         let mut backoff = Backoff::new();
-        while !self.try_enter() {
+        while !self.try_lock() {
             backoff.pause();
             #[cfg(loom)]
             loom::thread::yield_now();
@@ -66,33 +50,37 @@ impl RawSpinLock {
     }
 }
 
-// loom's types cannot be made in a constant.
-#[cfg(not(loom))]
-// SAFETY: only the swap that finds `false` takes the lock, and only `leave` stores `false`. The
+// SAFETY: only the swap that finds `false` takes the lock, and only `unlock` stores `false`. The
 // swap acquires what that store released.
-unsafe impl lock_api::RawMutex for RawSpinLock {
-    const INIT: Self = Self(AtomicBool::new(false));
+unsafe impl RawMutex for RawSpinLock {
+    #[cfg(not(loom))]
+    const INIT: Self = Self(Flag::new(false));
+    #[cfg(loom)]
+    const INIT: Self = Self(Flag::new(AtomicBool::default));
 
-    type GuardMarker = lock_api::GuardNoSend;
+    type GuardMarker = GuardNoSend;
 
     #[inline]
     fn lock(&self) {
-        self.enter();
+        if !self.try_lock() {
+            self.wait();
+        }
     }
 
     #[inline]
     fn try_lock(&self) -> bool {
-        self.try_enter()
+        // A read shares the cache line, where a swap would take it from the holder.
+        !self.is_locked() && self.0.compare_exchange(false, true, Acquire, Relaxed).is_ok()
     }
 
     #[inline]
     unsafe fn unlock(&self) {
-        self.leave();
+        self.0.store(false, Release);
     }
 
     #[inline]
     fn is_locked(&self) -> bool {
-        self.is_held()
+        self.0.load(Relaxed)
     }
 }
 
@@ -107,17 +95,17 @@ mod models {
     #[test]
     fn each_holder_sees_what_the_last_one_wrote() {
         loom::model(|| {
-            let shared = Rc::new((RawSpinLock(AtomicBool::new(false)), Cell::new(0)));
+            let shared = Rc::new(SpinLock::new(Cell::new(0)));
+            assert!(!shared.is_locked());
             let own = shared.clone();
             let work = move || {
-                own.0.enter();
-                own.1.set(own.1.get() + 1);
-                own.0.leave();
+                let count = own.lock();
+                count.set(count.get() + 1);
             };
             let other = loom::thread::spawn(work.clone());
             work();
             other.join().unwrap();
-            assert_eq!(shared.1.get(), 2);
+            assert_eq!(shared.lock().get(), 2);
         });
     }
 }
