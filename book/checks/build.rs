@@ -10,8 +10,7 @@ fn main() -> io::Result<()> {
     for entry in fs::read_dir(book.join("src"))? {
         pages.extend(Some(entry?.path()).filter(|path| path.extension() == Some("md".as_ref())));
     }
-    // framebeat-script runs this page, so that the others need not wait for wasmtime to build.
-    pages.retain(|page| !page.ends_with("scripts.md"));
+    pages.retain(|page| cfg!(feature = "scripts") || !page.ends_with("scripts.md"));
     let item = |page: &PathBuf| {
         let name = page.file_stem().unwrap_or_default().to_string_lossy();
         format!("#[doc = include_str!({page:?})] mod r#{} {{}}\n", name.replace('-', "_"))

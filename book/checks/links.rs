@@ -66,3 +66,23 @@ fn the_summary_lists_every_page() {
     );
     assert!(missing.is_empty(), "{missing:?}");
 }
+
+/// rustdoc skips such a block, so it must come from a file that cargo builds.
+#[test]
+fn each_ignored_block_of_code_is_included_from_a_program() {
+    for path in book_pages() {
+        let text = fs::read_to_string(&path).unwrap().replace('\r', "");
+        for block in text.split("```rust,ignore\n").skip(1) {
+            let include = block.strip_prefix("{{#include ").and_then(|rest| rest.split_once("}}"));
+            let (target, _) =
+                include.unwrap_or_else(|| panic!("{} has unchecked code", path.display()));
+            let (file, anchor) = target.split_once(':').unwrap_or((target, ""));
+            let program = fs::read_to_string(path.with_file_name(file)).unwrap();
+            assert!(
+                !anchor.starts_with(char::is_alphabetic)
+                    || program.contains(&format!("ANCHOR: {anchor}")),
+                "{target}"
+            );
+        }
+    }
+}

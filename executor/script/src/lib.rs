@@ -79,8 +79,3 @@ pub use sandbox::Sandbox;
 pub use script::Script;
 pub use value::{Args, Output, Value};
 pub use view::Param;
-
-// The book's own doctests leave this page out, so that they need not build wasmtime.
-#[cfg(all(doctest, feature = "durable", feature = "wat"))]
-#[doc = include_str!("../../../book/src/scripts.md")]
-mod book {}
