@@ -5,12 +5,14 @@ mod harness;
 mod runtimes;
 mod workloads;
 
+use std::fs;
 use std::num::NonZero;
+use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
 
-use harness::{Row, allocator, report, sampling, select};
+use harness::{Row, allocator, chart, report, sampling, select};
 
 /// Runs framebeat beside its peers, interleaved, with a fresh process for each sample.
 #[derive(Parser)]
@@ -29,6 +31,9 @@ struct Args {
     /// Takes one sample of one contender in this process, for a profiler, and prints its figures
     #[arg(long, conflicts_with_all = ["samples", "list"])]
     once: bool,
+    /// Also draws each row as an SVG file in this folder
+    #[arg(long, value_name = "FOLDER")]
+    charts: Option<PathBuf>,
     /// Lists the rows and their contenders
     #[arg(long)]
     list: bool,
@@ -43,7 +48,7 @@ fn main() -> Result<()> {
     } else if args.once {
         sample_once(&rows, args.length.into())
     } else {
-        compare(&rows, args.samples, args.length.into())
+        compare(&rows, &args)
     }
 }
 
@@ -58,7 +63,10 @@ fn sample_once(rows: &[Row], length: usize) -> Result<()> {
     Ok(())
 }
 
-fn compare(rows: &[Row], samples: Option<NonZero<usize>>, length: usize) -> Result<()> {
+fn compare(rows: &[Row], args: &Args) -> Result<()> {
+    if let Some(folder) = &args.charts {
+        fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    }
     if cfg!(debug_assertions) {
         eprintln!("warning: this is a debug build; pass --release for figures that mean something");
     }
@@ -67,7 +75,12 @@ fn compare(rows: &[Row], samples: Option<NonZero<usize>>, length: usize) -> Resu
     let mut verdicts = String::new();
     let mut failures = 0;
     for row in rows {
-        let outcomes = sampling::measure(row, samples.map_or(row.samples, NonZero::get), length);
+        let samples = args.samples.map_or(row.samples, NonZero::get);
+        let outcomes = sampling::measure(row, samples, args.length.into());
+        if let Some(folder) = &args.charts {
+            let file = folder.join(row.name.replace('/', "-") + ".svg");
+            fs::write(file, chart::draw(row, &outcomes)).context("cannot write a chart")?;
+        }
         print!("{}", report::figures(row, &outcomes));
         verdicts += &report::verdicts(row, &outcomes);
         failures += outcomes.iter().filter(|outcome| outcome.summaries.is_none()).count();

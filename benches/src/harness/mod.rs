@@ -1,6 +1,7 @@
 //! What all workloads share: describing a row, sampling it and reporting on it.
 
 pub mod allocator;
+pub mod chart;
 pub mod report;
 mod row;
 pub mod sampling;

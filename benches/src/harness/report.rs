@@ -80,7 +80,7 @@ fn median(outcome: &Outcome, metric: usize) -> Option<f64> {
 }
 
 /// About three significant digits.
-fn number(value: f64) -> String {
+pub(super) fn number(value: f64) -> String {
     let decimals = match value {
         0.0 | 100.0.. => 0,
         10.0.. => 1,

@@ -40,3 +40,17 @@ pub async fn yield_until<R: Runtime>(mut condition: impl FnMut() -> bool) {
         R::yield_now().await;
     }
 }
+
+/// Adds framebeat and every peer to `$row`, each with its own instance of `$sample`.
+macro_rules! on_every_runtime {
+    ($row:expr, $sample:ident) => {
+        $row.subject(Framebeat::NAME, $sample::<Framebeat>)
+            .peer(Tokio::NAME, $sample::<Tokio>)
+            .peer(TokioOneThread::NAME, $sample::<TokioOneThread>)
+            .peer(AsyncExecutor::NAME, $sample::<AsyncExecutor>)
+            .peer(BevyTasks::NAME, $sample::<BevyTasks>)
+            .peer(Forte::NAME, $sample::<Forte>)
+            .peer(LocalPool::NAME, $sample::<LocalPool>)
+    };
+}
+pub(crate) use on_every_runtime;

@@ -9,16 +9,8 @@ use crate::runtimes::*;
 const ROUND_TRIPS: usize = 20_000;
 
 pub fn rows() -> Vec<Row> {
-    let row = Row::new("ping-pong")
-        .metric("ns/round trip", [Target::LEVEL_WITH_BEST])
-        .subject(Framebeat::NAME, sample::<Framebeat>)
-        .peer(Tokio::NAME, sample::<Tokio>)
-        .peer(TokioOneThread::NAME, sample::<TokioOneThread>)
-        .peer(AsyncExecutor::NAME, sample::<AsyncExecutor>)
-        .peer(BevyTasks::NAME, sample::<BevyTasks>)
-        .peer(Forte::NAME, sample::<Forte>)
-        .peer(LocalPool::NAME, sample::<LocalPool>);
-    vec![row]
+    let row = Row::new("ping-pong").metric("ns/round trip", [Target::LEVEL_WITH_BEST]);
+    vec![on_every_runtime!(row, sample)]
 }
 
 fn sample<R: Runtime>(length: usize) -> [f64; 1] {

@@ -8,15 +8,8 @@ const TASKS: usize = 100_000;
 
 pub fn rows() -> Vec<Row> {
     let row = Row::new("spawn")
-        .metric("ns/task", [Target::LEVEL_WITH_BEST, Target::Beats(Rival::Peer(Tokio::NAME), 3.0)])
-        .subject(Framebeat::NAME, sample::<Framebeat>)
-        .peer(Tokio::NAME, sample::<Tokio>)
-        .peer(TokioOneThread::NAME, sample::<TokioOneThread>)
-        .peer(AsyncExecutor::NAME, sample::<AsyncExecutor>)
-        .peer(BevyTasks::NAME, sample::<BevyTasks>)
-        .peer(Forte::NAME, sample::<Forte>)
-        .peer(LocalPool::NAME, sample::<LocalPool>);
-    vec![row]
+        .metric("ns/task", [Target::LEVEL_WITH_BEST, Target::Beats(Rival::Peer(Tokio::NAME), 3.0)]);
+    vec![on_every_runtime!(row, sample)]
 }
 
 fn sample<R: Runtime>(length: usize) -> [f64; 1] {
