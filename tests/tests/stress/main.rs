@@ -45,7 +45,7 @@ fn nothing_is_lost_dropped_twice_or_leaked() {
             break;
         }
         // Short rounds try many shutdowns, and long ones show a leak inside one executor.
-        let share = (goal >> random.u32(4..12)).min(2_000_000);
+        let share = (goal >> random.u32(4..12)).min(500_000);
         let (ledger, random) = (Arc::new(Ledger::default()), random.fork());
         let shared = ledger.clone();
         in_case((seed, round, workers), || {
@@ -61,6 +61,8 @@ fn nothing_is_lost_dropped_twice_or_leaked() {
 fn play_round(workers: usize, operations: u64, ledger: &Arc<Ledger>, mut random: Rng) {
     let ceiling = live_bytes() + MEMORY_ALLOWANCE * (1 + workers / 8);
     let builder = Executor::builder().workers(workers).fixed_step(DT).max_blocking_threads(2);
+    // With no spin, threads sleep far more often, and each sleep is a chance to lose a wake.
+    let builder = builder.idle_spin(Duration::from_micros([0, 5, 50][random.usize(..3)]));
     let mut exec = builder.frame_rate(1e4).shutdown_grace(LONG).build().unwrap();
     let (errands, inbox) = mpsc::channel::<Errand>();
     let outsider = thread::spawn(move || inbox.into_iter().for_each(|errand| errand()));
@@ -72,6 +74,7 @@ fn play_round(workers: usize, operations: u64, ledger: &Arc<Ledger>, mut random:
         stage.outsider_does(move || handle.resume());
         while ledger.live() > 0 {
             tick(&mut exec);
+            thread::yield_now();
         }
         assert!(live_bytes() < ceiling, "memory has grown in an idle executor");
     }
@@ -96,7 +99,9 @@ fn play_round(workers: usize, operations: u64, ledger: &Arc<Ledger>, mut random:
 fn start_wave(exec: &mut Executor, stage: &Arc<Stage>, random: &mut Rng) {
     let _entered = exec.handle().enter();
     for _ in 0..random.u8(1..6) {
-        for _ in 0..random.u8(..40) {
+        // Some crowds fill more than a batch.
+        let crowd = [40, 600][random.usize(..2)];
+        for _ in 0..random.usize(..crowd) {
             script::spawn_somewhere(stage, random, script::DEPTH, true);
         }
         let (handle, count) = (exec.handle(), random.usize(..=exec.handle().workers()));
