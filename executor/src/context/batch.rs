@@ -46,6 +46,11 @@ impl Batch {
         self.cursor.load(Ordering::Relaxed) >= self.tasks.len()
     }
 
+    /// It changes once for each few claims, so a thief can tell slow steps from quick ones.
+    pub(crate) fn progress(&self) -> u32 {
+        (self.cursor.load(Ordering::Relaxed) / 32) as u32
+    }
+
     /// Requests the memory of the tasks that [`Self::claim`] is too late to ask for.
     pub(crate) fn warm_up(&self) {
         let rest = self.tasks.iter().skip(self.cursor.load(Ordering::Relaxed));

@@ -46,7 +46,7 @@ pub(crate) use kinds::Kind;
 pub(crate) use occupant::{Occupant, Sighting};
 pub(crate) use rate::{Axis, Rate, Reading, Source};
 pub(crate) use recording::{FrameRecord, Recorder, Recording};
-pub(crate) use roster::{Column, Enlisted, Relay, Roster, Slot, Waiter};
+pub(crate) use roster::{Column, Enlisted, FullBatch, Relay, Roster, Slot, Waiter};
 pub(crate) use run_queue::{Locked, Mailbox, Popped, Ready, RunQueue, Work};
 pub(crate) use scope::{Pace, Scope};
 pub(crate) use seat::Seat;

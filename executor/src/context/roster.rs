@@ -88,6 +88,17 @@ impl Column {
     }
 }
 
+/// A batch that a thread has filled, and has yet to hand in.
+pub(crate) struct FullBatch {
+    pub(crate) slot: Slot,
+    pub(crate) column: Column,
+    pub(crate) batch: Arc<Batch>,
+}
+
+impl FullBatch {
+    pub(crate) const MOST_KEPT: usize = 16;
+}
+
 /// The waiters of one slot.
 #[derive(Default)]
 pub(crate) struct Enlisted {

@@ -148,8 +148,13 @@ impl Locked<'_> {
         self.contents.occupied
     }
 
-    pub(crate) fn pops(&self, lane: Lane) -> u32 {
-        self.contents.pops[lane.index()]
+    /// A number that changes while the owner serves the lane briskly.
+    pub(crate) fn progress(&self, lane: Lane) -> u32 {
+        let within_batch = match self.contents.lanes[lane.index()].front() {
+            Some(Work::Batch(batch)) => batch.progress(),
+            _ => 0,
+        };
+        (self.contents.pops[lane.index()] << 4).wrapping_add(within_batch)
     }
 
     pub(crate) fn is_closed(&self) -> bool {
@@ -259,11 +264,11 @@ impl Locked<'_> {
         self.pop(lane)
     }
 
-    /// Whether the lane holds just one task that was woken, which its owner is about to run
-    /// unless it is stuck.
+    /// Whether the lane holds just one batch, or one task that was woken, which its owner will
+    /// soon be done with unless it is stuck.
     pub(crate) fn has_only_handoff(&self, lane: Lane) -> bool {
         let queue = &self.contents.lanes[lane.index()];
-        queue.len() == 1 && matches!(&queue[0], Work::Task(ready) if !ready.yielded)
+        queue.len() == 1 && !matches!(&queue[0], Work::Task(ready) if ready.yielded)
     }
 
     /// Moves half of a lane to `loot`: the oldest tasks, or the batches furthest from the one that

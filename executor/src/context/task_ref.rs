@@ -81,6 +81,13 @@ impl Runnable {
         if has_started { raw.schedule() } else { _ = raw.run() }
     }
 
+    /// Aborts the task, and ends it on this thread, which must be one that [`Self::run`] allows.
+    pub(crate) fn cancel(self) {
+        self.header().set(Flags::ABORTED);
+        // SAFETY: `self` is not used again.
+        unsafe { self.run() };
+    }
+
     /// Follows a poll that left the task pending. Returns the claim if the task has been woken.
     #[inline(always)]
     pub(crate) fn sleep(self) -> Option<Self> {

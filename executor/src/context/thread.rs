@@ -11,8 +11,8 @@ use crate::protocol::{Credit, Dice, Lane, Lanes, Restraint};
 use super::job_state::JobState;
 use super::timetable::Timetable;
 use super::{
-    Batch, Beat, Column, Core, Mailbox, Rate, Ready, Recorder, RunQueue, Scope, Seat, Slot,
-    TaskPtr, TaskRef, Traits, Work,
+    Batch, Beat, Column, Core, FullBatch, Mailbox, Rate, Ready, Recorder, RunQueue, Scope, Seat,
+    Slot, TaskPtr, TaskRef, Traits, Work,
 };
 
 pub(crate) enum Role {
@@ -77,8 +77,8 @@ pub(crate) struct Picker {
     pub(crate) mailbox_turn: Cell<bool>,
     /// The last pick was of a task from outside, ahead of its lane.
     pub(crate) took_newcomer: Cell<bool>,
-    /// Each queue's count of pops when this thread last looked.
-    pub(crate) seen_pops: Box<[[Cell<u32>; Lane::COUNT]]>,
+    /// Each queue's progress when this thread last looked.
+    pub(crate) seen_progress: Box<[[Cell<u32>; Lane::COUNT]]>,
     pub(crate) restraint: Restraint,
     pub(crate) loot: RefCell<Vec<Work>>,
 }
@@ -113,6 +113,8 @@ pub(crate) struct ThreadContext {
 
     /// Waiters that this thread has yet to hand in to the roster, by slot and then column.
     pub(crate) unlisted: RefCell<[Vec<TaskRef>; Slot::COUNT * Column::COUNT]>,
+    /// Those that come before them. A list's bit in `dirty` stays set for these too.
+    pub(crate) full_batches: RefCell<Vec<FullBatch>>,
     /// A batch that this thread has spent and will fill again, since it is in this thread's cache.
     pub(crate) spare_batch: Cell<Option<Arc<Batch>>>,
     /// Room for the waiters of one batch.
@@ -162,7 +164,7 @@ impl ThreadContext {
             abstains_until: Cell::new((0, 0)),
             mailbox_turn: Cell::new(false),
             took_newcomer: Cell::new(false),
-            seen_pops: core.queues.iter().map(|_| Default::default()).collect(),
+            seen_progress: core.queues.iter().map(|_| Default::default()).collect(),
             restraint: Restraint::default(),
             loot: RefCell::new(Vec::with_capacity(if is_bound { 0 } else { RunQueue::MAX_LOOT })),
         };
@@ -194,6 +196,7 @@ impl ThreadContext {
             next_turn: Cell::new(None),
             ended: Cell::new(None),
             unlisted: RefCell::new(unlisted),
+            full_batches: RefCell::new(Vec::with_capacity(FullBatch::MOST_KEPT)),
             spare_batch: Cell::new(None),
             run_buffer: Cell::new(Vec::with_capacity(if is_bound { 0 } else { Batch::CAPACITY })),
             dirty: Cell::new(0),

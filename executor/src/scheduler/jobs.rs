@@ -9,7 +9,7 @@ use crate::protocol::Lane;
 
 use super::checkpoint::is_urgent_work_waiting;
 use super::signal::{announce, rouse};
-use super::waiters::hand_in;
+use super::unlisted::hand_in;
 
 /// What a job that the calling code makes now takes over from it.
 pub(crate) fn origin(current: Current<'_>) -> Origin {

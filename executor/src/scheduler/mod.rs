@@ -2,8 +2,8 @@
 //!
 //! A wake goes through `waker` and `route` into a queue, and `signal` rouses a thread for it. A
 //! thread takes it with `pick` and polls it in `poll`, past the checks of `admission`. `worker`,
-//! `driver` and `blocking` are the loops of each kind of thread. `waiters` and `phases` list the
-//! tasks that wait for a phase and release them. `protect` keeps background slices out of the
+//! `driver` and `blocking` are the loops of each kind of thread. `waiters` and `unlisted` list
+//! the tasks that wait for a phase, and `phases` releases them. `protect` keeps background slices out of the
 //! frame's way, and `readiness` has workers awake for it. `jobs` shares out parallel calls, and
 //! `control` pauses and cancels.
 //! `observe` and `spans` show polls to the profiler and to `tracing`.
@@ -28,6 +28,7 @@ mod seeded;
 mod shift;
 mod signal;
 pub(crate) mod spans;
+mod unlisted;
 mod waiters;
 mod waker;
 mod worker;

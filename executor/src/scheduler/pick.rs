@@ -1,38 +1,27 @@
 //! Choosing a thread's next piece of work.
 
+mod fetch;
 mod streak;
 
 use std::cell::Cell;
 
-use crate::context::{Core, Popped, Ready, RunQueue, ThreadContext, Work};
-use crate::platform::Instant;
+use crate::context::{Popped, Ready, RunQueue, ThreadContext, Work};
 use crate::platform::atomic::Ordering;
 use crate::protocol::{Lane, Lanes};
 
 use super::route::enqueue;
-use super::signal::{announce, glance, withdraw_hint};
+use super::signal::{announce, withdraw_hint};
 
+pub(super) use fetch::{Theft, import_to_frame_thread, look_elsewhere};
+use fetch::{bring_in, fetch};
 pub(super) use streak::Streak;
 
 /// After this many picks in a row have passed over less urgent work, that work gets one.
 const SHARE_INTERVAL: u32 = 32;
 /// Every this many picks a busy thread relieves any that is stuck in a poll.
 const RELIEF_INTERVAL: u32 = 64;
-/// The most that one pick moves from the common queue, so that other threads get some.
-const IMPORT_LIMIT: usize = 64;
 
 pub(super) type Picked = (Lane, Popped);
-
-/// Which queues a thief takes from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Theft {
-    Any,
-    /// Leaves a lone woken task to its owner, unless the owner has been in one poll since the last
-    /// look. So two tasks that take turns stay on one core.
-    Patient,
-    /// Only from a lane that its owner has not served since the last look.
-    Stuck,
-}
 
 /// The most urgent work in reach, or `None` if this thread's own queues have nothing in reach.
 #[inline]
@@ -242,109 +231,4 @@ pub(super) fn recycle_if_spent(thread: &ThreadContext, popped: Popped) -> Option
         thread.core.roster.lock().pool.put(older);
     }
     None
-}
-
-#[cold]
-fn bring_in(thread: &ThreadContext, lane: Lane, relieve: bool) {
-    let mut loot = thread.picker.loot.take();
-    import(thread, lane, &mut loot);
-    if relieve {
-        steal(thread, lane, Theft::Stuck, &mut loot);
-    }
-    if let Some(queue) = thread.queue().filter(|_| !loot.is_empty()) {
-        queue.lock().extend(lane, loot.drain(..));
-        announce(&thread.core, lane);
-    }
-    thread.picker.loot.replace(loot);
-}
-
-/// For a thread with nothing of its own: the most urgent work in reach that is queued elsewhere.
-pub(super) fn look_elsewhere(thread: &ThreadContext, theft: Theft) -> Option<Picked> {
-    let reach = thread.picker.reach.get().shared;
-    if reach.is_empty() {
-        return None;
-    }
-    let mut lanes = glance(&thread.core) & reach;
-    while let Some(lane) = lanes.next() {
-        // Patience must not send this thread to less urgent work.
-        let theft = if lanes.is_empty() { theft } else { Theft::Any };
-        if let Some(popped) = fetch(thread, lane, theft) {
-            return Some((lane, popped));
-        }
-    }
-    None
-}
-
-/// Moves work of `lane` from the common queue or another thread's to this thread's, and pops one.
-fn fetch(thread: &ThreadContext, lane: Lane, theft: Theft) -> Option<Popped> {
-    let queue = thread.queue()?;
-    if let Some(first) = take_first_in_line(thread, lane) {
-        return Some(first);
-    }
-    let mut loot = thread.picker.loot.take();
-    import(thread, lane, &mut loot);
-    if loot.is_empty() {
-        steal(thread, lane, theft, &mut loot);
-    }
-    let mut popped = None;
-    if !loot.is_empty() {
-        let mut locked = queue.lock();
-        locked.extend(lane, loot.drain(..));
-        popped = locked.pop(lane);
-        let has_more = locked.occupied().has(lane);
-        drop(locked);
-        // On its way here the loot was in no queue, and a thread may have gone to sleep.
-        if has_more {
-            announce(&thread.core, lane);
-        }
-    }
-    thread.picker.loot.replace(loot);
-    recycle_if_spent(thread, popped?)
-}
-
-/// Moves all of a lane of the common queue to the frame thread's, and returns whether it held any.
-pub(super) fn import_to_frame_thread(core: &Core, lane: Lane) -> bool {
-    let common = &core.common[lane.index()];
-    if common.is_empty() {
-        return false;
-    }
-    let work = common.try_iter().take(common.len()).map(|task| Work::Task(Ready::new(task, 0)));
-    core.queues[Core::FRAME_THREAD].lock().extend(lane, work);
-    true
-}
-
-fn import(thread: &ThreadContext, lane: Lane, loot: &mut Vec<Work>) {
-    let common = &thread.core.common[lane.index()];
-    if !lane.is_step() && !common.is_empty() {
-        let share = common.len().div_ceil(thread.core.seats.len()).clamp(1, IMPORT_LIMIT);
-        loot.extend(common.try_iter().take(share).map(|task| Work::Task(Ready::new(task, 0))));
-    }
-}
-
-fn steal(thread: &ThreadContext, lane: Lane, theft: Theft, loot: &mut Vec<Work>) {
-    let Some(own) = thread.index() else { return };
-    let queues = &thread.core.queues[..thread.core.seats.len()];
-    // Each thief starts after itself, so that they do not all fall on one victim.
-    for victim in (own + 1..queues.len()).chain(0..own) {
-        if !queues[victim].glance().has(lane) {
-            continue;
-        }
-        if theft == Theft::Patient {
-            thread.picker.restraint.note_visit(Instant::now());
-        }
-        let mut queue = queues[victim].lock();
-        if !queue.occupied().has(lane) {
-            continue;
-        }
-        let pops = queue.pops(lane);
-        let is_stuck = thread.picker.seen_pops[victim][lane.index()].replace(pops) == pops;
-        let may_take = match theft {
-            Theft::Any => true,
-            Theft::Patient => is_stuck || !queue.has_only_handoff(lane),
-            Theft::Stuck => is_stuck,
-        };
-        if may_take {
-            return queue.steal(lane, loot);
-        }
-    }
 }

@@ -13,7 +13,7 @@ use super::pick::{Picked, Streak, pick, put_down_carried};
 use super::protect::{is_measured, run_measured};
 use super::route::{enqueue, next_generation, wake};
 use super::seeded::run_seeded;
-use super::waiters::{Run, hand_in};
+use super::unlisted::{Run, hand_in};
 
 /// How many polls in a row may wake their own task and still count as its step. `FuturesUnordered`
 /// does that once when it has polled all its futures; a task that keeps doing it is yielding.

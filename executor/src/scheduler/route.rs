@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::context::{
-    Core, Flags, Locked, Place, Ready, Runnable, TaskRef, ThreadContext, Traits, Work, running,
-    thread_of,
+    Core, Locked, Place, Ready, Runnable, TaskRef, ThreadContext, Traits, Work, running, thread_of,
 };
 use crate::platform::atomic::{Ordering, fence};
 use crate::protocol::Lane;
@@ -206,9 +205,6 @@ fn push_to_module(core: &Core, thread: Option<&ThreadContext>, lane: Lane, ready
 }
 
 /// Ends a task that no queue will take, on this thread. See `Mailbox` for why that is sound.
-#[allow(unsafe_code)]
 pub(crate) fn cancel_in_place(runnable: Runnable) {
-    runnable.header().set(Flags::ABORTED);
-    // SAFETY: the runnable is not used again.
-    unsafe { runnable.run() };
+    runnable.cancel();
 }

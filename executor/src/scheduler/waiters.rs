@@ -1,13 +1,11 @@
 //! Listing the waits for a phase.
 
-use std::sync::Arc;
 use std::task::Waker;
 
-use crate::context::{
-    Batch, Beat, Column, Current, Relay, Slot, TaskRef, ThreadContext, Traits, Waiter,
-};
+use crate::context::{Beat, Column, Current, Relay, Slot, TaskRef, ThreadContext, Traits, Waiter};
 use crate::phase::Phase;
 
+use super::unlisted::keep_unlisted;
 use super::waker::is_waker_of;
 
 /// Lists a wait for the occurrence of `phase` that `target` picks, and returns that occurrence.
@@ -51,97 +49,6 @@ fn is_direct(task: &TaskRef, waker: &Waker) -> bool {
     is_waker_of(waker, task.ptr()) && !task.traits.any(Traits::DEADLINE)
 }
 
-#[inline]
-fn list_index(slot: Slot, column: Column) -> usize {
-    slot.index() * Column::COUNT + column.index()
-}
-
-#[inline(always)]
-pub(super) fn keep_unlisted(thread: &ThreadContext, slot: Slot, column: Column, task: TaskRef) {
-    let index = list_index(slot, column);
-    thread.dirty.set(thread.dirty.get() | 1 << index);
-    let list = &mut thread.unlisted.borrow_mut()[index];
-    list.push(task);
-    if list.len() == Batch::CAPACITY {
-        hand_in_full(thread, slot, column, list);
-    }
-}
-
-/// Waiters of one column that have taken their step and wait again, all for one slot. Its drop
-/// keeps them as [`keep_unlisted`] would.
-pub(super) struct Run<'a> {
-    thread: &'a ThreadContext,
-    column: Column,
-    /// It stays `None` for local tasks, which must not be overtaken by a wait that is listed
-    /// during a later poll.
-    slot: Option<Slot>,
-    tasks: Vec<TaskRef>,
-}
-
-impl<'a> Run<'a> {
-    #[inline(always)]
-    pub(super) fn new(thread: &'a ThreadContext, column: Column) -> Self {
-        Self { thread, column, slot: None, tasks: thread.run_buffer.take() }
-    }
-
-    #[inline(always)]
-    pub(super) fn push(&mut self, slot: Slot, task: TaskRef) {
-        if self.slot == Some(slot) {
-            self.tasks.push(task);
-        } else {
-            self.push_other(slot, task);
-        }
-    }
-
-    #[inline(never)]
-    fn push_other(&mut self, slot: Slot, task: TaskRef) {
-        if self.slot.is_none() && !self.column.is_local() {
-            self.slot = Some(slot);
-        }
-        keep_unlisted(self.thread, slot, self.column, task);
-    }
-}
-
-impl Drop for Run<'_> {
-    fn drop(&mut self) {
-        let Self { thread, column, .. } = *self;
-        if let Some(slot) = self.slot {
-            let index = list_index(slot, column);
-            thread.dirty.set(thread.dirty.get() | 1 << index);
-            let list = &mut thread.unlisted.borrow_mut()[index];
-            let room = Batch::CAPACITY - list.len();
-            if self.tasks.len() >= room {
-                list.extend(self.tasks.drain(..room));
-                hand_in_full(thread, slot, column, list);
-            }
-            list.append(&mut self.tasks);
-        }
-        thread.run_buffer.set(std::mem::take(&mut self.tasks));
-    }
-}
-
-/// Fills a batch outside the roster's lock, which all threads want once for each batch.
-#[inline(never)]
-fn hand_in_full(thread: &ThreadContext, slot: Slot, column: Column, list: &mut Vec<TaskRef>) {
-    let roster = &thread.core.roster;
-    let mut batch = match thread.spare_batch.take() {
-        Some(spare) if Arc::strong_count(&spare) == 1 => spare,
-        shared => {
-            let pool = &mut roster.lock().pool;
-            shared.into_iter().for_each(|batch| pool.put(batch));
-            pool.take()
-        }
-    };
-    let unshared = Arc::get_mut(&mut batch).expect("no queue holds a spent batch");
-    unshared.reset();
-    unshared.extend(list.drain(..));
-    let mut roster = roster.lock();
-    if !roster.closed {
-        let filler = thread.index().unwrap_or_default();
-        roster.slots[slot.index()].batches[column.index()].push((filler, batch));
-    }
-}
-
 #[cold]
 fn list_relay(thread: &ThreadContext, slot: Slot, task: &TaskRef, waker: &Waker) {
     let relay = Relay::new(waker.clone(), Some(task));
@@ -178,29 +85,6 @@ fn enlist_under_lock(
         }
     }
     Some(target)
-}
-
-/// Hands in all the waiters that this thread has collected.
-#[inline(never)]
-pub(super) fn hand_in(thread: &ThreadContext) {
-    let mut lists = thread.dirty.take();
-    let mut unlisted = thread.unlisted.borrow_mut();
-    let mut guard = thread.core.roster.lock();
-    let roster = &mut *guard;
-    if roster.closed {
-        drop(guard);
-        return unlisted.iter_mut().for_each(Vec::clear);
-    }
-    while lists != 0 {
-        let index = lists.trailing_zeros() as usize;
-        lists &= lists - 1;
-        roster.slots[index / Column::COUNT].append(
-            Column::from_index(index % Column::COUNT),
-            thread.index().unwrap_or_default(),
-            unlisted[index].drain(..),
-            &mut roster.pool,
-        );
-    }
 }
 
 /// What must be woken for a wait that is polled with `waker`.
