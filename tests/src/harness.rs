@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 /// No workers, one, a few, and more than most test machines have cores.
 pub const WORKER_COUNTS: [usize; 4] = [0, 1, 2, 8];
 
-/// Long enough that only a hang reaches it, even on a loaded machine.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// Long enough that only a hang reaches it, even on a loaded machine. Sanitizers need longer.
+const PATIENCE: Duration =
+    Duration::from_secs(if option_env!("SANITIZED").is_some() { 600 } else { 60 });
 
 /// Runs `body` once for each of [`WORKER_COUNTS`], under the [`watchdog`].
 #[track_caller]

@@ -136,11 +136,12 @@ impl Enlisted {
 #[derive(Default)]
 pub(crate) struct BatchPool {
     spent: VecDeque<Arc<Batch>>,
+    made: usize,
 }
 
 impl BatchPool {
     /// How many batches a frame needs varies a little with how its threads interleave, so the pool
-    /// grows by more than one.
+    /// grows by this many, and by an eighth.
     const GROWTH: usize = 8;
 
     pub(crate) fn take(&mut self) -> Arc<Batch> {
@@ -153,7 +154,9 @@ impl BatchPool {
             }
             self.spent.push_back(batch);
         }
-        self.spent.extend(std::iter::repeat_with(|| Arc::new(Batch::new())).take(Self::GROWTH));
+        let more = Self::GROWTH + self.made / 8;
+        self.made += more + 1;
+        self.spent.extend(std::iter::repeat_with(|| Arc::new(Batch::new())).take(more));
         Arc::new(Batch::new())
     }
 

@@ -118,7 +118,10 @@ fn help(
             if thread.dirty.get() != 0 {
                 hand_in(thread);
             }
-            thread.step.set(outer_step);
+            // A wait that the job found ready has joined the phase, with a unit of its own.
+            if thread.step.replace(outer_step).is_some() && job.origin.step.is_none() {
+                thread.credit.earn();
+            }
             thread.marks.set(marks | thread.marks.get() & Marks::SELF_WOKEN);
             thread.jobs.forks.set(outer_forks);
             thread.jobs.helping.set(outer_job);

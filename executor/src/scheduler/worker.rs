@@ -75,7 +75,10 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     let may_spin = core.sleepers.start_search() < core.settings.max_spinners;
     let mut spin = Spin::new(if may_spin { core.settings.spin } else { Duration::ZERO });
     // Pausing before the first look lets a producer's queue fill, so that thefts come in batches.
-    let is_called = || !(core.queues[index].glance() | core.board.glance()).is_empty();
+    let is_called = || {
+        let lanes = core.queues[index].glance() | core.board.glance();
+        !(lanes & thread.picker.reach.get().shared).is_empty()
+    };
     let pause = |now| thread.picker.restraint.pause(now);
     spin.pause_for(pause, is_called);
     let found = loop {

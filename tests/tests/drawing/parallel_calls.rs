@@ -293,6 +293,35 @@ fn a_job_may_wake_the_task_that_made_the_call() {
 }
 
 #[test]
+fn a_wait_that_a_helper_finds_ready_does_not_hold_the_phase_for_ever() {
+    watchdog(|| {
+        let mut exec = executor(2);
+        let ((begun, has_begun), (polled, was_polled)) = (mpsc::channel(), mpsc::channel());
+        let (off_phase, is_off_phase) = mpsc::channel();
+        exec.new_task().priority(Priority::Critical).spawn_local(async move {
+            next_frame().await;
+            begun.send(()).unwrap();
+            was_polled.recv().unwrap();
+        });
+        let task = exec.spawn(async move {
+            let mut wait = next_frame();
+            assert!(futures::poll!(&mut wait).is_pending());
+            yield_now().await;
+            off_phase.send(()).unwrap();
+            has_begun.recv().unwrap();
+            let (helping, helped) = mpsc::channel();
+            let resume = move || helping.send(wait.now_or_never()).unwrap();
+            let (frame, ()) = parallel::join(move || helped.recv().unwrap(), resume);
+            polled.send(()).unwrap();
+            frame.map(|frame| frame.index())
+        });
+        is_off_phase.recv().unwrap();
+        exec.step();
+        assert_eq!(exec.finish(task).unwrap(), Some(1));
+    });
+}
+
+#[test]
 fn a_wait_that_a_helper_begins_for_a_module_leaves_the_task_on_its_thread() {
     watchdog(|| {
         let mut exec = executor(1);

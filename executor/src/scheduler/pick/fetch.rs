@@ -76,7 +76,8 @@ pub(super) fn fetch(thread: &ThreadContext, lane: Lane, theft: Theft) -> Option<
         }
     }
     thread.picker.loot.replace(loot);
-    recycle_if_spent(thread, popped?)
+    // A spent batch says nothing of the other queues, so the lane gets another try.
+    recycle_if_spent(thread, popped?).or_else(|| fetch(thread, lane, theft))
 }
 
 /// Moves all of a lane of the common queue to the frame thread's, and returns whether it held any.
