@@ -13,6 +13,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use framebeat::__private::Shift;
 use framebeat::Worker;
 use real_tokio::sync::Mutex;
+use real_tokio::task::coop::unconstrained;
 
 use crate::budget;
 use crate::context::{self, WORKER};
@@ -55,38 +56,50 @@ impl CurrentThread {
 
     #[track_caller]
     pub(super) fn block_on(&self, handle: &Handle, mut future: Main<'_>) {
-        // Another thread may be running the tasks. Until it leaves, this one has only its future.
-        let mut turn = pin!(self.worker.lock());
         // tokio is entered once for all polls, since a task may hold its `EnterGuard` across an await.
-        handle.reactor().block_on(poll_fn(|cx| {
-            let Poll::Ready(mut seat) = budget::unlimited(|| turn.as_mut().poll(cx)) else {
-                return future.as_mut().poll(cx);
-            };
+        handle.reactor().block_on(async {
+            // Another thread may be running the tasks. Until it leaves, this one has only its future.
+            let mut turn = pin!(unconstrained(self.worker.lock()));
+            let race = poll_fn(|cx| match turn.as_mut().poll(cx) {
+                Poll::Ready(seat) => Poll::Ready(Some(seat)),
+                Poll::Pending => future.as_mut().poll(cx).map(|()| None),
+            });
+            let Some(mut seat) = race.await else { return };
             let shift = seat.take().expect("each shift puts the worker back").start_shift();
             let _put_back = on_exit(|| *seat = shift.release());
             let _marks = (context::set(&WORKER, Some(0)), context::collect_yields());
-            shift.enter(|| budget::unlimited(|| self.drive(handle, &shift, future.as_mut())));
-            Poll::Ready(())
-        }));
+            self.drive(handle, &shift, future).await;
+        });
     }
 
-    fn drive(&self, handle: &Handle, shift: &Shift, mut future: Main<'_>) {
+    /// Each poll of the result is one of `future`, which so gets tokio's own full budget.
+    fn drive(&self, handle: &Handle, shift: &Shift, mut future: Main<'_>) -> impl Future {
         let worker = self.worker_waker.clone();
-        let doorbell = Arc::new(Doorbell { has_rung: AtomicBool::new(true), worker });
+        let doorbell = Arc::new(Doorbell { has_rung: AtomicBool::new(false), worker });
         let waker = Waker::from(doorbell.clone());
         let meter = handle.0.counters.meter(0);
-        loop {
-            if doorbell.has_rung.swap(false, Ordering::AcqRel) {
-                let poll = || future.as_mut().poll(&mut Context::from_waker(&waker));
-                if budget::fresh(poll).is_ready() {
-                    return;
+        poll_fn(move |cx| {
+            shift.enter(|| {
+                if future.as_mut().poll(&mut Context::from_waker(&waker)).is_ready() {
+                    return Poll::Ready(());
                 }
-            }
+                budget::unlimited(|| self.run_until_rung(handle, shift, &meter, &doorbell));
+                cx.waker().wake_by_ref();
+                Poll::Pending
+            })
+        })
+    }
+
+    fn run_until_rung(&self, handle: &Handle, shift: &Shift, meter: &Meter<'_>, bell: &Doorbell) {
+        loop {
             let is_busy = (0..self.event_interval).all(|_| shift.run_next());
-            let has_rung = || doorbell.has_rung.load(Ordering::Acquire);
+            let has_rung = || bell.has_rung.load(Ordering::Acquire);
             meter.count_poll();
             if !(context::wake_yielded() || is_busy || has_rung()) {
-                idle(handle, shift, &self.worker_waker, &meter, has_rung);
+                idle(handle, shift, &self.worker_waker, meter, has_rung);
+            }
+            if bell.has_rung.swap(false, Ordering::AcqRel) {
+                return;
             }
         }
     }
