@@ -202,8 +202,14 @@ impl Rewriter {
         let (bytes, start) = (body.as_bytes(), body.range().start);
         let (mut operators, mut code, mut copied) = (body.get_operators_reader()?, Vec::new(), 0);
         while !operators.eof() {
+            let here = operators.original_position() - start;
             match operators.read()? {
-                // A snapshot cannot hold function references. Compilers never change a table.
+                // A snapshot cannot say which segments are gone, so none ever goes.
+                Operator::DataDrop { .. } => {
+                    code.extend(&bytes[copied..here]);
+                    copied = operators.original_position() - start;
+                }
+                // Nor can it hold function references. Compilers never change a table.
                 Operator::TableSet { .. }
                 | Operator::TableGrow { .. }
                 | Operator::TableFill { .. }

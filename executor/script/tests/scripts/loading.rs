@@ -133,3 +133,14 @@ fn a_program_initialises_once_and_every_instance_starts_from_that() {
         });
     }
 }
+
+#[test]
+fn a_dropped_segment_stays_readable_as_it_would_after_a_thaw() {
+    let module = r#"(module (memory 1) (data $seven "\07")
+        (func (export "copy") (result i32)
+          (data.drop $seven)
+          (memory.init $seven (i32.const 0) (i32.const 0) (i32.const 1))
+          (i32.load8_u (i32.const 0))))"#;
+    let copy = load(module).unwrap().callback::<(), i32>("copy").unwrap();
+    assert_eq!(copy.call(&Notes::default(), ()).unwrap(), 7);
+}
