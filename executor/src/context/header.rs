@@ -1,29 +1,25 @@
 //! What the executor keeps in each task's allocation, beside async-task's own state.
 //!
-//! It takes 48 bytes, and anything that few tasks use is behind [`Header::details`].
+//! It takes 40 bytes, and anything that few tasks use is behind [`Header::details`].
 //!
 //! | Field | Written by |
 //! |---|---|
 //! | `flags` | any thread, by read-modify-write |
 //! | `key` | the thread that registers the task, before any other can poll it |
 //! | `waits` | the thread that is polling the task |
-//! | `vtable` | each thread that makes a `TaskRef`, always with the same value |
+//! | the vtable in `annex` | each thread that makes a `TaskRef`, always with the same value |
 //! | the rest | nobody, after the spawn |
 
-use std::any::Any;
-use std::borrow::Cow;
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::time::Duration;
 
-use crate::platform::Instant;
 use crate::platform::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::priority::Priority;
 
+use super::details::Annex;
 use super::flags::SharedFlags;
-use super::task_ref::VTableCell;
-use super::{Flags, Mailbox, Scope, Slot, TaskPtr};
+use super::{Details, Flags, Follower, Mailbox, Scope, Slot, Timing};
 
 /// Where a task may be polled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,30 +91,6 @@ impl Traits {
     }
 }
 
-/// The parts of a header that most tasks do without.
-#[derive(Default)]
-pub(crate) struct Details {
-    pub(crate) name: Option<Cow<'static, str>>,
-    pub(crate) mailbox: Option<Arc<Mailbox>>,
-    pub(crate) follower: Option<Arc<dyn Follower>>,
-    pub(crate) timing: Option<Box<Timing>>,
-}
-
-/// What a task's spawner has said about time.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Timing {
-    pub(crate) start_at: Option<Instant>,
-    pub(crate) expected: Option<Duration>,
-    pub(crate) deadline: Option<Instant>,
-}
-
-/// Something that must hear when a task has ended, however it ended.
-pub(crate) trait Follower: Any + Send + Sync {
-    /// The future has been dropped and, unless the task was refused at its spawn, the handle is
-    /// ready. What this wakes belongs to the task's last step.
-    fn task_ended(&self, task: TaskPtr);
-}
-
 /// A value of [`Header::waits`].
 #[derive(Clone, Copy, Default)]
 pub(crate) struct WaitStamp(u64);
@@ -138,11 +110,13 @@ pub(crate) struct Header {
     /// From the top: the beat of the latest phase wait (48 bits), the slots enlisted in during
     /// that beat (8), and how many phase waits are alive (8).
     waits: AtomicU64,
-    pub(super) vtable: VTableCell,
+    pub(super) annex: Annex,
     pub(crate) scope: Arc<Scope>,
     pub(crate) site: &'static Location<'static>,
-    pub(crate) details: Option<Box<Details>>,
 }
+
+#[cfg(all(target_pointer_width = "64", not(loom)))]
+const _: () = assert!(size_of::<Header>() == 40);
 
 impl Header {
     const UNREGISTERED: u32 = u32::MAX;
@@ -154,7 +128,7 @@ impl Header {
         ring: Priority,
         traits: Traits,
         site: &'static Location<'static>,
-        details: Option<Box<Details>>,
+        details: Details,
     ) -> Self {
         Self {
             flags: SharedFlags::new(),
@@ -162,10 +136,9 @@ impl Header {
             traits,
             key: AtomicU32::new(Self::UNREGISTERED),
             waits: AtomicU64::new(0),
-            vtable: VTableCell::default(),
+            annex: Annex::new(details),
             scope,
             site,
-            details,
         }
     }
 
@@ -202,8 +175,18 @@ impl Header {
         self.key.store(key as u32, Relaxed);
     }
 
+    #[inline]
+    pub(crate) fn details(&self) -> Option<&Details> {
+        self.annex.details()
+    }
+
+    #[inline]
+    pub(crate) fn details_mut(&mut self) -> Option<&mut Details> {
+        self.annex.details_mut()
+    }
+
     pub(crate) fn name(&self) -> Option<&str> {
-        self.details.as_ref()?.name.as_deref()
+        self.details()?.name.as_deref()
     }
 
     /// The name or, failing that, the spawn site.
@@ -212,19 +195,15 @@ impl Header {
     }
 
     pub(crate) fn timing(&self) -> Timing {
-        self.details
-            .as_ref()
-            .and_then(|details| details.timing.as_deref())
-            .copied()
-            .unwrap_or_default()
+        self.details().and_then(|details| details.timing.as_deref()).copied().unwrap_or_default()
     }
 
     pub(crate) fn follower(&self) -> Option<&dyn Follower> {
-        self.details.as_ref()?.follower.as_deref()
+        self.details()?.follower.as_deref()
     }
 
     pub(crate) fn module_mailbox(&self) -> Option<&Arc<Mailbox>> {
-        self.details.as_ref()?.mailbox.as_ref()
+        self.details()?.mailbox.as_ref()
     }
 
     /// Notes a phase wait in `slot`, and returns whether the task must be listed there. It need

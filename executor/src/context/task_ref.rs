@@ -16,18 +16,13 @@
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicPtr, Ordering};
-use std::task::{RawWakerVTable, Waker};
+use std::task::Waker;
 
 use crate::platform::prefetch;
 
 use super::{Flags, Header};
 
 type RawRunnable = async_task::Runnable<Header>;
-
-/// The vtable of async-task's wakers for one task.
-#[derive(Default)]
-pub(super) struct VTableCell(AtomicPtr<RawWakerVTable>);
 
 /// A task's claim: the right to poll it once.
 ///
@@ -217,7 +212,7 @@ impl Clone for TaskRef {
     fn clone(&self) -> Self {
         // SAFETY: `self` keeps the task allocated.
         let waker = ManuallyDrop::new(unsafe { self.0.view() }.waker());
-        self.vtable.0.store(std::ptr::from_ref(waker.vtable()).cast_mut(), Ordering::Relaxed);
+        self.annex.set_vtable(waker.vtable());
         Self(self.0)
     }
 }
@@ -225,7 +220,7 @@ impl Clone for TaskRef {
 impl Drop for TaskRef {
     #[inline]
     fn drop(&mut self) {
-        let vtable = self.vtable.0.load(Ordering::Relaxed);
+        let vtable = self.annex.vtable();
         // SAFETY: this is the waker that `clone` forgot, with the `'static` vtable that it stored.
         drop(unsafe { Waker::new(self.0.as_ptr(), &*vtable) });
     }

@@ -129,7 +129,7 @@ impl<'a> Piece<'a> {
     fn prefetch_after(&self, offset: usize) {
         let ahead = |steps| self.tasks.get(offset + steps * Self::PREFETCH_STEP);
         let header = ahead(3).map(|task| task.ptr().as_ptr());
-        let details = ahead(2).and_then(|task| task.details.as_deref());
+        let details = ahead(2).and_then(|task| task.details());
         let cell = ahead(1).and_then(|task| task.follower());
         let details = details.map(|details| ptr::from_ref(details).cast());
         for start in

@@ -78,8 +78,7 @@ impl Observation {
     ) -> Self {
         let (core, recorder) = (&thread.core, &thread.recorder);
         let subject: &mut Subject = &mut recorder.subject.borrow_mut();
-        let name =
-            task.and_then(|task| task.details.as_ref()).map_or(&None, |details| &details.name);
+        let name = task.and_then(Header::details).map_or(&None, |details| &details.name);
         if subject.name != *name {
             subject.name.clone_from(name);
         }

@@ -170,18 +170,8 @@ impl Spec {
             None => current.scope.clone(),
         };
         let ring = self.ring.or(parent.map(|parent| parent.ring)).unwrap_or_default();
-        let details = (self.name.is_some()
-            || mailbox.is_some()
-            || self.follower.is_some()
-            || self.timing.is_some())
-        .then(|| {
-            Box::new(Details {
-                name: self.name,
-                mailbox,
-                follower: self.follower,
-                timing: self.timing,
-            })
-        });
+        let details =
+            Details { name: self.name, mailbox, follower: self.follower, timing: self.timing };
         Header::new(scope, ring, Traits::new(place, traits), self.site, details)
     }
 }
@@ -196,8 +186,7 @@ unsafe fn launch<F: Future + 'static>(
     mut header: Header,
     future: F,
 ) -> JoinHandle<F::Output> {
-    let starter =
-        header.details.as_mut().and_then(|details| Starter::follow(current.core(), details));
+    let starter = header.details_mut().and_then(|details| Starter::follow(current.core(), details));
     // SAFETY: the caller's promise.
     let (runnable, handle) = unsafe { allocate(header, future) };
     start(current, runnable, starter);
