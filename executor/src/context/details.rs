@@ -55,10 +55,12 @@ const _: () = {
 };
 
 impl Annex {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(details: Details) -> Self {
         let vtable = AtomicPtr::default();
         if let Details { name: None, mailbox: None, follower: None, timing: None } = details {
+            // Its drop is not inlined, and has nothing to do.
+            std::mem::forget(details);
             return Self(vtable);
         }
         let boxed = Box::into_raw(Box::new(Boxed { vtable, details }));

@@ -122,7 +122,7 @@ impl Header {
     const UNREGISTERED: u32 = u32::MAX;
     const LIVE_WAITS: u64 = 0xFF;
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(
         scope: Arc<Scope>,
         ring: Priority,

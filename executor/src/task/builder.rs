@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,8 +37,9 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    let spec = Spec::here();
-    current("spawn", |current| spec.spawn(current, future))
+    // Made in the closure, so that the compiler sees that it asks for nothing.
+    let site = Location::caller();
+    current("spawn", |current| Spec::at(site).spawn(current, future))
 }
 
 /// Starts a task that stays on this thread, and so need not be `Send`.

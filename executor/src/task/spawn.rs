@@ -43,18 +43,15 @@ impl Spec {
     #[inline]
     #[track_caller]
     pub(crate) fn here() -> Self {
-        Self {
-            site: Location::caller(),
-            name: None,
-            ring: None,
-            group: None,
-            follower: None,
-            timing: None,
-            traits: 0,
-        }
+        Self::at(Location::caller())
     }
 
     #[inline]
+    pub(crate) fn at(site: &'static Location<'static>) -> Self {
+        Self { site, name: None, ring: None, group: None, follower: None, timing: None, traits: 0 }
+    }
+
+    #[inline(always)]
     pub(crate) fn spawn<F>(self, current: Current<'_>, future: F) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
@@ -149,7 +146,7 @@ impl Spec {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn header(self, current: Current<'_>, place: Place, mailbox: Option<Arc<Mailbox>>) -> Header {
         let parent = current.task;
         let mut traits = self.traits;
