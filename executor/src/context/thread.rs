@@ -77,6 +77,8 @@ pub(crate) struct Picker {
     pub(crate) mailbox_turn: Cell<bool>,
     /// The last pick was of a task from outside, ahead of its lane.
     pub(crate) took_newcomer: Cell<bool>,
+    /// How many more may do that.
+    pub(crate) newcomer_turns: Cell<u8>,
     /// Each queue's progress when this thread last looked.
     pub(crate) seen_progress: Box<[[Cell<u32>; Lane::COUNT]]>,
     pub(crate) restraint: Restraint,
@@ -164,6 +166,7 @@ impl ThreadContext {
             abstains_until: Cell::new((0, 0)),
             mailbox_turn: Cell::new(false),
             took_newcomer: Cell::new(false),
+            newcomer_turns: Cell::new(0),
             seen_progress: core.queues.iter().map(|_| Default::default()).collect(),
             restraint: Restraint::default(),
             loot: RefCell::new(Vec::with_capacity(if is_bound { 0 } else { RunQueue::MAX_LOOT })),

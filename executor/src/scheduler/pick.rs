@@ -20,6 +20,8 @@ pub(super) use streak::Streak;
 const SHARE_INTERVAL: u32 = 32;
 /// Every this many picks a busy thread relieves any that is stuck in a poll.
 const RELIEF_INTERVAL: u32 = 64;
+/// How many tasks from the common queue may go ahead of a lane for each of its tasks that yields.
+const NEWCOMERS_PER_YIELD: u8 = 8;
 
 pub(super) type Picked = (Lane, Popped);
 
@@ -187,18 +189,20 @@ fn take_own(
     }
 }
 
-/// After a yield, a task that a timer or another thread has woken goes next, and need not wait for a
-/// whole round of slices. The pick after that is the lane's again.
+/// After a yield, a few tasks that a timer or another thread has woken go next, and need not wait for
+/// a whole round of slices. If one of those yields too, the next pick is the lane's.
 #[inline]
 fn take_newcomer(thread: &ThreadContext, lane: Lane) -> Option<Popped> {
-    let (picker, common) = (&thread.picker, &thread.core.common[lane.index()]);
-    if picker.took_newcomer.take() || common.is_empty() {
-        return None;
+    let picker = &thread.picker;
+    let (carried, was_newcomer) = (picker.carried.take(), picker.took_newcomer.take());
+    if matches!(&carried, Some((own, ready)) if *own == lane && ready.yielded) {
+        picker.newcomer_turns.set(if was_newcomer { 0 } else { NEWCOMERS_PER_YIELD });
     }
-    let carried = picker.carried.take();
-    let has_yielded = matches!(&carried, Some((own, ready)) if *own == lane && ready.yielded);
     picker.carried.set(carried);
-    let newcomer = has_yielded.then(|| common.pop().ok())??;
+    let turns_left = picker.newcomer_turns.get().checked_sub(1)?;
+    let common = Some(&thread.core.common[lane.index()]).filter(|common| !common.is_empty())?;
+    let newcomer = common.pop().ok()?;
+    picker.newcomer_turns.set(turns_left);
     picker.took_newcomer.set(true);
     Some(Popped::Task(Ready::new(newcomer, 0)))
 }

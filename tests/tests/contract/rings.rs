@@ -2,9 +2,11 @@
 
 use framebeat::prelude::*;
 use framebeat_tests::*;
+use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::executor::block_on;
 use futures::future::join_all;
+use futures::future::try_join_all;
 
 pub const RINGS: [Priority; 5] =
     [Priority::Critical, Priority::High, Priority::Normal, Priority::Low, Priority::Idle];
@@ -226,14 +228,17 @@ fn checkpoint_yields_when_more_urgent_work_waits() {
 }
 
 #[test]
-fn a_wake_from_outside_waits_for_one_yield_and_not_for_a_round_of_them() {
+fn wakes_from_outside_wait_for_one_yield_and_not_for_a_round_of_them() {
     watchdog(|| {
         let (mut exec, log) = (executor(0), Log::new());
         let (go, gate) = oneshot::channel();
-        let (mut go, own) = (Some(go), log.clone());
-        let woken = exec.spawn(async move {
-            gate.await.unwrap();
-            own.push("woken");
+        let (mut go, gate) = (Some(go), gate.shared());
+        let woken = [(); 3].map(|()| {
+            let (gate, log) = (gate.clone(), log.clone());
+            exec.spawn(async move {
+                gate.await.unwrap();
+                log.push("woken");
+            })
         });
         exec.step();
         for _ in 0..4 {
@@ -247,8 +252,8 @@ fn a_wake_from_outside_waits_for_one_yield_and_not_for_a_round_of_them() {
                 }
             });
         }
-        exec.block_on(woken).unwrap();
-        assert_eq!(log.events()[..2], ["slice", "woken"]);
+        exec.block_on(try_join_all(woken)).unwrap();
+        assert_eq!(log.events()[..4], ["slice", "woken", "woken", "woken"]);
     });
 }
 
