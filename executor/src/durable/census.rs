@@ -53,8 +53,9 @@ pub(super) struct Census {
 impl Census {
     pub(super) fn take(core: &Core, caller: Option<usize>) -> Self {
         const CANCELLED: usize = usize::MAX;
-        let newcomers = find_newcomers(core);
-        let (mut scopes, mut tasks, mut cancelled) = (Vec::new(), Vec::new(), Vec::new());
+        let mut newcomers = find_newcomers(core);
+        let (mut scopes, mut tasks, mut cancelled) =
+            (Vec::new(), Vec::<TaskRef>::new(), Vec::new());
         let mut places = HashMap::new();
         let mut line_up = |standing, address, task: &Header| {
             if task.traits.place() == Place::FrameThread && task.follower().is_some() {
@@ -83,6 +84,12 @@ impl Census {
             scopes.push(ScopeEntry { scope: scope.clone(), parent, own_pace, tasks_end });
             Some(Some(scopes.len() - 1))
         });
+        if !newcomers.is_empty() {
+            tasks
+                .iter()
+                .chain(&cancelled)
+                .for_each(|task| _ = newcomers.remove(&task.ptr().addr()));
+        }
         Self { scopes, tasks, cancelled, places, newcomers, caller }
     }
 
@@ -99,15 +106,10 @@ impl Census {
         }
     }
 
-    /// Sums up `others`, which are among [`Self::tasks`], and the newcomers.
+    /// Sums up `others`, which come from [`Self::tasks`], and the newcomers.
     pub(super) fn left_out<'a>(&self, others: impl Iterator<Item = &'a TaskRef>) -> Vec<LeftOut> {
-        let mut newcomers = self.newcomers.clone();
-        if !newcomers.is_empty() {
-            let listed = self.tasks.iter().chain(&self.cancelled);
-            listed.for_each(|task| _ = newcomers.remove(&task.ptr().addr()));
-        }
         let others = others.map(|task| (task.ptr().addr(), task.name().ok_or(task.site)));
-        let newcomers = newcomers.into_iter().map(|(address, site)| (address, Err(site)));
+        let newcomers = self.newcomers.iter().map(|(&address, &site)| (address, Err(site)));
         let mut counts = BTreeMap::<_, usize>::new();
         for (address, label) in others.chain(newcomers) {
             if Some(address) != self.caller {
@@ -118,15 +120,6 @@ impl Census {
             label.map_or_else(ToString::to_string, str::to_owned)
         };
         counts.into_iter().map(|(label, count)| LeftOut { task: text(label), count }).collect()
-    }
-}
-
-impl Drop for Census {
-    fn drop(&mut self) {
-        let mut tasks = self.tasks.drain(..);
-        while tasks.next().is_some() {
-            tasks.as_slice().get(PREFETCH_DISTANCE).inspect(|ahead| ahead.ptr().prefetch());
-        }
     }
 }
 

@@ -218,11 +218,16 @@ impl Head {
     /// Checks what follows the head, hands each job to `visit`, and returns the world's state.
     pub(super) fn walk<'a>(
         &self,
-        mut states: &'a [u8],
+        parts: &'a [Vec<u8>],
         mut visit: impl FnMut(SavedJob<'a>) -> Result<(), SaveError>,
     ) -> Result<&'a [u8], SaveError> {
+        let mut parts = parts.iter().map(Vec::as_slice).filter(|part| !part.is_empty());
+        let mut states = parts.next().unwrap_or_default();
         let world = take_state(&mut states, "the world's state")?;
         for _ in 0..self.jobs {
+            if states.is_empty() {
+                states = parts.next().unwrap_or_default();
+            }
             let Record(kind, serial, standing, ticket, ring, group, wait, amount, extras) =
                 take(&mut states, "a job's record")?;
             require(kind < self.kinds.len(), "a job's kind is not listed")?;
@@ -242,7 +247,7 @@ impl Head {
             let state = take_state(&mut states, "a job's state")?;
             visit(SavedJob { kind, serial, standing, ticket, ring, group, until, extras, state })?;
         }
-        require(states.is_empty(), "bytes follow the last job")?;
+        require(states.is_empty() && parts.next().is_none(), "bytes follow the last job")?;
         Ok(world)
     }
 }

@@ -47,7 +47,7 @@ impl<I> Recording<I> {
             .map_err(|why| SaveError::Unsavable { kind: KIND.into(), reason: one_line(why) })?;
         let world = KindId { name: KIND.into(), version: VERSION };
         let head = Head { time: Time::default(), world, kinds: vec![], groups: vec![], jobs: 0 };
-        Ok(Save { head, states })
+        Ok(Save { head, states: vec![states] })
     }
 
     /// The reverse of [`to_save`](Self::to_save).

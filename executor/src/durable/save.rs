@@ -81,8 +81,8 @@ impl Header {
 #[derive(Clone)]
 pub struct Save {
     pub(super) head: Head,
-    /// The rest of the body.
-    pub(super) states: Vec<u8>,
+    /// The rest of the body, cut between jobs. Joining the parts would hold the game a quarter longer.
+    pub(super) states: Vec<Vec<u8>>,
 }
 
 impl Save {
@@ -138,7 +138,7 @@ impl Save {
         let mut states = &body[..];
         let head = Head::take(&mut states)?;
         body.drain(..body.len() - states.len());
-        Ok(Self { head, states: body })
+        Ok(Self { head, states: vec![body] })
     }
 
     /// Replaces the file at `path`, atomically: whenever the process or the machine stops, the file
@@ -170,15 +170,14 @@ impl Save {
         let mut head = Vec::new();
         encode(&self.head, &mut head).map_err(SaveError::damaged)?;
         let mut checksum = crc32fast::Hasher::new();
-        checksum.update(&head);
-        checksum.update(&self.states);
-        let length = (head.len() + self.states.len()) as u64;
+        let body = || std::iter::once(&head).chain(&self.states);
+        body().for_each(|part| checksum.update(part));
+        let length = body().map(|part| part.len() as u64).sum();
         let header = Header { version: VERSION, length, checksum: checksum.finalize() };
         header.size_within(Self::MAX_SIZE)?;
         self.head.walk(&self.states, |_| Ok(()))?;
-        for part in [&header.to_bytes(), &head, &self.states] {
-            writer.write_all(part)?;
-        }
+        writer.write_all(&header.to_bytes())?;
+        body().try_for_each(|part| writer.write_all(part))?;
         Ok(writer.flush()?)
     }
 }

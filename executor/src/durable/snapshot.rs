@@ -26,21 +26,22 @@ pub(super) fn take<W: SavedWorld>(
 ) -> Result<(Save, Vec<LeftOut>), SaveError> {
     const { assert!(W::KIND.len() <= MAX_KIND_NAME, "a world's `KIND` has up to 255 bytes") };
     let (core, kinds) = (jobs.0.executor.core(), &jobs.0.kinds);
-    let mut states = Vec::new();
-    encode(world, &mut states).map_err(|why| unsavable(W::KIND, why))?;
+    let mut world_state = Vec::new();
+    encode(world, &mut world_state).map_err(|why| unsavable(W::KIND, why))?;
 
-    let census = Census::take(core, caller);
-    let groups = GroupTable::new(jobs, &census);
-    let (now, mut pieces) = (core.wall.shown(), Piece::cut(&census.tasks));
+    let mut census = Census::take(core, caller);
+    let tasks = std::mem::take(&mut census.tasks);
+    let groups = GroupTable::new(jobs, &census, &tasks);
+    let mut tasks = Vec::from_iter(tasks.into_iter().map(Some));
+    let (now, mut pieces) = (core.wall.shown(), Piece::cut(&mut tasks));
     let _entered = jobs.0.executor.enter();
     parallel::for_each_mut(&mut pieces, |_, piece| {
         piece.outcome = piece.encode(jobs, &census, &groups, now);
     });
-    states.reserve(pieces.iter().map(|piece| piece.bytes.len()).sum());
-    let (mut others, mut job_count) = (Vec::new(), 0);
+    let (mut states, mut others, mut job_count) = (vec![world_state], Vec::new(), 0);
     for piece in pieces {
         piece.outcome?;
-        states.extend(piece.bytes);
+        states.push(piece.bytes);
         others.extend(piece.others);
         job_count += piece.job_count;
     }
@@ -54,7 +55,7 @@ pub(super) fn take<W: SavedWorld>(
         groups: groups.saved,
         jobs: job_count,
     };
-    Ok((Save { head, states }, census.left_out(others.into_iter())))
+    Ok((Save { head, states }, census.left_out(others.iter())))
 }
 
 fn unsavable(kind: &str, why: rmp_serde::encode::Error) -> SaveError {
@@ -65,11 +66,12 @@ fn unsavable(kind: &str, why: rmp_serde::encode::Error) -> SaveError {
 struct Piece<'a> {
     /// The place of the first in the census.
     start: usize,
-    tasks: &'a [TaskRef],
+    /// Each is let go as it is encoded, while it is in the cache.
+    tasks: &'a mut [Option<TaskRef>],
     bytes: Vec<u8>,
     job_count: u64,
     /// The live tasks that are not jobs.
-    others: Vec<&'a TaskRef>,
+    others: Vec<TaskRef>,
     outcome: Result<(), SaveError>,
 }
 
@@ -78,7 +80,7 @@ impl<'a> Piece<'a> {
     /// How many tasks ahead each of the three allocations that lead to a state is asked for.
     const PREFETCH_STEP: usize = 4;
 
-    fn cut(tasks: &'a [TaskRef]) -> Vec<Self> {
+    fn cut(tasks: &'a mut [Option<TaskRef>]) -> Vec<Self> {
         let piece = |(index, tasks)| Self {
             start: index * Self::LENGTH,
             tasks,
@@ -87,7 +89,7 @@ impl<'a> Piece<'a> {
             others: Vec::new(),
             outcome: Ok(()),
         };
-        tasks.chunks(Self::LENGTH).enumerate().map(piece).collect()
+        tasks.chunks_mut(Self::LENGTH).enumerate().map(piece).collect()
     }
 
     fn encode(
@@ -97,12 +99,12 @@ impl<'a> Piece<'a> {
         groups: &GroupTable<'_>,
         now: Instant,
     ) -> Result<(), SaveError> {
-        for (offset, task) in self.tasks.iter().enumerate() {
+        for offset in 0..self.tasks.len() {
             self.prefetch_after(offset);
-            if !is_live(task) {
+            let Some(task) = self.tasks[offset].take().filter(|task| is_live(task)) else {
                 continue;
-            }
-            let Some((kind, cell)) = jobs.cell_of(task) else {
+            };
+            let Some((kind, cell)) = jobs.cell_of(&task) else {
                 self.others.push(task);
                 continue;
             };
@@ -111,8 +113,8 @@ impl<'a> Piece<'a> {
             let group = is_grouped.then(|| groups.of_task(self.start + offset)).flatten();
             let saved = cell.save(&mut self.bytes, &mut |until, ticket, out| {
                 let (ring, (wait, amount)) = (task.ring.rank() as u8, until.to_pair());
-                let extras = extras(task, identity, name, now);
-                let (standing, ticket) = census.place_of(task, ticket);
+                let extras = extras(&task, identity, name, now);
+                let (standing, ticket) = census.place_of(&task, ticket);
                 let (serial, standing) = (identity.serial, standing as u8);
                 self.job_count += 1;
                 encode(
@@ -127,7 +129,7 @@ impl<'a> Piece<'a> {
 
     #[inline]
     fn prefetch_after(&self, offset: usize) {
-        let ahead = |steps| self.tasks.get(offset + steps * Self::PREFETCH_STEP);
+        let ahead = |steps: usize| self.tasks.get(offset + steps * Self::PREFETCH_STEP)?.as_ref();
         let header = ahead(3).map(|task| task.ptr().as_ptr());
         let details = ahead(2).and_then(|task| task.details());
         let cell = ahead(1).and_then(|task| task.follower());
@@ -177,7 +179,7 @@ struct GroupTable<'a> {
 }
 
 impl<'a> GroupTable<'a> {
-    fn new(jobs: &Jobs, census: &'a Census) -> Self {
+    fn new(jobs: &Jobs, census: &'a Census, tasks: &[TaskRef]) -> Self {
         let mut table = Self { census, places: vec![None; census.scopes.len()], saved: Vec::new() };
         let named = jobs.0.groups.lock();
         let names: HashMap<_, _> =
@@ -190,8 +192,7 @@ impl<'a> GroupTable<'a> {
         }
         let mut start = 0;
         for (scope, entry) in census.scopes.iter().enumerate() {
-            let tasks =
-                &census.tasks[std::mem::replace(&mut start, entry.tasks_end)..entry.tasks_end];
+            let tasks = &tasks[std::mem::replace(&mut start, entry.tasks_end)..entry.tasks_end];
             let is_job = |task: &TaskRef| is_live(task) && jobs.cell_of(task).is_some();
             let is_group = tasks.first().is_some_and(|task| task.traits.any(Traits::GROUPED));
             if is_group && tasks.iter().any(is_job) {
