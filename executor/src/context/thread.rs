@@ -75,10 +75,8 @@ pub(crate) struct Picker {
     /// For a worker that has turned away from a lane: the forecast's edition, and when it expires.
     pub(crate) abstains_until: Cell<(u64, u64)>,
     pub(crate) mailbox_turn: Cell<bool>,
-    /// The last pick was of a task from outside, ahead of its lane.
-    pub(crate) took_newcomer: Cell<bool>,
-    /// How many more may do that.
-    pub(crate) newcomer_turns: Cell<u8>,
+    /// The lane that the last picks have passed by for tasks from outside, and how many there were.
+    pub(crate) newcomers: Cell<Option<(Lane, u8)>>,
     /// Each queue's progress when this thread last looked.
     pub(crate) seen_progress: Box<[[Cell<u32>; Lane::COUNT]]>,
     pub(crate) restraint: Restraint,
@@ -165,8 +163,7 @@ impl ThreadContext {
             skips: Cell::new(0),
             abstains_until: Cell::new((0, 0)),
             mailbox_turn: Cell::new(false),
-            took_newcomer: Cell::new(false),
-            newcomer_turns: Cell::new(0),
+            newcomers: Cell::new(None),
             seen_progress: core.queues.iter().map(|_| Default::default()).collect(),
             restraint: Restraint::default(),
             loot: RefCell::new(Vec::with_capacity(if is_bound { 0 } else { RunQueue::MAX_LOOT })),

@@ -189,21 +189,25 @@ fn take_own(
     }
 }
 
-/// After a yield, a few tasks that a timer or another thread has woken go next, and need not wait for
-/// a whole round of slices. If one of those yields too, the next pick is the lane's.
+/// Straight after a yield, a few tasks that a timer or another thread has woken go next, and need not
+/// wait for a whole round of slices. If one of those yields too, the next pick is the lane's.
 #[inline]
 fn take_newcomer(thread: &ThreadContext, lane: Lane) -> Option<Popped> {
-    let picker = &thread.picker;
-    let (carried, was_newcomer) = (picker.carried.take(), picker.took_newcomer.take());
-    if matches!(&carried, Some((own, ready)) if *own == lane && ready.yielded) {
-        picker.newcomer_turns.set(if was_newcomer { 0 } else { NEWCOMERS_PER_YIELD });
+    let (picker, common) = (&thread.picker, &thread.core.common[lane.index()]);
+    let in_a_row = picker.newcomers.take().filter(|&(own, _)| own == lane).map(|(_, count)| count);
+    if common.is_empty() {
+        return None;
     }
+    let carried = picker.carried.take();
+    let has_yielded = matches!(&carried, Some((own, ready)) if *own == lane && ready.yielded);
     picker.carried.set(carried);
-    let turns_left = picker.newcomer_turns.get().checked_sub(1)?;
-    let common = Some(&thread.core.common[lane.index()]).filter(|common| !common.is_empty())?;
+    let count = match (has_yielded, in_a_row) {
+        (true, None) => 1,
+        (false, Some(count @ ..NEWCOMERS_PER_YIELD)) => count + 1,
+        _ => return None,
+    };
     let newcomer = common.pop().ok()?;
-    picker.newcomer_turns.set(turns_left);
-    picker.took_newcomer.set(true);
+    picker.newcomers.set(Some((lane, count)));
     Some(Popped::Task(Ready::new(newcomer, 0)))
 }
 

@@ -280,3 +280,49 @@ fn a_flood_of_yielding_tasks_from_outside_starves_no_other() {
         exec.block_on(resident).unwrap();
     });
 }
+
+#[test]
+fn yields_in_one_ring_let_no_task_from_outside_starve_another_ring() {
+    fn arrive(handle: Handle) {
+        let (next, task) = (handle.clone(), handle.new_task().priority(Priority::Low));
+        std::thread::spawn(move || task.spawn(async { arrive(next) })).join().unwrap();
+    }
+
+    watchdog(|| {
+        let mut exec = executor(0);
+        let handle = exec.handle();
+        for _ in 0..2 {
+            exec.spawn(async {
+                loop {
+                    yield_now().await;
+                }
+            });
+        }
+        let resident = exec.new_task().priority(Priority::Low).spawn(async move {
+            arrive(handle);
+            for _ in 0..10 {
+                yield_now().await;
+            }
+        });
+        exec.block_on(resident).unwrap();
+    });
+}
+
+#[test]
+fn tasks_from_outside_keep_their_order_when_earlier_ones_have_yielded() {
+    watchdog(|| {
+        let (mut exec, log) = (executor(0), Log::new());
+        let (handle, own) = (exec.handle(), log.clone());
+        let spawn_one = move |number| {
+            let log = own.clone();
+            handle.spawn(async move { log.push(number) })
+        };
+        exec.block_on(async {
+            let earlier = [(); 2].map(|()| spawn(async { (yield_now().await, yield_now().await) }));
+            try_join_all(earlier).await.unwrap();
+            let spawner = std::thread::spawn(|| Vec::from_iter((0..200).map(spawn_one)));
+            spawner.join().unwrap().pop().unwrap().await.unwrap();
+        });
+        assert_eq!(log.events(), Vec::from_iter(0..200));
+    });
+}

@@ -55,6 +55,8 @@ pub(crate) fn look_elsewhere(thread: &ThreadContext, theft: Theft) -> Option<Pic
 /// Moves work of `lane` from the common queue or another thread's to this thread's, and pops one.
 pub(super) fn fetch(thread: &ThreadContext, lane: Lane, theft: Theft) -> Option<Popped> {
     let queue = thread.queue()?;
+    // Those still in the common queue must not overtake the ones that this brings in.
+    thread.picker.newcomers.set(None);
     if let Some(first) = take_first_in_line(thread, lane) {
         return Some(first);
     }

@@ -4,7 +4,7 @@ use crate::context::{Ready, RunQueue, Runnable, ThreadContext, Work};
 use crate::platform::atomic::Ordering;
 use crate::protocol::{Lane, Lanes};
 
-use super::{NEWCOMERS_PER_YIELD, RELIEF_INTERVAL, SHARE_INTERVAL};
+use super::{RELIEF_INTERVAL, SHARE_INTERVAL};
 
 pub(crate) struct Streak<'a> {
     thread: &'a ThreadContext,
@@ -50,7 +50,6 @@ impl<'a> Streak<'a> {
             // One in and one out under one lock: nothing new for an idle thread to hear of. Only
             // a step lane can have a batch at its front, and a yield never goes there.
             queue.push(self.lane, Work::Task(Ready::yielded(runnable)));
-            self.thread.picker.newcomer_turns.set(NEWCOMERS_PER_YIELD);
         }
         queue.pop_plain(self.lane)
     }
@@ -73,7 +72,7 @@ impl<'a> Streak<'a> {
                 return true;
             }
             picker.picks.set(picks);
-            picker.took_newcomer.set(false);
+            picker.newcomers.set(None);
         } else if core.notices.in_phases.load(Ordering::Relaxed) {
             return false;
         }
