@@ -137,11 +137,10 @@ impl Enlisted {
 pub(crate) struct BatchPool {
     spent: VecDeque<Arc<Batch>>,
     made: usize,
+    has_run_out: bool,
 }
 
 impl BatchPool {
-    /// How many batches a frame needs varies a little with how its threads interleave, so the pool
-    /// grows by this many, and by an eighth.
     const GROWTH: usize = 8;
 
     pub(crate) fn take(&mut self) -> Arc<Batch> {
@@ -154,10 +153,24 @@ impl BatchPool {
             }
             self.spent.push_back(batch);
         }
-        let more = Self::GROWTH + self.made / 8;
-        self.made += more + 1;
-        self.spent.extend(std::iter::repeat_with(|| Arc::new(Batch::new())).take(more));
-        Arc::new(Batch::new())
+        self.has_run_out = true;
+        self.grow(Self::GROWTH);
+        self.spent.pop_back().expect("it has just grown")
+    }
+
+    /// Follows a frame. How many batches the same tasks need depends on how the threads interleave,
+    /// since one may be left a quarter empty. So a frame that ran out gets that much to spare.
+    pub(crate) fn keep_margin(&mut self) {
+        if std::mem::take(&mut self.has_run_out) {
+            self.grow(Self::GROWTH + self.made / 3);
+        }
+    }
+
+    fn grow(&mut self, count: usize) {
+        self.made += count;
+        // With room for those in use too.
+        self.spent.reserve(self.made - self.spent.len());
+        self.spent.extend(std::iter::repeat_with(|| Arc::new(Batch::new())).take(count));
     }
 
     pub(crate) fn put(&mut self, batch: Arc<Batch>) {

@@ -146,14 +146,13 @@ pub(crate) struct ThreadContext {
 
 impl ThreadContext {
     pub(crate) fn new(core: Arc<Core>, role: Role, seat: Arc<Seat>, parker: Parker) -> Self {
-        // A worker may take its first step after many frames, and must not allocate then.
-        let room = |size| if matches!(role, Role::Worker(_)) { size } else { 0 };
+        let is_bound = matches!(role, Role::Module(_) | Role::Blocking);
+        // A list may be first used after many frames, and must not allocate then.
         let unlisted = std::array::from_fn(|list| {
             let column = Column::from_index(list % Column::COUNT);
-            let is_used = !column.is_local() && column.lane().is_step();
-            Vec::with_capacity(if is_used { room(Batch::CAPACITY) } else { 0 })
+            let is_used = !is_bound && !column.is_local() && column.lane().is_step();
+            Vec::with_capacity(if is_used { Batch::CAPACITY } else { 0 })
         });
-        let is_bound = matches!(role, Role::Module(_) | Role::Blocking);
         let picker = Picker {
             reach: Cell::new(if is_bound { Reach::LOCAL } else { Reach::ALL }),
             carried: Cell::new(None),

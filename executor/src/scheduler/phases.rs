@@ -129,6 +129,8 @@ impl Phases {
         let listed = &mut roster.slots[slot.index()];
         self.waiters.relays.append(&mut listed.relays);
         for (taken, listed) in self.waiters.batches.iter_mut().zip(&mut listed.batches) {
+            // Or it would grow again in the first frame that has one batch more.
+            taken.reserve(listed.capacity());
             taken.append(listed);
         }
         drop(roster);
@@ -149,7 +151,10 @@ impl Phases {
 
     /// Follows the last phase, or a catch-up that no phase follows.
     pub(crate) fn end(&mut self, core: &Core) {
-        publish(core, &mut core.roster.lock().beat, None);
+        let mut roster = core.roster.lock();
+        publish(core, &mut roster.beat, None);
+        roster.pool.keep_margin();
+        drop(roster);
         core.notices.in_phases.store(false, Ordering::Relaxed);
     }
 
