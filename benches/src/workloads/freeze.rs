@@ -19,10 +19,10 @@ pub fn rows() -> Vec<Row> {
     let sizes =
         [("10k", 10_000, 0), ("100k", 100_000, 0), ("100k-aged", 100_000, 3), ("1m", 1_000_000, 0)];
     let row = |(name, count, churns): (&str, usize, usize)| {
-        let frames = count as f64 / 100_000.0;
         Row::new(format!("freeze/{name}"))
             .slow()
-            .metric("ms held", [Target::AtMost(frames * 16.6)])
+            // 16.6 ms for each 100,000 jobs.
+            .metric("ms held", [Target::AtMost((count * 166) as f64 / 1e6)])
             .metric("ms to write, on another thread", [])
             .metric("ms to read and thaw", [])
             .metric("file B/job", [])
