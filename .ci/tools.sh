@@ -38,11 +38,11 @@ with_rust() {
     PATH="$rust/bin:$PATH" CARGO_TARGET_DIR="$PWD/target/${rust##*/}" "$@"
 }
 
-# [also=FEATURES] check_features CRATE FEATURE...: with no feature, and then with each alone.
+# check_features CRATE FEATURE...: with no feature, and then with each alone.
 check_features() {
     local crate=$1 feature
     shift
     for feature in "" "$@"; do
-        cargo clippy --locked --quiet -p "$crate" --no-default-features --features "$feature ${also-}" -- -D warnings
+        cargo clippy --locked --quiet -p "$crate" --no-default-features --features "$feature" -- -D warnings
     done
 }
