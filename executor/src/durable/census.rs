@@ -30,15 +30,13 @@ pub(super) struct ScopeEntry {
     /// An index into the same list, and a lower one.
     pub(super) parent: Option<usize>,
     pub(super) own_pace: Pace,
-    /// Where its tasks end in the census's list.
+    /// Where its tasks end in the list that comes with the census.
     pub(super) tasks_end: usize,
 }
 
 pub(super) struct Census {
     /// All that are not cancelled.
     pub(super) scopes: Vec<ScopeEntry>,
-    /// The tasks of each scope in turn.
-    pub(super) tasks: Vec<TaskRef>,
     /// The tasks of cancelled scopes, which have yet to be dropped.
     pub(super) cancelled: Vec<TaskRef>,
     /// By address: the places of the frame thread's tasks that are held or ready, each in its line.
@@ -51,7 +49,8 @@ pub(super) struct Census {
 }
 
 impl Census {
-    pub(super) fn take(core: &Core, caller: Option<usize>) -> Self {
+    /// With it come the tasks of each of its scopes in turn.
+    pub(super) fn take(core: &Core, caller: Option<usize>) -> (Self, Vec<TaskRef>) {
         const CANCELLED: usize = usize::MAX;
         let mut newcomers = find_newcomers(core);
         let (mut scopes, mut tasks, mut cancelled) =
@@ -90,7 +89,7 @@ impl Census {
                 .chain(&cancelled)
                 .for_each(|task| _ = newcomers.remove(&task.ptr().addr()));
         }
-        Self { scopes, tasks, cancelled, places, newcomers, caller }
+        (Self { scopes, cancelled, places, newcomers, caller }, tasks)
     }
 
     /// Where a job is lined up. `ticket` is its place if it is waiting.
@@ -106,7 +105,7 @@ impl Census {
         }
     }
 
-    /// Sums up `others`, which come from [`Self::tasks`], and the newcomers.
+    /// Sums up `others`, which are among the tasks from [`Self::take`], and the newcomers.
     pub(super) fn left_out<'a>(&self, others: impl Iterator<Item = &'a TaskRef>) -> Vec<LeftOut> {
         let others = others.map(|task| (task.ptr().addr(), task.name().ok_or(task.site)));
         let newcomers = self.newcomers.iter().map(|(&address, &site)| (address, Err(site)));

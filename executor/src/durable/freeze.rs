@@ -160,8 +160,8 @@ impl Jobs {
     }
 
     fn stepping(&self) -> Vec<String> {
-        let census = Census::take(self.0.executor.core(), None);
-        let tasks = census.tasks.iter().chain(&census.cancelled);
+        let (census, tasks) = Census::take(self.0.executor.core(), None);
+        let tasks = tasks.iter().chain(&census.cancelled);
         let stepping =
             tasks.filter(|task| self.cell_of(task).is_some_and(|job| job.1.is_stepping()));
         stepping.map(|task| task.label()).collect()

@@ -29,8 +29,7 @@ pub(super) fn take<W: SavedWorld>(
     let mut world_state = Vec::new();
     encode(world, &mut world_state).map_err(|why| unsavable(W::KIND, why))?;
 
-    let mut census = Census::take(core, caller);
-    let tasks = std::mem::take(&mut census.tasks);
+    let (census, tasks) = Census::take(core, caller);
     let groups = GroupTable::new(jobs, &census, &tasks);
     let mut tasks = Vec::from_iter(tasks.into_iter().map(Some));
     let (now, mut pieces) = (core.wall.shown(), Piece::cut(&mut tasks));

@@ -84,8 +84,8 @@ impl<W: SavedWorld + 'static> Executor<W> {
 
 fn refuse_if_in_use(jobs: &Jobs) -> Result<(), SaveError> {
     let core = jobs.0.executor.core();
-    let census = Census::take(core, None);
-    let live = census.left_out(census.tasks.iter().filter(|task| is_live(task)));
+    let (census, tasks) = Census::take(core, None);
+    let live = census.left_out(tasks.iter().filter(|task| is_live(task)));
     let group = jobs.0.groups.lock().by_path.keys().next().cloned();
     let reason = match (core.roster.lock().beat.frame(), live.first(), group) {
         (0, None, None) => return Ok(()),
