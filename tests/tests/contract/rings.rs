@@ -5,8 +5,7 @@ use framebeat_tests::*;
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::executor::block_on;
-use futures::future::join_all;
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 
 pub const RINGS: [Priority; 5] =
     [Priority::Critical, Priority::High, Priority::Normal, Priority::Low, Priority::Idle];
@@ -257,40 +256,39 @@ fn wakes_from_outside_wait_for_one_yield_and_not_for_a_round_of_them() {
     });
 }
 
-#[test]
-fn a_flood_of_yielding_tasks_from_outside_starves_no_other() {
-    fn arrive(handle: Handle) {
-        let next = handle.clone();
+/// Ends only if a task of `ring` gets through ten yields, while tasks of that ring come from outside
+/// without end. Each of those brings the next, and then yields `yields` times.
+fn outlast_a_flood(mut exec: Executor<()>, ring: Priority, yields: usize) {
+    fn arrive(handle: Handle, ring: Priority, yields: usize) {
+        let task = handle.new_task().priority(ring);
         let newcomer = async move {
-            arrive(next);
-            yield_now().await;
-        };
-        std::thread::spawn(move || handle.spawn(newcomer)).join().unwrap();
-    }
-
-    watchdog(|| {
-        let mut exec = executor(0);
-        let handle = exec.handle();
-        let resident = exec.spawn(async move {
-            arrive(handle);
-            for _ in 0..10 {
+            arrive(handle, ring, yields);
+            for _ in 0..yields {
                 yield_now().await;
             }
-        });
-        exec.block_on(resident).unwrap();
+        };
+        std::thread::spawn(move || task.spawn(newcomer)).join().unwrap();
+    }
+
+    let handle = exec.handle();
+    let resident = exec.new_task().priority(ring).spawn(async move {
+        arrive(handle, ring, yields);
+        for _ in 0..10 {
+            yield_now().await;
+        }
     });
+    exec.block_on(resident).unwrap();
+}
+
+#[test]
+fn a_flood_of_yielding_tasks_from_outside_starves_no_other() {
+    watchdog(|| outlast_a_flood(executor(0), Priority::Normal, 1));
 }
 
 #[test]
 fn yields_in_one_ring_let_no_task_from_outside_starve_another_ring() {
-    fn arrive(handle: Handle) {
-        let (next, task) = (handle.clone(), handle.new_task().priority(Priority::Low));
-        std::thread::spawn(move || task.spawn(async { arrive(next) })).join().unwrap();
-    }
-
     watchdog(|| {
-        let mut exec = executor(0);
-        let handle = exec.handle();
+        let exec = executor(0);
         for _ in 0..2 {
             exec.spawn(async {
                 loop {
@@ -298,13 +296,7 @@ fn yields_in_one_ring_let_no_task_from_outside_starve_another_ring() {
                 }
             });
         }
-        let resident = exec.new_task().priority(Priority::Low).spawn(async move {
-            arrive(handle);
-            for _ in 0..10 {
-                yield_now().await;
-            }
-        });
-        exec.block_on(resident).unwrap();
+        outlast_a_flood(exec, Priority::Low, 0);
     });
 }
 
