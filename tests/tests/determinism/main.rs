@@ -1,5 +1,6 @@
 //! Deterministic runs: their order, their time, and their recordings.
 
+mod golden;
 mod order;
 mod replay;
 mod scene;
