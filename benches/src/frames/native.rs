@@ -1,7 +1,7 @@
 //! The crowd on framebeat.
 
 use std::mem::{self, ManuallyDrop};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use framebeat::{Executor, Group, Phase, next_frame, next_phase};
 
@@ -12,6 +12,7 @@ pub enum Spawning {
     Send,
     Local,
     GroupEach,
+    DistantDeadline,
 }
 
 pub fn on_framebeat(scene: Scene, workers: usize, spawning: Spawning) -> FrameLog {
@@ -62,6 +63,10 @@ fn spawn_crowd(exec: &Executor<()>, scene: Scene, spawning: Spawning) {
         match spawning {
             Spawning::Send => drop(exec.spawn(task)),
             Spawning::Local => drop(exec.spawn_local(task)),
+            Spawning::DistantDeadline => {
+                let deadline = Instant::now() + Duration::from_secs(3600);
+                exec.new_task().deadline(deadline).spawn(task);
+            }
             Spawning::GroupEach => {
                 let group = Group::new();
                 group.spawn(task);

@@ -9,10 +9,10 @@ const UNIT: &str = "ns/step";
 pub fn rows() -> Vec<Row> {
     let targets =
         [Target::Beats(Rival::BestPeer, 2.0), Target::Beats(Rival::Peer(Tokio::NAME), 4.0)];
-    let plain = Scene::hot(100_000);
+    let (small, plain) = (Scene::hot(10_000), Scene::hot(100_000));
     let aged = Scene { is_aged: true, ..plain };
     vec![
-        beside_all("frame-step/10k", Scene::hot(10_000), &targets),
+        beside_all("frame-step/10k", small, &targets),
         beside_all("frame-step/100k", plain, &targets),
         beside_all("frame-step/1m", Scene::hot(1_000_000), &targets).slow(),
         beside_all("frame-step/10k-60hz", Scene::paced(10_000), &targets).slow(),
@@ -27,6 +27,10 @@ pub fn rows() -> Vec<Row> {
             .metric(UNIT, [Target::Within(Rival::Peer(Framebeat::NAME), 1.5)])
             .subject("framebeat-groups", ours(plain, Framebeat::WORKERS, Spawning::GroupEach))
             .peer(Framebeat::NAME, ours(plain, Framebeat::WORKERS, Spawning::Send)),
+        Row::new("frame-step/deadlines")
+            .metric(UNIT, [Target::Within(Rival::Peer(Framebeat::NAME), 2.0)])
+            .subject("with-deadlines", ours(small, Framebeat::WORKERS, Spawning::DistantDeadline))
+            .peer(Framebeat::NAME, ours(small, Framebeat::WORKERS, Spawning::Send)),
         beside_all("frame-step-aged", aged, &[Target::Beats(Rival::BestPeer, 3.0)]).slow(),
     ]
 }

@@ -18,6 +18,7 @@ mod profiler;
 #[cfg(feature = "script")]
 mod script;
 mod spawn;
+mod spike;
 mod timers;
 mod uneven;
 mod yielding;
@@ -27,6 +28,7 @@ use crate::harness::Row;
 pub fn all() -> Vec<Row> {
     let workloads = [
         frame_step::rows,
+        spike::rows,
         spawn::rows,
         yielding::rows,
         ping_pong::rows,

@@ -8,14 +8,14 @@ use futures::future::BoxFuture;
 use tokio::sync::mpsc;
 
 use crate::harness::stats::time_rounds;
-use crate::harness::{Row, Target};
+use crate::harness::{Rival, Row, Target};
 use crate::runtimes::*;
 
 const ITEMS: usize = 100_000;
 
 pub fn rows() -> Vec<Row> {
     let row = Row::new("ordered-queue")
-        .metric("ns/item", [Target::LEVEL_WITH_BEST])
+        .metric("ns/item", [Target::Within(Rival::Peer(Tokio::NAME), 2.0)])
         .subject(Framebeat::NAME, with_queue)
         .peer(Tokio::NAME, with_channel::<Tokio>)
         .peer(TokioOneThread::NAME, with_channel::<TokioOneThread>);
