@@ -1,9 +1,10 @@
-//! Random operations from tasks, the host and foreign threads, all at once.
+//! Random operations from tasks, the host, foreign threads and a second executor, all at once.
 //!
 //! Every task's script is finite, so a lost wake shows as a wave that never ends. `STRESS_SEED` and
 //! `STRESS_OPERATIONS` choose the run. The seed fixes each script, though not how threads interleave.
 
 mod ledger;
+mod neighbour;
 mod script;
 
 use std::alloc::System;
@@ -16,6 +17,7 @@ use framebeat_tests::{DT, LONG, PLANNED, in_case, watchdog};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 use ledger::Ledger;
+use neighbour::Neighbour;
 use script::{Errand, Stage};
 
 #[global_allocator]
@@ -49,7 +51,10 @@ fn nothing_is_lost_dropped_twice_or_leaked() {
         let (ledger, random) = (Arc::new(Ledger::default()), random.fork());
         let shared = ledger.clone();
         in_case((seed, round, workers), || {
-            watchdog(move || play_round(workers, share, &shared, random));
+            watchdog(move || {
+                let play = |neighbour| play_round(workers, share, &shared, neighbour, random);
+                Neighbour::beside(workers.min(1), &shared, play);
+            });
             ledger.assert_settled();
         });
         done += ledger.operations();
@@ -58,7 +63,13 @@ fn nothing_is_lost_dropped_twice_or_leaked() {
     println!("{done} operations, and {} bytes kept", live_bytes().saturating_sub(baseline));
 }
 
-fn play_round(workers: usize, operations: u64, ledger: &Arc<Ledger>, mut random: Rng) {
+fn play_round(
+    workers: usize,
+    operations: u64,
+    ledger: &Arc<Ledger>,
+    neighbour: Neighbour,
+    mut random: Rng,
+) {
     let ceiling = live_bytes() + MEMORY_ALLOWANCE * (1 + workers / 8);
     let builder = Executor::builder().workers(workers).fixed_step(DT).max_blocking_threads(2);
     // With no spin, threads sleep far more often, and each sleep is a chance to lose a wake.
@@ -66,7 +77,7 @@ fn play_round(workers: usize, operations: u64, ledger: &Arc<Ledger>, mut random:
     let mut exec = builder.frame_rate(1e4).shutdown_grace(LONG).build().unwrap();
     let (errands, inbox) = mpsc::channel::<Errand>();
     let outsider = thread::spawn(move || inbox.into_iter().for_each(|errand| errand()));
-    let stage = Stage::new(&exec, ledger.clone(), errands);
+    let stage = Stage::new(&exec, ledger.clone(), errands, neighbour);
 
     while ledger.operations() < operations {
         start_wave(&mut exec, &stage, &mut random);

@@ -10,6 +10,7 @@ use futures::channel::oneshot;
 use futures::future::{BoxFuture, join_all};
 
 use crate::ledger::{Ledger, Witness};
+use crate::neighbour::Neighbour;
 
 /// How many generations of tasks a task of the host's may have below it.
 pub const DEPTH: u8 = 2;
@@ -24,17 +25,23 @@ pub struct Stage {
     ledger: Arc<Ledger>,
     errands: mpsc::Sender<Errand>,
     modules: [Module<()>; 2],
+    neighbour: Neighbour,
     ordered: OrderedQueue,
     lock: sync::Mutex<()>,
     horn: Signal<()>,
 }
 
 impl Stage {
-    pub fn new(exec: &Executor, ledger: Arc<Ledger>, errands: mpsc::Sender<Errand>) -> Arc<Self> {
+    pub fn new(
+        exec: &Executor,
+        ledger: Arc<Ledger>,
+        errands: mpsc::Sender<Errand>,
+        neighbour: Neighbour,
+    ) -> Arc<Self> {
         let _entered = exec.handle().enter();
         let modules = [exec.world().remote(), exec.handle().module("stress", || ()).unwrap()];
         let (ordered, lock, horn) = (OrderedQueue::new(), sync::Mutex::new(()), Signal::new());
-        Arc::new(Self { ledger, errands, modules, ordered, lock, horn })
+        Arc::new(Self { ledger, errands, modules, neighbour, ordered, lock, horn })
     }
 
     /// Errands are done in order, on a thread that is not the executor's. Each counts as live.
@@ -101,7 +108,7 @@ fn act(stage: Arc<Stage>, mut random: Rng, depth: u8, is_bound: bool) -> BoxFutu
 
 async fn wait_somehow(stage: &Stage, random: &mut Rng) {
     stage.ledger.count_operation();
-    match random.u8(..10) {
+    match random.u8(..11) {
         0 => wait(DT * random.u32(..3)).await,
         1 => time::sleep(Duration::from_micros(random.u64(..50))).await,
         2 => _ = next_phase(PHASES[random.usize(..5)]).await,
@@ -110,7 +117,18 @@ async fn wait_somehow(stage: &Stage, random: &mut Rng) {
         // Above 30 futures, `join_all` polls them with wakers of its own.
         5 if random.u8(..8) == 0 => drop(join_all((0..32).map(|_| next_frame())).await),
         5 | 6 => stage.foreign_wake().await,
+        7 => stage.neighbour.trade(any_wait(stage, random), random).await,
         _ => _ = next_frame().await,
+    }
+}
+
+fn any_wait(stage: &Stage, random: &mut Rng) -> BoxFuture<'static, ()> {
+    match random.u8(..5) {
+        0 => wait(DT * random.u32(..3)).boxed(),
+        1 => wait_frames(random.u64(..4)).boxed(),
+        2 => next_phase(PHASES[random.usize(..5)]).map(drop).boxed(),
+        3 => time::sleep(Duration::from_micros(random.u64(..50))).boxed(),
+        _ => within(DT, stage.horn.next()).map(drop).boxed(),
     }
 }
 
