@@ -103,3 +103,32 @@ fn a_save_that_cannot_be_made_is_a_failure() {
         assert_eq!(Arena::start(args).finish().code, Some(2), "{args}");
     }
 }
+
+/// The first release wrote the files in `tests/fixtures`. They must always play, and must never be
+/// written again. Each is played from a copy, since an argument here cannot hold a space.
+fn copy_of_fixture(name: &str) -> &str {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    std::fs::copy(fixtures.join(name), file(name)).unwrap();
+    name
+}
+
+/// It is [`MATCH`] after frame 720, in the boss fight.
+#[test]
+fn a_save_of_version_1_goes_on_to_the_same_victory() {
+    let save = copy_of_fixture("version-1.save");
+    let thawed = play(&format!("--unpaced --workers 2 --thaw {save}"));
+    let ending = ["frames", "kills", "checksum"].map(|field| thawed.field(field));
+    assert_eq!(ending, ["1233", "165", "4923f3375061d190"]);
+    assert!(!thawed.commentary().iter().any(|line| line.contains("wave 1")), "{thawed:#?}");
+}
+
+/// It is a paced match of 200 agents, with seed 3.
+#[test]
+fn a_recording_of_version_1_replays() {
+    let recording = copy_of_fixture("version-1.recording");
+    for workers in [0, 2] {
+        let replayed = play(&format!("--unpaced --workers {workers} --replay {recording}"));
+        let ending = ["frames", "kills", "checksum"].map(|field| replayed.field(field));
+        assert_eq!(ending, ["200", "11", "5042bedeedcad8db"]);
+    }
+}
