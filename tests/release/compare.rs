@@ -1,0 +1,102 @@
+//! `compare-api RELEASED.json CURRENT.json` fails unless the current crate keeps each promise that
+//! the released one made. The files are rustdoc's JSON.
+//!
+//! A promise is a line of text: an item with its whole signature, a trait that a type implements,
+//! or a list that cannot grow without breaking a user. So a change that is only probably harmless,
+//! such as a looser bound, fails too.
+
+use std::collections::BTreeSet;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use regex_lite::Regex;
+use rustdoc_types::{
+    Attribute, Crate, FORMAT_VERSION, Id, Item, ItemEnum, StructKind, VariantKind,
+};
+
+fn main() -> Result<()> {
+    let [_, released, current] = &Vec::from_iter(env::args())[..] else {
+        bail!("usage: compare-api RELEASED.json CURRENT.json");
+    };
+    let read = |path| promises(path).with_context(|| format!("cannot read {path}"));
+    let (released, current) = (read(released)?, read(current)?);
+    let broken = Vec::from_iter(released.difference(&current).map(String::as_str));
+    ensure!(
+        broken.is_empty(),
+        "these were released, and are gone or changed:\n{}",
+        broken.join("\n")
+    );
+    println!(
+        "all {} promises are kept, beside {} new",
+        released.len(),
+        current.len() - released.len()
+    );
+    Ok(())
+}
+
+fn promises(path: &String) -> Result<BTreeSet<String>> {
+    let krate: Crate = serde_json::from_slice(&fs::read(path)?)?;
+    let format = krate.format_version;
+    ensure!(format == FORMAT_VERSION, "update public-api and rustdoc-types to format {format}");
+    let api = public_api::Builder::from_rustdoc_json(path).omit_blanket_impls(true).build()?;
+
+    // Stable Rust cannot name these traits.
+    let unstable_trait = Regex::new(r"core::marker::(Freeze|UnsafeUnpin|StructuralPartialEq) for")?;
+    // Another crate shows the core's types by the private modules that define them.
+    let private_path = Regex::new(r"\bframebeat::(?:[a-z_]+::)+([A-Z])")?;
+    let is_core = krate.index[&krate.root].name.as_deref() == Some("framebeat");
+
+    let mut promises = BTreeSet::new();
+    for item in api.items() {
+        let mut line = item.to_string();
+        if !is_core {
+            line = private_path.replace_all(&line, "framebeat::$1").into_owned();
+        }
+        // A type may gain an automatic trait that it lacked.
+        if line.contains(" !core::") || unstable_trait.is_match(&line) {
+            continue;
+        }
+        if let Some(list) = krate.index.get(&item.id()).and_then(|item| closed_list(&krate, item)) {
+            promises.insert(format!("{line} has exactly {list:?}"));
+        }
+        promises.insert(line);
+    }
+    Ok(promises)
+}
+
+/// The names in `item`, if one more would break a user's match, literal, `impl` or glob import.
+fn closed_list<'a>(krate: &'a Crate, item: &'a Item) -> Option<BTreeSet<&'a str>> {
+    if item.attrs.contains(&Attribute::NonExhaustive) {
+        return None;
+    }
+    let members: Vec<Id> = match &item.inner {
+        ItemEnum::Module(module) if item.name.as_deref() == Some("prelude") => module.items.clone(),
+        ItemEnum::Enum(choice) => choice.variants.clone(),
+        ItemEnum::Variant(variant) => match &variant.kind {
+            VariantKind::Struct { fields, .. } => fields.clone(),
+            _ => return None,
+        },
+        ItemEnum::Struct(record) => match &record.kind {
+            StructKind::Plain { fields, has_stripped_fields: false } => fields.clone(),
+            StructKind::Unit => Vec::new(),
+            _ => return None,
+        },
+        ItemEnum::Trait(interface) => {
+            interface.items.iter().copied().filter(|id| is_required(&krate.index[id])).collect()
+        }
+        _ => return None,
+    };
+    let name = |id| match &krate.index[&id] {
+        Item { inner: ItemEnum::Use(import), .. } => import.name.as_str(),
+        member => member.name.as_deref().unwrap_or_default(),
+    };
+    Some(members.into_iter().map(name).collect())
+}
+
+fn is_required(member: &Item) -> bool {
+    match &member.inner {
+        ItemEnum::Function(function) => !function.has_body,
+        ItemEnum::AssocConst { value, .. } => value.is_none(),
+        _ => true,
+    }
+}
