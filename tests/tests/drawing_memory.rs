@@ -78,21 +78,21 @@ fn from_parallel_jobs_through_a_pipeline() {
         let mut pipeline = Pipeline::new(&render, [vec![], vec![]], |drawn, commands| {
             *drawn += commands.len();
         });
-        // Threads allocate as they start, which on a loaded machine can be many frames late.
-        let (mut frames, mut steady) = (0, 0);
+        let mut counts = [0; 60];
         exec.block_on(async {
-            while steady < 10 {
-                assert!(frames < 100, "frames go on allocating");
-                let before = allocations();
+            for count in &mut counts {
                 parallel::for_each(&[(); COMMANDS], |index, ()| buffers.push(key_of(index), index));
                 let mut slot = pipeline.acquire().await.unwrap();
                 buffers.merge_into(&mut slot);
                 slot.submit();
-                steady = if allocations() == before { steady + 1 } else { 0 };
-                frames += 1;
+                *count = allocations();
             }
             pipeline.flush().await.unwrap();
-            assert_eq!(render.call(|drawn| *drawn).await.unwrap(), frames * COMMANDS);
+            assert_eq!(render.call(|drawn| *drawn).await.unwrap(), counts.len() * COMMANDS);
         });
+        // A worker allocates as it starts, which on a loaded machine can be many frames late.
+        let steady_frames = counts[5..].windows(2);
+        let allocating = steady_frames.filter(|pair| pair[0] != pair[1]).count();
+        assert!(allocating <= 2 * workers, "allocations so far, after each frame: {counts:?}");
     });
 }

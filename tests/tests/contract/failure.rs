@@ -180,9 +180,10 @@ fn a_panic_in_the_waker_of_a_wall_timer_stops_no_other_timer() {
         let task = rig.spawn(async {
             let wakes = Counter::new();
             let waker = Waker::from(Arc::new(PanickingWaker(wakes.clone())));
-            let mut timer = Box::pin(time::sleep(ms(5)));
-            let started = timer.poll_unpin(&mut Context::from_waker(&waker)).is_pending();
-            while started && wakes.get() == 0 {
+            let mut timer = time::sleep(HOUR);
+            assert!(timer.poll_unpin(&mut Context::from_waker(&waker)).is_pending());
+            timer.reset(time::now() + ms(5));
+            while wakes.get() == 0 {
                 time::sleep(ms(2)).await;
             }
             time::sleep(ms(1)).await;

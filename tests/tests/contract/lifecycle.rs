@@ -154,18 +154,27 @@ fn scaling_the_workers_down_and_up_strands_no_task() {
 fn inactive_workers_take_no_tasks_until_they_are_made_active_again() {
     at_worker_counts(&[2, 8], |workers| {
         let exec = executor(workers);
+        // A worker that is looking for work may take one last batch, so all are in a poll.
+        let (roadblocks, keys): (Vec<_>, Vec<_>) = (0..workers).map(|_| roadblock()).unzip();
+        for (roadblock, key) in roadblocks.into_iter().zip(&keys) {
+            exec.spawn(async { roadblock.block() });
+            key.await_arrival();
+        }
+        exec.handle().set_active_workers(1);
+        drop(keys);
+
         let threads_used = |meeting_of: usize, tasks: usize| {
             let meeting = Arc::new(Barrier::new(meeting_of));
             let meet = |meeting: Arc<Barrier>| async move {
                 meeting.wait();
+                // The others would have time to take a share.
+                thread::sleep(ms(1));
                 thread::current().id()
             };
             let threads = block_on(join_all((0..tasks).map(|_| exec.spawn(meet(meeting.clone())))));
             threads.into_iter().map(Result::unwrap).collect::<HashSet<_>>().len()
         };
-        exec.handle().set_active_workers(1);
-        // A worker that was already looking for work may take one last batch.
-        eventually(|| (0..5).all(|_| threads_used(1, 200) == 1));
+        assert_eq!(threads_used(1, 100), 1);
         exec.handle().set_active_workers(workers);
         assert_eq!(threads_used(workers, workers), workers);
     });

@@ -87,10 +87,12 @@ fn a_wall_timer_fires_while_the_worker_that_set_it_is_blocked() {
 fn a_started_sleep_wakes_the_waker_that_polled_it_last() {
     for_send_and_local(|rig| {
         let task = rig.spawn(async {
-            let mut started = Box::pin(sleep(ms(3)));
-            if poll!(&mut started).is_pending() {
-                FuturesUnordered::from_iter([started]).next().await;
-            }
+            let mut started = sleep(HOUR);
+            assert!(poll!(&mut started).is_pending());
+            let mut with_own_waker = FuturesUnordered::from_iter([started]);
+            assert!(poll!(with_own_waker.next()).is_pending());
+            with_own_waker.iter_mut().for_each(|timer| timer.reset(Instant::now() + ms(3)));
+            with_own_waker.next().await;
         });
         rig.block_on(task).unwrap();
     });

@@ -98,14 +98,15 @@ fn a_free_worker_helps_with_slow_jobs() {
         let caller = thread::current().id();
         for_each_call(|call| {
             let was_helped = AtomicBool::new(false);
-            eventually(|| {
-                exec.block_on(async {
-                    call(&|_| {
-                        was_helped.fetch_or(thread::current().id() != caller, SeqCst);
-                        thread::sleep(ms(1));
-                    });
+            exec.block_on(async {
+                call(&|index| {
+                    was_helped.fetch_or(thread::current().id() != caller, SeqCst);
+                    // A call may time its first job before it offers the others.
+                    match index {
+                        0 => thread::sleep(ms(1)),
+                        _ => eventually(|| was_helped.load(SeqCst)),
+                    }
                 });
-                was_helped.load(SeqCst)
             });
         });
     });
