@@ -39,10 +39,17 @@ fn hand_over(pair: &Pair, how: Handover, future: BoxFuture<'static, ()>) -> BoxF
     }
 }
 
-/// The future of `make` is first polled on the other executor, so what it creates belongs there.
 fn assert_resumes_at_home<F: Future<Output = ()> + Send + 'static>(make: fn(Cue) -> F) {
+    assert_resumes_after(&[Handover::Moved, Handover::Shared, Handover::Entered], make);
+}
+
+/// The future of `make` is first polled on the other executor, so what it creates belongs there.
+fn assert_resumes_after<F>(handovers: &'static [Handover], make: fn(Cue) -> F)
+where
+    F: Future<Output = ()> + Send + 'static,
+{
     on_each_pair(Kind::ALL, move |pair| {
-        for how in [Handover::Moved, Handover::Shared, Handover::Entered] {
+        for &how in handovers {
             in_case(how, || {
                 let (give_cue, cue) = oneshot::channel();
                 let begun = hand_over(pair, how, make(cue.shared()).boxed());
@@ -69,12 +76,29 @@ async fn end_away(cue: Cue) {
     assert_eq!(side(), Some(Side::Away));
 }
 
+fn assert_phase_waits_resume_after(handovers: &'static [Handover]) {
+    assert_resumes_after(handovers, |_| next_frame().map(drop));
+    assert_resumes_after(handovers, |_| wait_frames(3));
+    // Above 30 futures, `join_all` polls them with wakers of its own.
+    assert_resumes_after(handovers, |_| {
+        join_all((0..32).map(|_| next_phase(Phase::Late))).map(drop)
+    });
+    assert_resumes_after(handovers, |_| async {
+        let mut last = 0.0;
+        tween(3 * DT, |share| last = share).await;
+        assert_eq!(last, 1.0);
+    });
+}
+
 #[test]
 fn phase_waits() {
-    assert_resumes_at_home(|_| next_frame().map(drop));
-    assert_resumes_at_home(|_| wait_frames(3));
-    // Above 30 futures, `join_all` polls them with wakers of its own.
-    assert_resumes_at_home(|_| join_all((0..32).map(|_| next_phase(Phase::Late))).map(drop));
+    assert_phase_waits_resume_after(&[Handover::Moved, Handover::Entered]);
+}
+
+/// When executors tick by turns, each may find that the other has polled the wait last.
+#[test]
+fn phase_waits_that_both_executors_await_do_not_begin_anew_for_ever() {
+    assert_phase_waits_resume_after(&[Handover::Shared]);
 }
 
 #[test]
@@ -82,15 +106,6 @@ fn game_timers() {
     assert_resumes_at_home(|_| wait(3 * DT));
     assert_resumes_at_home(|_| join_all((1..33).map(|millis| wait(ms(millis)))).map(drop));
     assert_resumes_at_home(|_| async { assert_eq!(every(DT).take(3).count().await, 3) });
-}
-
-#[test]
-fn a_tween() {
-    assert_resumes_at_home(|_| async {
-        let mut last = 0.0;
-        tween(3 * DT, |share| last = share).await;
-        assert_eq!(last, 1.0);
-    });
 }
 
 #[test]
