@@ -5,8 +5,8 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::context::{Current, Scope, Traits, current, try_current};
-use crate::scheduler;
+use crate::runtime::group::Scope;
+use crate::runtime::{Current, current, threads, try_current};
 use crate::task::{JoinHandle, TaskBuilder};
 
 /// The owner of an entity's or a level's tasks. Dropping it cancels them, and its child groups.
@@ -64,8 +64,7 @@ impl Group {
 }
 
 fn group_of(current: Current<'_>) -> Option<GroupHandle> {
-    let task = current.task.filter(|task| task.traits.any(Traits::GROUPED))?;
-    Some(GroupHandle(task.scope.clone()))
+    current.task?.group().cloned().map(GroupHandle)
 }
 
 impl Deref for Group {
@@ -122,7 +121,7 @@ impl GroupHandle {
 
     /// The group that this one is a child of.
     pub fn parent(&self) -> Option<Self> {
-        self.0.parent.clone().map(Self)
+        self.0.parent().cloned().map(Self)
     }
 
     /// Aborts every task in the group and below it, for good: later ones are cancelled unpolled.
@@ -130,12 +129,12 @@ impl GroupHandle {
     /// It never blocks or runs a task's code. Await [`join`](Self::join) to know that the futures
     /// have been dropped.
     pub fn cancel(&self) {
-        scheduler::cancel(&self.0);
+        threads::cancel(&self.0);
     }
 
     /// Whether the group, or one above it, has been cancelled.
     pub fn is_cancelled(&self) -> bool {
-        self.0.lock().cancelled
+        self.0.mode().is_cancelled()
     }
 
     /// Stops the polls and the game clock of the group and all below it.
@@ -159,17 +158,17 @@ impl GroupHandle {
     /// assert!(fuse.is_finished());
     /// ```
     pub fn pause(&self) {
-        scheduler::repace(&self.0, |pace| pace.paused = true);
+        threads::change_pace(&self.0, |pace| pace.paused = true);
     }
 
     /// Lifts this group's own pause. It stays paused while one above it is.
     pub fn resume(&self) {
-        scheduler::repace(&self.0, |pace| pace.paused = false);
+        threads::change_pace(&self.0, |pace| pace.paused = false);
     }
 
     /// Whether the group, or one above it, is paused.
     pub fn is_paused(&self) -> bool {
-        self.0.lock().pace.paused
+        self.0.mode().is_paused()
     }
 
     /// Sets how fast game time passes in the group. Nested scales multiply. At 0 the tasks still
@@ -194,12 +193,12 @@ impl GroupHandle {
     pub fn set_time_scale(&self, scale: f64) {
         assert!(scale >= 0.0, "a time scale must be zero or more, not {scale}");
         // `abs` makes -0.0 a plain zero.
-        scheduler::repace(&self.0, |pace| pace.scale = scale.abs().min(f64::MAX));
+        threads::change_pace(&self.0, |pace| pace.scale = scale.abs().min(f64::MAX));
     }
 
     /// The scale that was set on this group, without those above it.
     pub fn time_scale(&self) -> f64 {
-        self.0.lock().own_pace.scale
+        self.0.own_pace().scale
     }
 
     /// Waits until no task is left in the group or below it, however they ended.
@@ -209,11 +208,11 @@ impl GroupHandle {
         let scope = self.0.clone();
         async move {
             loop {
-                let emptied = scope.emptied.listen();
-                if !scope.lock().is_busy() {
+                let emptied = scope.listen_for_emptying();
+                if !scope.is_busy() {
                     return;
                 }
-                scheduler::contained(&scope.core, emptied).await;
+                threads::contained(scope.core(), emptied).await;
             }
         }
     }

@@ -74,9 +74,7 @@ pub mod sync;
 mod task;
 pub mod time;
 
-mod scheduler;
-
-mod context;
+mod runtime;
 
 mod signal;
 
@@ -84,16 +82,13 @@ pub mod affinity;
 mod error;
 mod phase;
 mod platform;
-mod policy;
 mod priority;
-mod protocol;
 
 pub use std::time::Duration;
 
 pub use futures::future::Either;
 
 pub use commands::{CommandBuffers, SortKey};
-pub use context::{LifecycleState, PanicPolicy};
 pub use error::{Error, MissedDeadline, NodeFailure, TaskPanic};
 pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport, Worker};
 pub use frame::{
@@ -106,11 +101,13 @@ pub use lifecycle::{Lifecycle, ShutdownGuard};
 pub use module::{Local, Module};
 pub use phase::{Phase, Stage};
 pub use pipeline::{FrameSlot, Pipeline, PipelineError};
-pub use policy::Headroom;
 pub use priority::Priority;
 #[doc(no_inline)]
 pub use profile::Profile;
 pub use queue::{OrderedQueue, UnorderedQueue};
+pub use runtime::PanicPolicy;
+pub use runtime::admission::Headroom;
+pub use runtime::threads::LifecycleState;
 pub use signal::{NextEvent, Signal, Subscription};
 pub use task::{
     AbortHandle, EnterGuard, Handle, JoinError, JoinHandle, TaskBuilder, checkpoint, new_task,

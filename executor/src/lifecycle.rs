@@ -6,24 +6,20 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use concurrent_queue::{ConcurrentQueue, PopError};
 use futures::StreamExt;
 use futures::channel::oneshot;
 use futures::stream::{FusedStream, Stream};
 
-use crate::context::{
-    Core, Current, LifecycleState, Mailbox, ModuleEntry, Subscriber, Traits, thread_of,
-};
 use crate::error::Error;
-use crate::platform::AtomicWaker;
-use crate::platform::atomic::Ordering;
-use crate::scheduler;
+use crate::runtime::task::Traits;
+use crate::runtime::threads::{self, LifecycleState, Subscriber};
+use crate::runtime::{Core, Current, thread_of};
 use crate::task::{Bound, Handle, JoinHandle, Spec};
 
 impl Handle {
     /// Where the executor is in its life.
     pub fn state(&self) -> LifecycleState {
-        self.core().status.lock().state
+        self.core().status.state()
     }
 
     /// Stops the polls and the game clock of every task but `main` and the
@@ -45,12 +41,12 @@ impl Handle {
     /// assert!(fuse.is_finished());
     /// ```
     pub fn pause(&self) {
-        scheduler::pause(self.core());
+        threads::pause(self.core());
     }
 
     /// Lifts the executor's pause. Groups keep their own.
     pub fn resume(&self) {
-        scheduler::resume(self.core());
+        threads::resume(self.core());
     }
 
     /// Waits until the pauses made before its first poll, of the executor or of groups, have taken
@@ -88,14 +84,14 @@ impl Handle {
     /// [`Executor::run`](crate::Executor::run) then shuts down and returns. A host that calls `tick`
     /// sees the [`state`](Self::state), and calls [`shutdown`](crate::Executor::shutdown).
     pub fn request_shutdown(&self) {
-        scheduler::request_shutdown(self.core());
+        threads::request_shutdown(self.core());
     }
 
     /// Ends the executor with an error, with no grace: every task is cancelled, `run` returns
     /// `None`, and [`ShutdownReport::failure`](crate::ShutdownReport::failure) holds the first
     /// such error.
     pub fn fail(&self, error: impl Into<Box<dyn std::error::Error + Send + Sync>>) {
-        scheduler::fail(self.core(), Error::Failed(error.into().into()));
+        threads::fail(self.core(), Error::Failed(error.into().into()));
     }
 
     /// Every change of state after this call, in order. The stream ends after a final one.
@@ -121,18 +117,7 @@ impl Handle {
     }
 
     fn subscribe(&self) -> (Lifecycle, LifecycleState) {
-        let changes = ConcurrentQueue::unbounded();
-        let subscriber = Arc::new(Subscriber { changes, waker: AtomicWaker::default() });
-        let mut status = self.core().status.lock();
-        let state = status.state;
-        if state.is_final() {
-            subscriber.changes.close();
-        }
-        if status.subscribers.len() == status.subscribers.capacity() {
-            status.subscribers.retain(|subscriber| subscriber.strong_count() > 0);
-        }
-        status.subscribers.push(Arc::downgrade(&subscriber));
-        drop(status);
+        let (subscriber, state) = self.core().status.subscribe();
         let mut stream =
             Lifecycle { subscriber, core: self.core().clone(), listening: None, has_ended: false };
         stream.listen_if_in_task();
@@ -166,12 +151,12 @@ impl Handle {
 
     /// How many workers the executor was built with.
     pub fn workers(&self) -> usize {
-        self.core().worker_seats().len()
+        self.core().idle.worker_seats().len()
     }
 
     /// How many of them take work.
     pub fn active_workers(&self) -> usize {
-        self.core().active_workers()
+        self.core().idle.active_workers()
     }
 
     /// Lets only `count` workers take work, or all of them if there are fewer. The others finish
@@ -188,25 +173,16 @@ impl Handle {
     /// # Ok::<(), framebeat::Error>(())
     /// ```
     pub fn set_active_workers(&self, count: usize) {
-        scheduler::set_active_workers(self.core(), count.min(self.workers()));
+        threads::set_active_workers(self.core(), count.min(self.workers()));
     }
-}
-
-fn module_mailboxes(core: &Core) -> Vec<Arc<Mailbox>> {
-    let modules = core.modules.lock();
-    let mailboxes = modules.iter().flatten().filter_map(|module| match module {
-        ModuleEntry::Thread(mailbox) => Some(mailbox.clone()),
-        ModuleEntry::FrameThread { .. } => None,
-    });
-    mailboxes.collect()
 }
 
 /// Waits until every thread has been between two polls.
 async fn await_polls(core: &Core) {
     let (call, answered) = oneshot::channel();
     let call = Arc::new(call);
-    core.seats.iter().for_each(|seat| seat.summon(Some(&call)));
-    module_mailboxes(core).iter().for_each(|mailbox| mailbox.seat.summon(Some(&call)));
+    core.idle.seats().iter().for_each(|seat| seat.summon(Some(&call)));
+    core.modules.mailboxes().iter().for_each(|mailbox| mailbox.seat().summon(Some(&call)));
     drop(call);
     // The last thread to answer drops the sender.
     let _ = answered.await;
@@ -216,18 +192,16 @@ async fn await_polls(core: &Core) {
 fn follow_queued_calls(executor: &Handle) -> Vec<JoinHandle<()>> {
     let core = executor.core();
     let modules =
-        module_mailboxes(core).into_iter().map(|mail| (mail.clone(), Bound::Module(mail)));
+        core.modules.mailboxes().into_iter().map(|mail| (mail.clone(), Bound::Module(mail)));
     let mut followers = Vec::new();
-    for (mailbox, thread) in modules.chain([(core.frame_mailbox.clone(), Bound::FrameThread)]) {
-        let queue = mailbox.queue.lock();
-        let calls = queue.tasks().filter(|task| task.traits.any(Traits::CALL));
-        let rings: BTreeSet<_> = calls.map(|call| call.ring).collect();
-        drop(queue);
+    for (mailbox, thread) in
+        modules.chain([(core.queues.frame_mailbox().clone(), Bound::FrameThread)])
+    {
+        let mut rings = BTreeSet::new();
+        mailbox.visit(|task| rings.extend(task.traits().any(Traits::CALL).then(|| task.ring())));
         followers.extend(rings.into_iter().map(|ring| {
             let spec = Spec { ring: Some(ring), traits: Traits::CALL, ..Spec::here() };
-            Current::of(&executor.scope, |current| {
-                spec.spawn_on(current, thread.clone(), || async {})
-            })
+            Current::of(&executor.scope, |current| spec.spawn_on(current, &thread, || async {}))
         }));
     }
     followers
@@ -239,15 +213,15 @@ pub struct ShutdownGuard(Arc<Core>);
 
 impl ShutdownGuard {
     fn new(core: &Arc<Core>) -> Self {
-        core.listeners.fetch_add(1, Ordering::AcqRel);
+        core.status.add_listener();
         Self(core.clone())
     }
 }
 
 impl Drop for ShutdownGuard {
     fn drop(&mut self) {
-        if self.0.listeners.fetch_sub(1, Ordering::AcqRel) == 1 {
-            self.0.frame_seat().unpark();
+        if self.0.status.remove_listener() {
+            self.0.idle.frame_seat().unpark();
         }
     }
 }
@@ -271,7 +245,9 @@ pub struct Lifecycle {
 impl Lifecycle {
     fn listen_if_in_task(&mut self) {
         if self.listening.is_none()
-            && thread_of(&*self.core, |thread| thread.is_some_and(|t| t.polling().is_some()))
+            && thread_of(&*self.core, |thread| {
+                thread.is_some_and(|t| t.poller.with_task(|task| task.is_some()))
+            })
         {
             self.listening = Some(ShutdownGuard::new(&self.core));
         }
@@ -283,15 +259,9 @@ impl Stream for Lifecycle {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<LifecycleState>> {
         self.listen_if_in_task();
-        self.subscriber.waker.register(cx.waker());
-        match self.subscriber.changes.pop() {
-            Ok(state) => Poll::Ready(Some(state)),
-            Err(PopError::Closed) => {
-                self.has_ended = true;
-                Poll::Ready(None)
-            }
-            Err(PopError::Empty) => Poll::Pending,
-        }
+        let polled = self.subscriber.poll_change(cx);
+        self.has_ended |= polled == Poll::Ready(None);
+        polled
     }
 }
 

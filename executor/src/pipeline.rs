@@ -13,10 +13,10 @@ use std::task::{Context, Poll};
 use concurrent_queue::{ConcurrentQueue, PopError};
 use futures::FutureExt;
 
-use crate::context::Traits;
 use crate::error::panic_message;
 use crate::module::{Local, Module};
 use crate::platform::{AtomicWaker, discard};
+use crate::runtime::task::Traits;
 use crate::task::{JoinError, JoinHandle, Spec, yield_now};
 
 /// Lets a module draw frame N while frame N+1 is simulated.

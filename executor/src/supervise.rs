@@ -7,9 +7,9 @@ use std::panic::resume_unwind;
 use std::pin::pin;
 use std::task::Poll;
 
-use crate::context::try_current;
 use crate::error::TaskPanic;
 use crate::platform::{Payload, catch, discard};
+use crate::runtime::try_current;
 use crate::task::{JoinHandle, TaskBuilder, yield_now};
 
 impl TaskBuilder {

@@ -1,7 +1,7 @@
 //! Sharing a merge with the executor's threads, if there is an executor.
 
-use crate::context::try_current;
 use crate::parallel;
+use crate::runtime::try_current;
 
 /// The threads that a merge can use.
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ impl Crew {
     pub(super) fn current() -> Self {
         let threads = try_current(|current| {
             let is_outsider = current.thread.is_none_or(|thread| thread.index().is_none());
-            current.core().seats.len() + usize::from(is_outsider)
+            current.core().idle.seats().len() + usize::from(is_outsider)
         });
         Self(threads.unwrap_or(1))
     }

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use crate::context::current;
 use crate::frame::{Frame, task_frame};
 use crate::group::GroupHandle;
 use crate::platform::Instant;
 use crate::priority::Priority;
+use crate::runtime::current;
 use crate::task::{JoinHandle, TaskBuilder};
 
 use super::format::{Standing, Until};

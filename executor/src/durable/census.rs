@@ -5,8 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::panic::Location;
 use std::sync::Arc;
 
-use crate::context::{Core, Flags, Header, ModuleEntry, Pace, Place, Scope, TaskRef};
-use crate::scheduler;
+use crate::runtime::Core;
+use crate::runtime::group::{Pace, Scope, is_cancelled};
+use crate::runtime::observe::Running;
+use crate::runtime::queue::expose_arrivals;
+use crate::runtime::task::{Flags, Header, Place, TaskId, TaskRef};
+use crate::runtime::threads::visit_queued;
 
 use super::Jobs;
 use super::format::Standing;
@@ -39,55 +43,49 @@ pub(super) struct Census {
     pub(super) scopes: Vec<ScopeEntry>,
     /// The tasks of cancelled scopes, which have yet to be dropped.
     pub(super) cancelled: Vec<TaskRef>,
-    /// By address: the places of the frame thread's tasks that are held or ready, each in its line.
-    places: HashMap<usize, (Standing, u64)>,
-    /// By address: tasks that were met on their way to a scope, which an unnamed task joins only
+    /// By task: the places of the frame thread's tasks that are held or ready, each in its line.
+    places: HashMap<TaskId, (Standing, u64)>,
+    /// By task: tasks that were met on their way to a scope, which an unnamed task joins only
     /// when its first poll ends.
-    newcomers: HashMap<usize, &'static Location<'static>>,
+    newcomers: HashMap<TaskId, &'static Location<'static>>,
     /// The task that asks, which need not be told of itself.
-    caller: Option<usize>,
+    caller: Option<TaskId>,
 }
 
 impl Census {
     /// With it come the tasks of each of its scopes in turn.
-    pub(super) fn take(core: &Core, caller: Option<usize>) -> (Self, Vec<TaskRef>) {
+    pub(super) fn take(core: &Core, caller: Option<TaskId>) -> (Self, Vec<TaskRef>) {
         const CANCELLED: usize = usize::MAX;
         let mut newcomers = find_newcomers(core);
         let (mut scopes, mut tasks, mut cancelled) =
             (Vec::new(), Vec::<TaskRef>::new(), Vec::new());
         let mut places = HashMap::new();
-        let mut line_up = |standing, address, task: &Header| {
-            if task.traits.place() == Place::FrameThread && task.follower().is_some() {
-                places.insert(address, (standing, places.len() as u64));
+        let mut line_up = |standing, task: &Header| {
+            if task.traits().place() == Place::FrameThread && task.follower().is_some() {
+                places.insert(task.id(), (standing, places.len() as u64));
             }
         };
-        for task in core.frame_mailbox.queue.lock().runnables() {
-            line_up(Standing::Ready, task.task().addr(), task.header());
-        }
-        let mut hold = |task: &TaskRef| line_up(Standing::Held, task.ptr().addr(), task);
-        core.held.lock().iter().for_each(&mut hold);
-        Scope::walk(core.root_scopes(), None, |scope, state, parent| {
-            let mut ahead = state.tasks.iter().skip(PREFETCH_DISTANCE);
-            let members = state.tasks.iter().map(|(_, task)| {
-                ahead.next().inspect(|(_, next)| next.ptr().prefetch());
+        core.queues.frame_mailbox().visit(|task| line_up(Standing::Ready, task));
+        let mut hold = |task: &TaskRef| line_up(Standing::Held, task);
+        core.groups.visit_held(&mut hold);
+        Scope::walk(core.groups.roots(), None, |scope, state, parent| {
+            let mut ahead = state.tasks().skip(PREFETCH_DISTANCE);
+            let members = state.tasks().map(|task| {
+                ahead.next().inspect(|next| next.prefetch());
                 task.clone()
             });
-            if state.cancelled || parent == Some(CANCELLED) {
+            if state.is_swept() || parent == Some(CANCELLED) {
                 cancelled.extend(members);
                 return Some(Some(CANCELLED));
             }
-            state.held.iter().for_each(&mut hold);
-            tasks.reserve(state.tasks.len());
+            state.held().for_each(&mut hold);
             tasks.extend(members);
-            let (own_pace, tasks_end) = (state.own_pace, tasks.len());
+            let (own_pace, tasks_end) = (state.own_pace(), tasks.len());
             scopes.push(ScopeEntry { scope: scope.clone(), parent, own_pace, tasks_end });
             Some(Some(scopes.len() - 1))
         });
         if !newcomers.is_empty() {
-            tasks
-                .iter()
-                .chain(&cancelled)
-                .for_each(|task| _ = newcomers.remove(&task.ptr().addr()));
+            tasks.iter().chain(&cancelled).for_each(|task| _ = newcomers.remove(&task.id()));
         }
         (Self { scopes, cancelled, places, newcomers, caller }, tasks)
     }
@@ -96,10 +94,10 @@ impl Census {
     #[inline]
     pub(super) fn place_of(&self, task: &TaskRef, ticket: u64) -> (Standing, u64) {
         match task.flags() {
-            _ if task.traits.place() == Place::FrameThread => {
-                *self.places.get(&task.ptr().addr()).unwrap_or(&(Standing::Waiting, ticket))
+            _ if task.traits().place() == Place::FrameThread => {
+                *self.places.get(&task.id()).unwrap_or(&(Standing::Waiting, ticket))
             }
-            flags if flags.any(Flags::HELD) => (Standing::Held, 0),
+            flags if flags.any(Flags::HELD | Flags::POSTPONED) => (Standing::Held, 0),
             flags if flags.any(Flags::RESUMED) => (Standing::Ready, 0),
             _ => (Standing::Waiting, 0),
         }
@@ -107,7 +105,7 @@ impl Census {
 
     /// Sums up `others`, which are among the tasks from [`Self::take`], and the newcomers.
     pub(super) fn left_out<'a>(&self, others: impl Iterator<Item = &'a TaskRef>) -> Vec<LeftOut> {
-        let others = others.map(|task| (task.ptr().addr(), task.name().ok_or(task.site)));
+        let others = others.map(|task| (task.id(), task.name().ok_or(task.site())));
         let newcomers = self.newcomers.iter().map(|(&address, &site)| (address, Err(site)));
         let mut counts = BTreeMap::<_, usize>::new();
         for (address, label) in others.chain(newcomers) {
@@ -123,40 +121,24 @@ impl Census {
 }
 
 /// Looks along a new task's way: in the queues, and then in the threads' hands.
-fn find_newcomers(core: &Core) -> HashMap<usize, &'static Location<'static>> {
+fn find_newcomers(core: &Core) -> HashMap<TaskId, &'static Location<'static>> {
     let mut found = HashMap::new();
-    let mut note = |address: usize, task: &Header| {
+    expose_arrivals(core);
+    visit_queued(core, |task| {
         if task.key().is_none() && is_live(task) {
-            found.insert(address, task.site);
+            found.insert(task.id(), task.site());
         }
-    };
-    // These cannot be read in place.
-    for lane in core.common.iter() {
-        for task in Vec::from_iter(lane.try_iter().take(lane.len())) {
-            note(task.task().addr(), task.header());
-            scheduler::submit(None, task);
-        }
-    }
-    let mut mailboxes = vec![core.frame_mailbox.clone()];
-    mailboxes.extend(core.modules.lock().iter().flatten().filter_map(|module| match module {
-        ModuleEntry::Thread(mailbox) => Some(mailbox.clone()),
-        ModuleEntry::FrameThread { .. } => None,
-    }));
-    let queues = core.queues.iter().map(|queue| &**queue);
-    for queue in queues.chain(mailboxes.iter().map(|mailbox| &mailbox.queue)) {
-        queue.lock().runnables().for_each(|task| note(task.task().addr(), task.header()));
-    }
-    let blocking = core.blocking.lock();
-    blocking.queue.iter().for_each(|task| note(task.task().addr(), task.header()));
-    let seats = core.seats.iter().chain(&blocking.threads);
-    let seats = seats.chain(mailboxes.iter().map(|mailbox| &mailbox.seat));
-    found.extend(seats.filter_map(|seat| Some(seat.occupant.watch(|| core.wall.now())?.0)));
+    });
+    let modules = core.modules.mailboxes().into_iter().map(|mailbox| mailbox.seat().clone());
+    let seats = core.idle.seats().iter().cloned().chain(core.blocking.seats()).chain(modules);
+    let running = seats.filter_map(|seat| Running::on(core, &seat));
+    found.extend(running.filter_map(|running| Some((running.task, running.site?))));
     found
 }
 
 /// Whether the task may yet run code of its own.
 pub(super) fn is_live(task: &Header) -> bool {
-    !task.flags().any(Flags::ABORTED | Flags::DONE)
+    !task.has_ended() && !is_cancelled(task)
 }
 
 impl Jobs {

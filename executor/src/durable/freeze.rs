@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
-use crate::context::{Gate, current};
 use crate::executor::Executor;
 use crate::frame::race;
 use crate::module::Local;
 use crate::platform::{Instant, Parker, later};
-use crate::scheduler;
+use crate::runtime::current;
+use crate::runtime::task::TaskId;
+use crate::runtime::threads;
 use crate::task::yield_now;
 use crate::time::{self, sleep_until};
 
@@ -42,7 +43,7 @@ impl Drop for Closed<'_> {
     fn drop(&mut self) {
         let refused = self.jobs.0.gate.open(self.closure);
         // A job that was due in the next tick's catch-up still is.
-        scheduler::wake_for_catch_up(self.jobs.0.executor.core(), || {
+        threads::wake_for_catch_up(self.jobs.0.executor.core(), || {
             refused.into_iter().for_each(Waker::wake);
         });
     }
@@ -88,7 +89,7 @@ impl Jobs {
             let _draining = jobs.close(Closure::Draining);
             loop {
                 let caller = jobs.between_frames().await;
-                let emptied = scheduler::contained(jobs.0.executor.core(), jobs.0.gate.listen());
+                let emptied = threads::contained(jobs.0.executor.core(), jobs.0.gate.listen());
                 let is_late = time::now() >= give_up_at;
                 if let Some(outcome) = world.with(|world| jobs.try_freeze(world, caller, is_late)) {
                     return outcome;
@@ -98,8 +99,8 @@ impl Jobs {
         }
     }
 
-    /// Returns the address of the current task.
-    async fn between_frames(&self) -> Option<usize> {
+    /// Returns the current task.
+    async fn between_frames(&self) -> Option<TaskId> {
         loop {
             let (phase, task) = current("Jobs::freeze", |current| {
                 assert!(
@@ -108,7 +109,7 @@ impl Jobs {
                     "`Jobs::freeze` was awaited away from the jobs' frame thread; \
                      use `spawn_local` there, or `Executor::freeze`"
                 );
-                (current.with_beat(|beat| beat.phase), current.task.map(|task| task.ptr().addr()))
+                (current.with_beat(|beat| beat.phase), current.task.map(|task| task.id()))
             });
             if phase.is_none() {
                 return task;
@@ -130,18 +131,14 @@ impl Jobs {
     }
 
     pub(super) fn refuse_if_stopped(&self) -> Result<(), SaveError> {
-        if self.0.executor.core().gate().any(Gate::CLOSED) {
-            Err(SaveError::Stopped)
-        } else {
-            Ok(())
-        }
+        if self.0.executor.core().gate.is_closed() { Err(SaveError::Stopped) } else { Ok(()) }
     }
 
     /// One look, between frames. `None` if it is worth looking again.
     fn try_freeze<W: SavedWorld>(
         &self,
         world: &W,
-        caller: Option<usize>,
+        caller: Option<TaskId>,
         is_late: bool,
     ) -> Option<Result<Frozen, SaveError>> {
         if let Err(stopped) = self.refuse_if_stopped() {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::context::{Core, Scope};
 use crate::group::GroupHandle;
+use crate::runtime::Core;
+use crate::runtime::group::Scope;
 
 #[derive(Default)]
 pub(super) struct NamedGroups {

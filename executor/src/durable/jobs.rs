@@ -9,11 +9,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Serialize;
 
-use crate::context::Current;
 use crate::executor::Executor;
 use crate::group::GroupHandle;
 use crate::module::Local;
 use crate::platform::Mutex;
+use crate::runtime::Current;
 use crate::task::{Bound, Handle, JoinHandle};
 
 use super::format::MAX_KIND_NAME;
@@ -206,7 +206,7 @@ impl<W> JobsBuilder<'_, W> {
                 }
             };
             let scope = &jobs.0.executor.scope;
-            Current::of(scope, |current| spec.spawn_on(current, Bound::FrameThread, job))
+            Current::of(scope, |current| spec.spawn_on(current, &Bound::FrameThread, job))
         });
         self.add::<J>((J::KIND, J::VERSION), launch, |old| {
             Ok(Box::new(Some(old.revive((J::KIND, J::VERSION), J::migrate)?)))
@@ -237,7 +237,7 @@ impl<W> JobsBuilder<'_, W> {
     pub fn build(self) -> Jobs {
         let executor = self.executor.handle();
         Jobs(Arc::new(Registry {
-            gate: Gate::new(executor.core().seats.len()),
+            gate: Gate::new(executor.core().idle.seats().len()),
             executor,
             kinds: self.kinds,
             by_cell: self.by_cell,

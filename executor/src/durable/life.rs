@@ -11,10 +11,12 @@ use std::task::{Poll, Waker};
 
 use serde::Serialize;
 
-use crate::context::{Axis, Follower, TaskPtr, current};
 use crate::frame::{Wait, next_frame, next_phase, task_time, wait, wait_frames};
 use crate::phase::Phase;
 use crate::platform::{Mutex, nanos};
+use crate::runtime::current;
+use crate::runtime::group::Axis;
+use crate::runtime::task::{Follower, TaskId};
 use crate::task::{Spec, checkpoint};
 
 use super::format::{Standing, Until, encode};
@@ -60,7 +62,7 @@ enum Stage<J> {
 
 /// It follows its task only to be found from it.
 impl<J: Send + 'static> Follower for Cell<J> {
-    fn task_ended(&self, _: TaskPtr) {}
+    fn task_ended(&self, _: TaskId) {}
 }
 
 /// A [`Cell`] of any kind, as a freeze sees it.
@@ -176,7 +178,7 @@ impl<J: Send + 'static> Life<J> {
     fn poll_take(&mut self, waker: &Waker) -> Poll<J> {
         let (door, is_awaited_by_phase) = current("a job", |current| {
             let thread = current.thread.expect("a job is polled by its executor");
-            (thread.index().unwrap_or_default(), thread.step.get().is_some())
+            (thread.index().unwrap_or_default(), thread.stepper.is_in_step())
         });
         if !self.step.jobs().0.gate.enter(door, is_awaited_by_phase, waker) {
             return Poll::Pending;

@@ -7,10 +7,12 @@ use std::collections::HashMap;
 use std::ptr;
 use std::sync::Arc;
 
-use crate::context::{Beat, Gate, Reading, Source, TaskRef, Traits};
 use crate::parallel;
 use crate::phase::Phase;
 use crate::platform::{Instant, nanos, prefetch};
+use crate::runtime::group::{Reading, Source};
+use crate::runtime::phase::Beat;
+use crate::runtime::task::{TaskId, TaskRef, Traits};
 
 use super::census::{Census, LeftOut, is_live};
 use super::error::one_line;
@@ -22,7 +24,7 @@ use super::{Jobs, Save, SaveError, SavedWorld};
 pub(super) fn take<W: SavedWorld>(
     jobs: &Jobs,
     world: &W,
-    caller: Option<usize>,
+    caller: Option<TaskId>,
 ) -> Result<(Save, Vec<LeftOut>), SaveError> {
     const { assert!(W::KIND.len() <= MAX_KIND_NAME, "a world's `KIND` has up to 255 bytes") };
     let (core, kinds) = (jobs.0.executor.core(), &jobs.0.kinds);
@@ -45,10 +47,10 @@ pub(super) fn take<W: SavedWorld>(
         job_count += piece.job_count;
     }
 
-    let beat = core.roster.lock().beat;
+    let beat = core.roster.beat();
     let id = |name: &str, version| KindId { name: name.into(), version };
     let head = Head {
-        time: time(&beat, core.gate().any(Gate::PAUSED)),
+        time: time(&beat, core.gate.is_paused()),
         world: id(W::KIND, W::VERSION),
         kinds: kinds.iter().map(|kind| id(kind.name, kind.version)).collect(),
         groups: groups.saved,
@@ -108,10 +110,10 @@ impl<'a> Piece<'a> {
                 continue;
             };
             let (identity, name) = (cell.identity(), jobs.0.kinds[kind].name);
-            let is_grouped = task.traits.any(Traits::GROUPED);
+            let is_grouped = task.traits().any(Traits::GROUPED);
             let group = is_grouped.then(|| groups.of_task(self.start + offset)).flatten();
             let saved = cell.save(&mut self.bytes, &mut |until, ticket, out| {
-                let (ring, (wait, amount)) = (task.ring.rank() as u8, until.to_pair());
+                let (ring, (wait, amount)) = (task.ring().rank() as u8, until.to_pair());
                 let extras = extras(&task, identity, name, now);
                 let (standing, ticket) = census.place_of(&task, ticket);
                 let (serial, standing) = (identity.serial, standing as u8);
@@ -129,7 +131,7 @@ impl<'a> Piece<'a> {
     #[inline]
     fn prefetch_after(&self, offset: usize) {
         let ahead = |steps: usize| self.tasks.get(offset + steps * Self::PREFETCH_STEP)?.as_ref();
-        let header = ahead(3).map(|task| task.ptr().as_ptr());
+        let header = ahead(3).map(|task| ptr::from_ref(&**task).cast::<()>());
         let details = ahead(2).and_then(|task| task.details());
         let cell = ahead(1).and_then(|task| task.follower());
         let details = details.map(|details| ptr::from_ref(details).cast());
@@ -149,7 +151,7 @@ fn extras(task: &TaskRef, identity: &Identity, kind: &str, now: Instant) -> Opti
         parent: identity.parent.as_ref().map(|family| family.parent),
         queue: identity.queue.as_deref().map(Into::into),
         deadline: task.timing().deadline.map(|end| nanos(end.saturating_duration_since(now))),
-        while_paused: task.traits.any(Traits::WHILE_PAUSED),
+        while_paused: task.traits().any(Traits::WHILE_PAUSED),
     };
     (extras != Extras::default()).then_some(extras)
 }
@@ -193,7 +195,7 @@ impl<'a> GroupTable<'a> {
         for (scope, entry) in census.scopes.iter().enumerate() {
             let tasks = &tasks[std::mem::replace(&mut start, entry.tasks_end)..entry.tasks_end];
             let is_job = |task: &TaskRef| is_live(task) && jobs.cell_of(task).is_some();
-            let is_group = tasks.first().is_some_and(|task| task.traits.any(Traits::GROUPED));
+            let is_group = tasks.first().is_some_and(|task| task.traits().any(Traits::GROUPED));
             if is_group && tasks.iter().any(is_job) {
                 table.index_of(scope);
             }
@@ -215,7 +217,7 @@ impl<'a> GroupTable<'a> {
         let missing = Vec::from_iter(above.take_while(|&scope| self.places[scope].is_none()));
         for scope in missing.into_iter().rev().chain([scope]) {
             let entry = &scopes[scope];
-            let (origin, base) = entry.scope.clock.rate().1.anchor();
+            let (origin, base) = entry.scope.rate().anchor();
             self.places[scope] = Some(self.saved.len());
             self.saved.push(SavedGroup {
                 name: None,

@@ -6,12 +6,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::context::{Beat, Reading, Source};
 use crate::executor::Executor;
 use crate::group::GroupHandle;
 use crate::phase::Phase;
 use crate::platform::later;
 use crate::priority::Priority;
+use crate::runtime::group::{Reading, Source};
+use crate::runtime::phase::Beat;
 use crate::task::TaskBuilder;
 
 use super::census::{Census, is_live};
@@ -87,7 +88,7 @@ fn refuse_if_in_use(jobs: &Jobs) -> Result<(), SaveError> {
     let (census, tasks) = Census::take(core, None);
     let live = census.left_out(tasks.iter().filter(|task| is_live(task)));
     let group = jobs.0.groups.lock().by_path.keys().next().cloned();
-    let reason = match (core.roster.lock().beat.frame(), live.first(), group) {
+    let reason = match (core.roster.beat().frame(), live.first(), group) {
         (0, None, None) => return Ok(()),
         (1.., ..) => "has run a frame".to_owned(),
         (_, Some(live), _) => format!("has the live task {:?}", live.task),
@@ -150,8 +151,7 @@ fn make_groups(jobs: &Jobs, saved: &[SavedGroup], now: Reading) -> Vec<GroupHand
         // With the same anchor, a scaled clock rounds every later reading as it would have.
         let is_stopped = saved.paused || saved.parent.is_some_and(|index| stopped[index]);
         let (origin, base) = saved.anchor;
-        group.0.clock.set_anchor(if is_stopped { now } else { reading(origin) }, reading(base));
-        group.0.lock().has_own_clock |= is_stopped || origin != base;
+        group.0.set_anchor(if is_stopped { now } else { reading(origin) }, reading(base));
         if let Some(name) = &saved.name {
             jobs.0.groups.lock().by_path.insert(name.clone(), group.clone());
         }

@@ -4,9 +4,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use crate::context::{PanicPolicy, Settings};
 use crate::error::Error;
 use crate::platform::{HAS_THREADS, cores};
+use crate::runtime::{PanicPolicy, Settings};
 
 use super::engine::{Engine, FrameHook, Timing};
 use super::{Executor, FrameReport, Worker};
@@ -262,7 +262,7 @@ impl<W: 'static> Builder<W> {
     }
 
     fn worker_count(&self) -> usize {
-        if self.settings.seed.is_some() { 0 } else { self.workers }
+        if self.settings.is_seeded() { 0 } else { self.workers }
     }
 
     fn check(&self) -> Result<(), Error> {

@@ -4,12 +4,13 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use crate::affinity::{PinError, pin_worker};
-use crate::context::{Core, Gate, Resident, Role, Scope, Seat, Settings, ThreadContext, running};
 use crate::error::Error;
 use crate::platform::{Instant, Parker, PreciseTimers, defer};
-use crate::scheduler::{self, Phases};
+use crate::runtime::group::Scope;
+use crate::runtime::idle::Seat;
+use crate::runtime::threads::{self, Phases};
+use crate::runtime::{Core, Resident, Role, Settings, ThreadContext, running};
 use crate::task::Handle;
-use crate::time;
 
 use super::deterministic;
 use super::main_task::with_main;
@@ -55,7 +56,7 @@ pub(super) struct Engine {
 #[track_caller]
 pub(super) fn refuse_in_task(what: &str) {
     assert!(
-        running(|thread| thread.is_none_or(|thread| matches!(thread.role, Role::Blocking))),
+        running(|thread| thread.is_none_or(|thread| thread.is_for_blocking())),
         "`{what}` was called inside a task, where it would block the executor's thread; \
          use `.await` there, or drive the executor from the host's loop"
     );
@@ -73,11 +74,11 @@ impl Engine {
         let seat = |(index, parker): (usize, &Parker)| {
             Seat::new(format!("framebeat-{index}"), parker.unparker())
         };
-        let core = Core::new(settings, parkers.iter().enumerate().map(seat).collect());
-        let (seat, parker) = (core.seats[Core::FRAME_THREAD].clone(), parkers.remove(0));
+        let (core, key) = Core::new(settings, parkers.iter().enumerate().map(seat).collect());
+        let (seat, parker) = (core.idle.seats()[Core::FRAME_THREAD].clone(), parkers.remove(0));
         let handle = Handle { scope: Scope::root(&core) };
-        let thread = Resident::new(ThreadContext::new(core, Role::FrameThread, seat, parker));
-        scheduler::return_to_host(&thread.0);
+        let thread = Resident::new(ThreadContext::new(core, Role::FrameThread(key), seat, parker));
+        threads::return_to_host(thread.context());
         let phases = Phases::default();
         (
             Self {
@@ -95,35 +96,42 @@ impl Engine {
     }
 
     pub(super) fn start_workers(&mut self, parkers: Vec<Parker>, pin: bool) -> Result<(), Error> {
-        let core = &self.thread.0.core;
+        let core = &self.thread.context().core;
         for (index, parker) in (1..).zip(parkers) {
             let (report, outcome) = pin.then(mpsc::channel).unzip();
             let work = move |thread: &_| {
                 if let Some(report) = report {
                     let _ = report.send(pin_worker(index));
                 }
-                scheduler::work(thread, index);
+                threads::work(thread, index);
             };
-            scheduler::start_thread(core, Role::Worker(index), (&core.seats[index], parker), work)
-                .inspect_err(|_| core.seats[index..].iter().for_each(|seat| seat.mark_exited()))?;
+            threads::start_thread(
+                core,
+                Role::Worker(index),
+                (&core.idle.seats()[index], parker),
+                work,
+            )
+            .inspect_err(|_| {
+                core.idle.seats()[index..].iter().for_each(|seat| seat.mark_exited())
+            })?;
             self.worker_pins.extend(outcome.and_then(|outcome| outcome.recv().ok()));
         }
         Ok(())
     }
 
     pub(super) fn core(&self) -> &Arc<Core> {
-        &self.thread.0.core
+        &self.thread.context().core
     }
 
     /// Runs `body` in the frame thread's scheduling context.
     pub(super) fn enter<R>(&mut self, body: impl FnOnce(&mut Self) -> R) -> R {
-        let thread = self.thread.0.clone();
-        thread.core.sleepers.unwatch();
+        let thread = self.thread.context().clone();
+        thread.core.idle.sleepers().unwatch();
         thread.seat.set_present(true);
         let _leave = defer(|| {
-            scheduler::settle(&thread);
+            threads::settle(&thread);
             thread.seat.set_present(false);
-            scheduler::return_to_host(&thread);
+            threads::return_to_host(&thread);
         });
         thread.run(|| body(self))
     }
@@ -140,17 +148,17 @@ impl Engine {
     }
 
     pub(super) fn pump(&mut self) {
-        let thread = &self.thread.0;
-        scheduler::start(&thread.core);
-        time::fire_due(&thread.core);
-        deterministic::spend(thread, self.timing.spare_budget, scheduler::ready_count(thread));
+        let thread = &self.thread.context();
+        threads::start(&thread.core);
+        thread.core.timers.fire_due(&thread.core);
+        deterministic::spend(thread, self.timing.spare_budget, threads::ready_count(thread));
     }
 
     pub(super) fn next_wake(&self) -> Option<Instant> {
         // In this order, so that a timer that is just being fired is seen as one or the other.
-        let wall = &self.core().wall;
-        let timer = time::next_deadline(wall).filter(|_| !wall.is_virtual());
-        scheduler::has_ready_work(&self.thread.0).then(Instant::now).or(timer)
+        let core = self.core();
+        let timer = core.timers.next_deadline(core).filter(|_| !core.wall.is_virtual());
+        threads::has_ready_work(&self.thread.context()).then(Instant::now).or(timer)
     }
 
     /// `None` after shutdown.
@@ -158,11 +166,15 @@ impl Engine {
         if self.shutdown.is_some() {
             return None;
         }
-        let thread = &self.thread.0;
-        scheduler::start(&thread.core);
-        with_main(thread, future, &mut |is_done| match thread.dice {
-            Some(_) => deterministic::run_until(thread, is_done),
-            None => scheduler::run_until(thread, is_done),
+        let thread = &self.thread.context();
+        threads::start(&thread.core);
+        with_main(thread, future, &mut |is_done| {
+            let run_until = if thread.picker.is_seeded() {
+                deterministic::run_until
+            } else {
+                threads::run_until
+            };
+            run_until(thread, is_done);
         })
     }
 
@@ -170,8 +182,8 @@ impl Engine {
         if self.shutdown.is_some() {
             return None;
         }
-        let thread = self.thread.0.clone();
-        let is_ending = || thread.core.gate().any(Gate::ENDING);
+        let thread = self.thread.context().clone();
+        let is_ending = || thread.core.gate.is_ending();
         let mut grace_end = None;
         let output = with_main(&thread, main, &mut |is_done| {
             self.pace(&|| is_done() || is_ending(), &mut |_| {});
@@ -195,19 +207,19 @@ impl Engine {
         let mut pacer = Pacer::new(self.timing.frame_rate, Instant::now());
         while !is_over() {
             let start = pacer.start_frame(Instant::now());
-            if self.thread.0.dice.is_some() {
+            if self.thread.context().picker.is_seeded() {
                 on_report(self.tick(self.timing.period(), None));
-                while !is_over() && self.thread.0.parker.park_until(start.next_due) {}
+                while !is_over() && self.thread.context().parker.park_until(start.next_due) {}
                 continue;
             }
             on_report(self.tick(start.dt, Some(&start)));
 
-            let (thread, due) = (&self.thread.0, pacer.next_due());
-            let cut_short = self.phases.give_up_at.filter(|&end| end < due);
+            let (thread, due) = (&self.thread.context(), pacer.next_due());
+            let cut_short = self.phases.give_up_at().filter(|&end| end < due);
             // A paused game has no use for a precise frame, and should not spin for one.
-            let is_paused = thread.core.gate().any(Gate::PAUSED);
+            let is_paused = thread.core.gate.is_paused();
             let wake_at = cut_short.unwrap_or(if is_paused { due } else { pacer.wake_at() });
-            if scheduler::fill_gap(thread, wake_at, is_over) {
+            if threads::fill_gap(thread, wake_at, is_over) {
                 pacer.note_oversleep(wake_at.elapsed());
             }
             while Instant::now() < due && !is_over() {

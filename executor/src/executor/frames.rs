@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use crate::context::{Beat, FrameRecord, Gate, Source};
 use crate::phase::{Phase, Stage};
 use crate::platform::nanos;
-use crate::protocol::Dice;
-use crate::scheduler::{self, Outcome, spans};
+use crate::runtime::group::Source;
+use crate::runtime::observe::{FrameRecord, spans};
+use crate::runtime::phase::Beat;
+use crate::runtime::threads::{self, Outcome};
 
 use super::deterministic;
 use super::engine::Engine;
@@ -44,20 +45,20 @@ impl Engine {
             lateness: paced.map_or(Duration::ZERO, |start| start.lateness),
             ..Default::default()
         };
-        let thread = self.thread.0.clone();
+        let thread = self.thread.context().clone();
         let core = &thread.core;
-        scheduler::start(core);
+        threads::start(core);
 
         let mut watch = Stopwatch::default();
-        let has_frame = !core.gate().any(Gate::CLOSED);
+        let has_frame = !core.gate.is_closed();
         if has_frame {
             let period = self.timing.period();
-            self.phases.begin_frame(core, paced.map(|start| (start.next_due, period)));
+            let start = self.phases.begin_frame(core, paced.map(|start| (start.next_due, period)));
             deterministic::pass_time(core, dt);
-            let (index, start) = (thread.with_beat(Beat::frame) + 1, self.phases.stage_start());
+            let index = thread.with_beat(Beat::frame) + 1;
             let span = spans::frame(core, index);
             self.run_phases(dt, &mut watch, &mut report);
-            self.phases.end(core);
+            self.phases.end(&thread);
             span.exit(core);
             if core.recording.is_on() {
                 let (lateness, stages) = (nanos(report.lateness), watch.stages);
@@ -65,12 +66,10 @@ impl Engine {
                 core.recording.add_frame(frame, nanos(period), self.timing.profile_window);
             }
             report.phase_time = watch.total;
-            let busy = if thread.dice.is_some() { Duration::ZERO } else { watch.total };
-            let mut headroom = core.headroom.lock();
-            *headroom =
-                headroom.after(thread.with_beat(Beat::frame), 1.0 - busy.div_duration_f32(period));
-            report.headroom = *headroom;
-            drop(headroom);
+            let busy = if thread.picker.is_seeded() { Duration::ZERO } else { watch.total };
+            report.headroom = core
+                .forecast
+                .note_headroom(thread.with_beat(Beat::frame), 1.0 - busy.div_duration_f32(period));
             if report.phase_time > period {
                 watch.overruns.note_slow(watch.slowest.1, report.phase_time);
             }
@@ -79,13 +78,10 @@ impl Engine {
         deterministic::spend(&thread, budget, 1);
 
         report.index = thread.with_beat(Beat::frame);
-        report.poll_order = thread.dice.as_ref().map(Dice::digest);
+        report.poll_order = thread.picker.poll_order();
         report.overruns = watch.overruns;
         report.unlisted_panics = core.panics.take_into(&mut report.panics);
-        report.unlisted_missed_deadlines =
-            core.missed_deadlines.take_into(&mut report.missed_deadlines);
-        // Equal deadlines are found in the order of their tasks' addresses, which no run repeats.
-        report.missed_deadlines.sort_by(|a, b| (b.late, &a.task).cmp(&(a.late, &b.task)));
+        report.unlisted_missed_deadlines = core.deadlines.take_missed(&mut report.missed_deadlines);
         if let Some(on_frame) = self.on_frame.as_mut().filter(|_| has_frame) {
             on_frame(&report);
         }
@@ -98,7 +94,7 @@ impl Engine {
         watch: &mut Stopwatch,
         report: &mut FrameReport,
     ) -> Option<()> {
-        let (thread, phases) = (&*self.thread.0, &mut self.phases);
+        let (thread, phases) = (&**self.thread.context(), &mut self.phases);
         let core = &thread.core;
         watch
             .note(Stage::CatchUp, spans::stage(core, Stage::CatchUp, || phases.catch_up(thread)))?;
@@ -114,10 +110,10 @@ impl Engine {
 
         let mut clocks = thread.with_beat(|beat| beat.clocks);
         clocks[Source::Steady as usize].advance(dt);
-        if !core.gate().any(Gate::PAUSED) {
+        if !core.gate.is_paused() {
             clocks[Source::Game as usize].advance(dt);
         }
-        core.agenda.set_now(clocks);
+        core.groups.agenda().set_now(clocks);
         let mut run = |phase, advance: &dyn Fn(&mut Beat)| {
             let stage = Stage::Phase(phase);
             watch.note(stage, spans::stage(core, stage, || phases.run(thread, phase, advance)))

@@ -11,8 +11,9 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 use std::task::{Context, Poll};
 
-use crate::context::{Current, ThreadContext, Traits};
 use crate::platform::{catch, defer};
+use crate::runtime::task::Traits;
+use crate::runtime::{Current, ThreadContext};
 use crate::task::Spec;
 
 type PollMain<'a> = dyn FnMut(&mut Context<'_>) -> Poll<()> + 'a;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::error::{Error, MissedDeadline, TaskPanic};
 use crate::phase::Stage;
-use crate::policy::Headroom;
+use crate::runtime::admission::Headroom;
 
 /// What happened in a frame. It allocates only to list a panic or a missed deadline.
 ///

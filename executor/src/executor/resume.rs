@@ -1,10 +1,11 @@
 //! What a thaw needs of the executor: to begin at a frame other than the first.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use crate::context::{Beat, Core, Source};
 use crate::platform::nanos;
+use crate::runtime::Core;
+use crate::runtime::group::Source;
+use crate::runtime::phase::Beat;
 
 use super::Executor;
 use super::engine::refuse_in_task;
@@ -27,17 +28,15 @@ impl<W: 'static> Executor<W> {
         let alpha = alpha.min(1.0_f32.next_down());
 
         let core = self.engine.core();
-        core.agenda.set_now(beat.clocks);
-        let mut roster = core.roster.lock();
-        roster.beat = Beat { number: roster.beat.number + 1, fixed_dt, alpha, ..beat };
-        core.notices.beat.store(roster.beat.number, Ordering::Release);
+        core.groups.agenda().set_now(beat.clocks);
+        core.roster.start_from(Beat { fixed_dt, alpha, ..beat });
     }
 
     /// Polls the new tasks of the frame rings, as a tick would before its frame.
     pub(crate) fn catch_up(&mut self) {
         self.engine.enter(|engine| {
-            engine.phases.catch_up(&engine.thread.0);
-            engine.phases.end(&engine.thread.0.core);
+            engine.phases.catch_up(&engine.thread.context());
+            engine.phases.end(engine.thread.context());
         });
     }
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::context::{Flags, Gate, ModuleEntry, Roster, Seat, TaskRef, ThreadContext};
 use crate::error::TaskPanic;
 use crate::module::{StateId, remove_state};
-use crate::platform::atomic::Ordering;
 use crate::platform::{Instant, later};
-use crate::scheduler::{self, guarded};
-use crate::time;
+use crate::runtime::ThreadContext;
+use crate::runtime::idle::Seat;
+use crate::runtime::observe::Running;
+use crate::runtime::task::TaskRef;
+use crate::runtime::threads::{self, ModuleEntry, guarded};
 
 use super::ShutdownReport;
 use super::engine::Engine;
@@ -37,54 +38,53 @@ impl Engine {
 
     /// Tells the tasks that listen, and ticks while any does.
     pub(super) fn give_grace(&mut self, grace: Duration) -> GraceEnd {
-        let thread = self.thread.0.clone();
+        let thread = self.thread.context().clone();
         let core = &thread.core;
         let (end, mut panics) = (later(Instant::now(), grace), Vec::new());
-        scheduler::request_shutdown(core);
+        threads::request_shutdown(core);
         let shown_end = if core.wall.is_virtual() { later(core.wall.shown(), grace) } else { end };
-        let is_over = || core.gate().any(Gate::CLOSED) || core.wall.shown() >= shown_end;
+        let is_over = || core.gate.is_closed() || core.wall.shown() >= shown_end;
         if !is_over() {
-            self.phases.give_up_at = (!core.wall.is_virtual()).then_some(end);
+            self.phases.set_give_up_at((!core.wall.is_virtual()).then_some(end));
             // A task that has just been spawned gets its chance to start listening.
             self.phases.catch_up(&thread);
-            self.phases.end(core);
-            let is_over = || is_over() || core.listeners.load(Ordering::Acquire) == 0;
+            self.phases.end(&thread);
+            let is_over = || is_over() || !core.status.has_listeners();
             self.pace(&is_over, &mut |report| panics.extend(report.panics));
         }
         (end, panics)
     }
 
     pub(super) fn tear_down(&mut self, (grace_end, mut panics): GraceEnd) {
-        let thread = &*self.thread.0;
+        let thread = &**self.thread.context();
         let core = &thread.core;
-        let tasks = scheduler::close(core);
-        core.worker_seats().iter().for_each(|seat| seat.dismiss());
-        let blocking = scheduler::close_blocking_pool(core);
+        let tasks = threads::close(core);
+        core.idle.worker_seats().iter().for_each(|seat| seat.dismiss());
+        let blocking = core.blocking.close();
         drain(thread);
 
         let deadline = || grace_end.max(Instant::now() + POLL_ALLOWANCE);
         let (first_deadline, mut unfinished) = (deadline(), tasks.iter().peekable());
         drain_until(thread, || {
-            while unfinished.next_if(|task| task.flags().any(Flags::DONE)).is_some() {}
+            while unfinished.next_if(|task| task.has_ended()).is_some() {}
             unfinished.peek().is_none() || Instant::now() >= first_deadline
         });
-        let threads = core.worker_seats().iter().chain(&blocking);
+        let threads = core.idle.worker_seats().iter().chain(&blocking);
         let mut stuck: Vec<_> =
             threads.filter_map(|seat| await_exit(thread, seat, first_deadline, &tasks)).collect();
 
-        let modules = core.modules.lock().take();
-        for module in modules.into_iter().flatten().rev() {
+        for module in core.modules.close().into_iter().rev() {
             match module {
                 ModuleEntry::Thread(mailbox) => {
-                    let seat = &mailbox.seat;
+                    let seat = mailbox.seat();
                     seat.dismiss();
                     let holder = await_exit(thread, seat, deadline(), &tasks);
                     // A call has no name of its own.
                     stuck.extend(holder.map(|holder| {
-                        if holder == seat.name {
+                        if holder == seat.name() {
                             holder
                         } else {
-                            format!("{holder} on module {}", seat.name)
+                            format!("{holder} on module {}", seat.name())
                         }
                     }));
                 }
@@ -94,27 +94,26 @@ impl Engine {
             }
         }
 
-        core.common.iter().for_each(|lane| _ = lane.close());
-        core.deadline_queue().lock().close();
-        drain_until(thread, || core.frame_mailbox.try_close());
-        let mut roster = core.roster.lock();
-        let closed = Roster { beat: roster.beat, closed: true, ..Roster::default() };
-        let listed = std::mem::replace(&mut *roster, closed);
-        drop(roster);
+        core.queues.close();
+        drain_until(thread, || core.queues.frame_mailbox().try_close());
+        let listed = core.roster.close();
         guarded(core, "a waker", || drop(listed));
-        time::stop(core);
+        for guest in core.groups.agenda().close() {
+            guarded(core, "a waker", || guest.wake());
+        }
+        core.timers.stop(core);
         core.recording.switch(false, core.wall.now());
-        scheduler::finish(core);
+        threads::finish(core);
 
         core.panics.take_into(&mut panics);
-        let failure = core.status.lock().failure.clone();
+        let failure = core.status.failure();
         self.shutdown = Some(ShutdownReport { stuck, failure, panics });
     }
 }
 
 /// Runs everything that is queued. With the gate closed, that drops futures.
 fn drain(thread: &ThreadContext) {
-    scheduler::spend(thread, Duration::ZERO, usize::MAX);
+    threads::spend(thread, Duration::ZERO, usize::MAX);
 }
 
 fn drain_until(thread: &ThreadContext, mut is_over: impl FnMut() -> bool) {
@@ -134,20 +133,21 @@ fn await_exit(
     deadline: Instant,
     tasks: &[TaskRef],
 ) -> Option<String> {
-    let mut occupant = None;
+    let mut running = None;
     drain_until(thread, || {
         // A module that was kept open by a spawn that then failed has not heard of that.
         seat.unpark();
-        occupant = seat.occupant.watch(|| thread.core.wall.now());
-        let allowance = if occupant.is_some() { Duration::ZERO } else { EXIT_ALLOWANCE };
+        running = Running::on(&thread.core, seat);
+        let allowance = if running.is_some() { Duration::ZERO } else { EXIT_ALLOWANCE };
         seat.has_exited() || Instant::now() >= deadline + allowance
     });
     if seat.has_exited() {
-        let handle = seat.thread.lock().take();
-        let _ = handle.map(|handle| handle.join());
+        seat.join();
         return None;
     }
-    let Some(((address, site), _)) = occupant else { return Some(seat.name.clone()) };
-    let task = tasks.iter().find(|task| task.ptr().addr() == address);
-    Some(task.map_or_else(|| site.to_string(), |task| task.label()))
+    let label = running.and_then(|running| {
+        let task = tasks.iter().find(|task| task.id() == running.task);
+        task.map(|task| task.label()).or(running.site.map(ToString::to_string))
+    });
+    Some(label.unwrap_or_else(|| seat.name().to_owned()))
 }

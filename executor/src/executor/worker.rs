@@ -11,9 +11,10 @@ use std::ptr;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
-use crate::context::{Core, Role, Seat, ThreadContext, running};
 use crate::platform::{Parker, PreciseTimers, defer};
-use crate::scheduler;
+use crate::runtime::idle::Seat;
+use crate::runtime::threads;
+use crate::runtime::{Core, Role, ThreadContext, running};
 use crate::task::Handle;
 
 /// A worker that has no thread. It comes from
@@ -58,13 +59,13 @@ impl Worker {
     /// Works on this thread until the executor shuts down.
     pub fn run(self) {
         let shift = self.start_shift();
-        shift.enter(|| scheduler::work(&shift.thread, shift.seat));
+        shift.enter(|| threads::work(&shift.thread, shift.seat));
     }
 
     /// Binds the worker to this thread, for a loop of the caller's own.
     #[doc(hidden)]
     pub fn start_shift(self) -> Shift {
-        let (core, seat) = (self.core.clone(), self.core.seats[self.seat].clone());
+        let (core, seat) = (self.core.clone(), self.core.idle.seats()[self.seat].clone());
         let shift = Shift {
             thread: ThreadContext::new(core, Role::Worker(self.seat), seat, Parker::default()),
             seat: self.seat,
@@ -91,15 +92,15 @@ impl Worker {
             }
         }
 
-        Arc::new(Summons(self.core.seats[self.seat].clone())).into()
+        Arc::new(Summons(self.core.idle.seats()[self.seat].clone())).into()
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.core.seats[self.seat].mark_exited();
+        self.core.idle.seats()[self.seat].mark_exited();
         // A shutdown may be waiting for this.
-        self.core.frame_seat().unpark();
+        self.core.idle.frame_seat().unpark();
     }
 }
 
@@ -144,7 +145,7 @@ impl Shift {
     /// Inside a task that this shift is polling.
     #[track_caller]
     pub fn run_next(&self) -> bool {
-        self.turn(|| scheduler::take_turn(&self.thread, self.seat)).unwrap_or(false)
+        self.if_seated(|| threads::run_piece(&self.thread, self.seat)).unwrap_or(false)
     }
 
     /// Spins and sleeps until there is work, the [waker](Worker::waker) is used or the shift
@@ -156,18 +157,18 @@ impl Shift {
     /// Inside a task that this shift is polling.
     #[track_caller]
     pub fn wait(&self, on_waking: impl FnOnce()) {
-        self.turn(|| scheduler::await_turn(&self.thread, self.seat, on_waking));
+        self.if_seated(|| threads::await_work(&self.thread, self.seat, on_waking));
     }
 
     #[track_caller]
-    fn turn<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
+    fn if_seated<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
         assert!(
-            self.thread.polling().or(self.thread.claimed.get()).is_none(),
+            !self.thread.poller.is_busy(),
             "a shift was driven from inside one of its own tasks; use `.await` there"
         );
         let outcome = self.has_worker().then(|| self.enter(body));
         if !self.has_worker() {
-            self.enter(|| scheduler::settle(&self.thread));
+            self.enter(|| threads::settle(&self.thread));
         }
         outcome
     }
@@ -178,7 +179,7 @@ impl Shift {
 
     /// Whether any `Send` work is queued in the executor.
     pub fn has_work(&self) -> bool {
-        scheduler::has_shared_work(&self.thread)
+        threads::has_shared_work(&self.thread)
     }
 
     /// Whether the executor is shutting its workers down, or the worker has been released.
@@ -193,7 +194,7 @@ impl Shift {
     /// that has yielded would wait for it.
     pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
         let is_nested = running(|outer| outer.is_some_and(|outer| ptr::eq(outer, &self.thread)));
-        let _leave = (!is_nested).then(|| defer(|| scheduler::settle(&self.thread)));
+        let _leave = (!is_nested).then(|| defer(|| threads::settle(&self.thread)));
         self.thread.run(body)
     }
 
@@ -203,8 +204,8 @@ impl Shift {
     /// need not wait for it.
     pub fn release(&self) -> Option<Worker> {
         let worker = self.worker.take()?;
-        if self.thread.polling().is_none() {
-            scheduler::settle(&self.thread);
+        if self.thread.poller.with_task(|task| task.is_none()) {
+            threads::settle(&self.thread);
         }
         self.thread.seat.set_present(false);
         self.thread.parker.swap(&worker.parker);
@@ -219,7 +220,7 @@ impl Shift {
     #[track_caller]
     pub fn resume(&self, worker: Worker) {
         assert!(
-            Arc::ptr_eq(&worker.core.seats[worker.seat], &self.thread.seat),
+            Arc::ptr_eq(&worker.core.idle.seats()[worker.seat], &self.thread.seat),
             "a shift was resumed with another worker; use `Worker::start_shift` for that one"
         );
         self.thread.parker.swap(&worker.parker);
@@ -230,7 +231,7 @@ impl Shift {
 
 impl Drop for Shift {
     fn drop(&mut self) {
-        scheduler::settle(&self.thread);
+        threads::settle(&self.thread);
         drop(self.release());
     }
 }
@@ -246,6 +247,6 @@ impl Handle {
     /// be taken by one of its own. It grows while the workers cannot keep up.
     #[doc(hidden)]
     pub fn incoming_tasks(&self) -> usize {
-        self.core().common.iter().map(|lane| lane.len()).sum()
+        self.core().queues.arriving()
     }
 }

@@ -2,12 +2,16 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use futures::stream::{FusedStream, Stream};
 
 use crate::platform::nanos;
+use crate::runtime::current;
+use crate::runtime::group::Clock;
+use crate::runtime::phase::TaskClock;
 
 use super::Wait;
 use super::wait::game_now;
@@ -50,7 +54,7 @@ pub fn every(period: Duration) -> Every {
 pub struct Every {
     period: u64,
     /// The next tick's moment, and the wait for it.
-    next: Option<(u64, Wait)>,
+    next: Option<(u64, Arc<Clock>, Wait)>,
 }
 
 impl Every {
@@ -60,14 +64,14 @@ impl Every {
     }
 
     fn poll_tick(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let period = self.period;
-        let after = |moment: u64| {
-            let next = moment.saturating_add(period);
-            (next, Wait::until(next))
+        let after = |moment: u64, clock: Arc<Clock>| {
+            let next = moment.saturating_add(self.period);
+            (next, clock.clone(), Wait::until(next, clock))
         };
-        let next = self.next.get_or_insert_with(|| after(game_now("every")));
-        ready!(Pin::new(&mut next.1).poll(cx));
-        *next = after(next.0);
+        let own_clock = || current("every", |current| TaskClock::for_timers(current).clone());
+        let next = self.next.get_or_insert_with(|| after(game_now("every"), own_clock()));
+        ready!(Pin::new(&mut next.2).poll(cx));
+        *next = after(next.0, next.1.clone());
         Poll::Ready(())
     }
 }

@@ -1,13 +1,13 @@
 //! What a task learns of a frame, on its own clock.
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
-use crate::context::{
-    Beat, Clock, Current, Flags, FrameFacts, Rate, Reading, Source, TaskRef, Traits,
-};
+#[cfg(feature = "durable")]
 use crate::phase::Phase;
+use crate::runtime::phase::FrameFacts;
+#[cfg(feature = "durable")]
+use crate::runtime::{Current, group::Reading, phase::TaskClock};
 
 /// A frame, as one task sees it. It comes from [`next_frame`](crate::next_frame) and
 /// [`next_phase`](crate::next_phase).
@@ -61,57 +61,6 @@ impl fmt::Debug for Frame {
             .field("dt", &self.dt())
             .field("elapsed", &self.elapsed())
             .finish_non_exhaustive()
-    }
-}
-
-/// The current task's game clock, as it stands.
-pub(super) struct TaskClock {
-    source: Source,
-    rate: Rate,
-}
-
-impl TaskClock {
-    #[inline(always)]
-    pub(super) fn of(current: Current<'_>) -> Self {
-        let (source, rate) = match current.task {
-            Some(task) if task.traits.has_steady_clock() => (Source::Steady, Rate::ROOT),
-            Some(task) if task.flags().any(Flags::OWN_CLOCK) => {
-                (Source::Game, group_rate(current, task))
-            }
-            _ => (Source::Game, Rate::ROOT),
-        };
-        Self { source, rate }
-    }
-
-    #[inline(always)]
-    pub(super) fn facts(&self, beat: &Beat, phase: Phase) -> FrameFacts {
-        let root = FrameFacts::new(beat, phase);
-        FrameFacts { dt: self.rate.scaled(root.dt), elapsed: self.read(beat).nanos, ..root }
-    }
-
-    #[inline(always)]
-    pub(super) fn read(&self, beat: &Beat) -> Reading {
-        self.rate.at(beat.clocks[self.source as usize])
-    }
-}
-
-/// Neighbouring steps are often in one group, and must not all take its clock's lock.
-#[inline(never)]
-fn group_rate(current: Current<'_>, task: &TaskRef) -> Rate {
-    let clock = &task.scope.clock;
-    let Some(thread) = current.thread else { return clock.rate().1 };
-    if thread.rate.get().0 != clock.version() {
-        thread.rate.set(clock.rate());
-    }
-    thread.rate.get().1
-}
-
-/// The clock that keeps the current task's timers. Without a group it is this thread's own.
-pub(super) fn timer_clock<'a>(current: Current<'a>) -> &'a Arc<Clock> {
-    match current.task {
-        Some(task) if task.traits.has_steady_clock() => &current.scope.core.steady_clock,
-        Some(task) if task.traits.any(Traits::GROUPED) => &task.scope.clock,
-        _ => &current.scope.clock,
     }
 }
 

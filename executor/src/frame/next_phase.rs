@@ -3,14 +3,12 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use crate::context::{
-    Beat, Current, Flags, FrameFacts, Goal, Marks, ThreadContext, current, running,
-};
 use crate::phase::Phase;
-use crate::scheduler;
+use crate::runtime::phase::{self, Beat, FrameFacts, Goal, TaskClock, is_resuming};
+use crate::runtime::task::{Marks, TaskId, is_task_waker};
+use crate::runtime::{Core, Current, ThreadContext, current, running};
 
 use super::Frame;
-use super::info::TaskClock;
 
 /// Waits for `Update` of the next frame, whichever phase this is. The wait starts at its first poll.
 ///
@@ -48,6 +46,9 @@ pub fn next_phase(phase: Phase) -> NextPhase {
 
 /// The future of [`next_frame`] and [`next_phase`].
 ///
+/// If a task of another executor goes on with it, it begins anew there. One that keeps going back and
+/// forth ends at its fourth move.
+///
 /// # Panics
 ///
 /// If it is polled with no current executor.
@@ -55,45 +56,66 @@ pub fn next_phase(phase: Phase) -> NextPhase {
 #[must_use = "a wait does nothing unless it is awaited"]
 pub struct NextPhase {
     goal: Goal,
-    /// The address of the task that counts this wait, or 0.
-    task: usize,
-    /// Tells whether a later poll comes with the waker that is listed.
-    waker: u64,
+    /// The task that counts this wait, if any.
+    task: TaskId,
+    listing: Listing,
+}
+
+/// Where and with which waker a wait is listed, in one word, since every stepping task holds one.
+///
+/// The low 14 bits tell executors apart, and the next two count the wait's moves between executors.
+/// The rest differs for two wakers that share either their data or their vtable. The listed waker is
+/// alive, so its address is not reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Listing(u64);
+
+impl Listing {
+    const MOVE: u64 = 1 << 14;
+    const MOVES: u64 = 3 * Self::MOVE;
+
+    #[inline(always)]
+    fn new(core: &Core, waker: &Waker) -> Self {
+        let vtable = std::ptr::from_ref(waker.vtable()).addr() as u64;
+        Self(
+            (waker.data().addr() as u64 ^ vtable << 20) << 16
+                | u64::from(core.id.short()) % Self::MOVE,
+        )
+    }
+
+    /// The same wait, listed again.
+    fn renewed(self, core: &Core, waker: &Waker) -> Self {
+        Self(Self::new(core, waker).0 | self.0 & Self::MOVES)
+    }
+
+    fn may_be_on(self, core: &Core) -> bool {
+        self.0 % Self::MOVE == u64::from(core.id.short()) % Self::MOVE
+    }
+
+    /// `None` if the wait has moved as often as it may.
+    fn moved(self) -> Option<Self> {
+        (self.0 & Self::MOVES != Self::MOVES).then_some(Self(self.0 + Self::MOVE))
+    }
 }
 
 impl NextPhase {
     #[inline]
     fn new(goal: Goal) -> Self {
-        Self { goal, task: 0, waker: 0 }
+        Self { goal, task: TaskId::NONE, listing: Listing(0) }
     }
 
-    /// Nearly every poll is of a task in its turn, which resumes from one wait and then begins
-    /// another. This and [`Self::begin_in_turn`] do those two as [`Self::poll_on`] would.
+    /// Nearly every poll is of a task in its turn, which resumes from one wait and then begins another.
+    /// This does those two as [`Self::poll_on`] would, and returns `None` for any other poll.
     #[inline(always)]
-    fn resume_in_turn(&mut self, thread: &ThreadContext) -> bool {
-        thread.with_turn(self.task, |task| {
-            let is_due = thread.timetable.meets(self.goal) && !task.flags().any(Flags::OWN_CLOCK);
-            if is_due {
-                task.end_wait();
-                self.task = 0;
-            }
-            is_due
-        })
-    }
-
-    #[inline(always)]
-    fn begin_in_turn(&mut self, thread: &ThreadContext, waker: &Waker) -> bool {
-        thread.with_turn(waker.data().addr(), |task| {
-            let booking = thread.timetable.booking(self.goal);
-            let begins = scheduler::is_task_waker(waker) && task.try_begin_only_wait(booking.stamp);
-            if begins {
-                // As the first wait of this beat, it overwrites nothing.
-                thread.next_turn.set(Some(booking.slot));
-                (self.goal, self.task, self.waker) =
-                    (booking.goal, task.ptr().addr(), fingerprint(waker));
-            }
-            begins
-        })
+    fn poll_in_turn(&mut self, thread: &ThreadContext, waker: &Waker) -> Option<Poll<Frame>> {
+        if self.goal.has_begun() {
+            let facts = thread.end_wait_in_turn(self.task, self.goal)?;
+            self.task = TaskId::NONE;
+            return Some(Poll::Ready(Frame(facts.get())));
+        }
+        let task = is_task_waker(waker).then(|| TaskId::at(waker.data().addr()))?;
+        self.goal = thread.begin_wait_in_turn(task, self.goal)?;
+        (self.task, self.listing) = (task, Listing::new(&thread.core, waker));
+        Some(Poll::Pending)
     }
 
     /// Returns whether it is ready. A `Poll` would go through memory on the short path too.
@@ -104,31 +126,46 @@ impl NextPhase {
     }
 
     fn poll_on(&mut self, current: Current<'_>, waker: &Waker) -> Poll<FrameFacts> {
-        let (goal, phase, target) = (self.goal, self.goal.phase(), self.goal.occurrence());
-        if !goal.has_begun() {
-            self.enlist(current, waker, |beat| goal.first_after(beat));
+        let (kind, phase, target) =
+            (self.goal.not_begun(), self.goal.phase(), self.goal.occurrence());
+        let (begun, running) = current.with_beat(|beat| (beat.begun(phase), beat.phase));
+        // Another executor's frames say nothing about this one's, so a wait that has moved begins anew.
+        // No wait is for more than two occurrences ahead.
+        let has_moved = !self.listing.may_be_on(current.core()) || target > begun + 2;
+        if self.goal.has_begun() && has_moved {
+            // Two executors that share the wait could otherwise take it from each other for ever.
+            let Some(listing) = self.listing.moved() else { return self.end(current) };
+            (self.goal, self.task, self.listing) = (kind, TaskId::NONE, listing);
+        }
+        if !self.goal.has_begun() {
+            self.enlist(current, waker, |beat| kind.first_after(beat));
             return Poll::Pending;
         }
-        let (begun, running) = current.with_beat(|beat| (beat.begun(phase), beat.phase));
-        let is_now = begun == target && running == Some(phase);
-        if is_now {
-            scheduler::join_phase(current);
+        let was_postponed =
+            current.thread.is_some_and(|thread| thread.poller.is_marked(Marks::POSTPONED));
+        if running == Some(phase) && (begun == target || (begun > target && was_postponed)) {
+            phase::join_phase(current);
         } else if self.poll_out_of_phase(current, waker, begun).is_pending() {
             return Poll::Pending;
         }
-        if let Some(task) = current.task.filter(|task| task.ptr().addr() == self.task) {
-            task.end_wait();
+        self.end(current)
+    }
+
+    fn end(&mut self, current: Current<'_>) -> Poll<FrameFacts> {
+        if let Some(task) = current.task.filter(|task| task.id() == self.task) {
+            task.waits().end();
         }
-        self.task = 0;
+        self.task = TaskId::NONE;
         let clock = TaskClock::of(current);
-        Poll::Ready(current.with_beat(|beat| clock.facts(beat, phase)))
+        Poll::Ready(current.with_beat(|beat| clock.facts(beat, self.goal.phase())))
     }
 
     #[inline(never)]
     fn poll_out_of_phase(&mut self, current: Current<'_>, waker: &Waker, begun: u64) -> Poll<()> {
         let (phase, target) = (self.goal.phase(), self.goal.occurrence());
         let is_listed = if begun < target {
-            (self.task == task_address(current) && self.waker == fingerprint(waker))
+            (self.task == task_id(current)
+                && self.listing == self.listing.renewed(current.core(), waker))
                 || self.enlist(current, waker, |_| target)
         } else {
             // A step that a pause kept back is taken in its phase, not at the moment of resuming.
@@ -145,33 +182,19 @@ impl NextPhase {
         waker: &Waker,
         target: impl Fn(&Beat) -> u64,
     ) -> bool {
-        let task = task_address(current);
-        let listed =
-            scheduler::enlist(current, self.goal.phase(), target, waker, self.task != task);
+        let task = task_id(current);
+        let listed = phase::enlist(current, self.goal.phase(), target, waker, self.task != task);
         if let Some(target) = listed {
-            (self.goal, self.task, self.waker) = (self.goal.at(target), task, fingerprint(waker));
+            (self.goal, self.task) = (self.goal.at(target), task);
+            self.listing = self.listing.renewed(current.core(), waker);
         }
         listed.is_some()
     }
 }
 
 #[inline]
-fn task_address(current: Current<'_>) -> usize {
-    current.task.map_or(0, |task| task.ptr().addr())
-}
-
-/// Differs for two wakers that share either their data or their vtable. The listed waker is alive,
-/// so its address is not reused.
-#[inline]
-fn fingerprint(waker: &Waker) -> u64 {
-    let vtable = std::ptr::from_ref(waker.vtable()).addr() as u64;
-    waker.data().addr() as u64 ^ vtable.rotate_left(32)
-}
-
-/// Whether this is a frame task's first poll since a pause held it.
-pub(super) fn is_resuming(current: Current<'_>) -> bool {
-    current.thread.is_some_and(|thread| thread.is_marked(Marks::RESUMED))
-        && current.task.is_some_and(|task| task.takes_steps())
+fn task_id(current: Current<'_>) -> TaskId {
+    current.task.map_or(TaskId::NONE, |task| task.id())
 }
 
 impl Future for NextPhase {
@@ -182,14 +205,10 @@ impl Future for NextPhase {
         running(
             #[inline(always)]
             |thread| {
-                if let Some(thread) = thread {
-                    if !self.goal.has_begun() {
-                        if self.begin_in_turn(thread, cx.waker()) {
-                            return Poll::Pending;
-                        }
-                    } else if self.resume_in_turn(thread) {
-                        return Poll::Ready(Frame(thread.timetable.frame.get()));
-                    }
+                if let Some(thread) = thread
+                    && let Some(polled) = self.poll_in_turn(thread, cx.waker())
+                {
+                    return polled;
                 }
                 let mut facts = FrameFacts::default();
                 let is_ready = self.poll_in_general(cx.waker(), &mut facts);
@@ -203,15 +222,15 @@ impl Drop for NextPhase {
     #[inline]
     fn drop(&mut self) {
         #[cold]
-        fn give_up(counted_by: usize) {
+        fn give_up(counted_by: TaskId) {
             running(|thread| {
-                thread?.with_task(|task| {
-                    task.filter(|task| task.ptr().addr() == counted_by).map(|task| task.end_wait())
+                thread?.poller.with_task(|task| {
+                    task.filter(|task| task.id() == counted_by).map(|task| task.waits().end())
                 })
             });
         }
 
-        if self.task != 0 {
+        if self.task != TaskId::NONE {
             give_up(self.task);
         }
     }

@@ -6,14 +6,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use crate::context::{Axis, Clock, Current, Rate, Reading, current};
 use crate::phase::Phase;
 use crate::platform::nanos;
-use crate::protocol::TimerKey;
-use crate::scheduler;
+use crate::runtime::group::{Axis, Clock, Waiter};
+use crate::runtime::phase::{self, TaskClock, is_resuming};
+use crate::runtime::{Current, TimerKey, current};
 
-use super::info::{TaskClock, timer_clock};
-use super::next_phase::is_resuming;
 use super::{NextPhase, next_frame, next_phase};
 
 /// Waits for `duration` of game time, which pauses and scales with the task's group.
@@ -65,22 +63,23 @@ pub fn wait_frames(count: u64) -> Wait {
 ///
 /// # Panics
 ///
-/// If it is polled with no current executor.
+/// If it is polled with no current executor. A wait stays on the clock that it began on, even if a task
+/// of another executor goes on with it, so it also panics if its own executor has shut down by then.
 #[must_use = "a wait does nothing unless it is awaited"]
 pub struct Wait(State);
 
 enum State {
     For(Axis, u64),
-    /// A moment on the task's clock, in nanoseconds.
-    Until(u64),
+    /// A moment in nanoseconds: on the task's clock or, if that is another executor's, on this one.
+    Until(u64, Arc<Clock>),
     Armed(Axis, Arc<Clock>, TimerKey),
     InPhase(NextPhase),
     Over,
 }
 
 impl Wait {
-    pub(super) fn until(moment: u64) -> Self {
-        Self(State::Until(moment))
+    pub(super) fn until(moment: u64, clock: Arc<Clock>) -> Self {
+        Self(State::Until(moment, clock))
     }
 
     /// A timer that is set at once, for a moment on the task's clock that may have passed.
@@ -97,7 +96,12 @@ impl Wait {
     fn poll_timer(&mut self, current: Current<'_>, waker: &Waker) -> Poll<()> {
         self.0 = match &self.0 {
             &State::For(axis, span) => arm(current, waker, axis, |now| now.saturating_add(span)),
-            &State::Until(moment) => {
+            State::Until(moment, clock) if !is_own(current, clock) => {
+                let key = clock.arm(Axis::Nanos, *moment, 0, Waiter { task: None, relay: None });
+                self.0 = State::Armed(Axis::Nanos, clock.clone(), key);
+                return self.poll_timer(current, waker);
+            }
+            &State::Until(moment, _) => {
                 let clock = TaskClock::of(current);
                 if current
                     .with_beat(|beat| beat.has_reached_update() && clock.read(beat).nanos >= moment)
@@ -120,12 +124,15 @@ impl Wait {
 }
 
 fn arm(current: Current<'_>, waker: &Waker, axis: Axis, deadline: impl Fn(u64) -> u64) -> State {
-    let clock = timer_clock(current);
-    let root: Reading = current.with_beat(|beat| beat.clocks[clock.source as usize]);
-    let order = current.thread.map_or(0, |t| t.timers_armed.replace(t.timers_armed.get() + 1));
-    let deadline = |rate: &Rate| deadline(rate.at(root).on(axis));
-    let key = clock.arm(axis, deadline, order, scheduler::waiter_for(current, waker));
-    State::Armed(axis, clock.clone(), key)
+    let task_clock = TaskClock::of(current);
+    let deadline = deadline(current.with_beat(|beat| task_clock.read(beat)).on(axis));
+    let order = current.thread.map_or(0, |thread| thread.timetable.next_timer_order());
+    let clock = TaskClock::for_timers(current);
+    State::Armed(
+        axis,
+        clock.clone(),
+        clock.arm(axis, deadline, order, phase::waiter_for(current, waker)),
+    )
 }
 
 /// Makes sure that the timer wakes this poll's waker. Returns `false` if it has fired.
@@ -133,22 +140,37 @@ fn keep_listed(
     current: Current<'_>,
     waker: &Waker,
     axis: Axis,
-    clock: &Clock,
+    clock: &Arc<Clock>,
     key: TimerKey,
 ) -> bool {
-    match clock.revisit(axis, key, |listed| scheduler::wakes_as(listed, current, waker)) {
-        Some(false) => {
-            // Wakers are cloned and dropped outside the clock's lock.
-            let mut waiter = scheduler::waiter_for(current, waker);
-            clock.revisit(axis, key, |listed| std::mem::swap(listed, &mut waiter)).is_some()
-        }
-        same => same.is_some(),
+    // Wakers are cloned and dropped outside the clock's lock.
+    let replace_with = |mut waiter| {
+        clock.revisit(axis, key, |listed| std::mem::swap(listed, &mut waiter)).is_some()
+    };
+    if is_own(current, clock) {
+        return clock
+            .revisit(axis, key, |listed| phase::wakes_as(listed, current, waker))
+            .is_some_and(|is_same| is_same || replace_with(phase::waiter_for(current, waker)));
     }
+    // The clock's executor must not step this task, and only wakes it.
+    clock.admit_guest();
+    let is_set = replace_with(Waiter { task: None, relay: Some(waker.clone()) });
+    assert!(
+        !(is_set && clock.agenda().is_closed()),
+        "a wait for game time was begun on another executor, which has shut down; \
+         begin it on the executor that awaits it"
+    );
+    is_set
+}
+
+/// Whether `clock` is one of the current executor's.
+fn is_own(current: Current<'_>, clock: &Clock) -> bool {
+    Arc::ptr_eq(clock.agenda(), current.core().groups.agenda())
 }
 
 fn after_firing(current: Current<'_>) -> State {
     if current.with_beat(|beat| beat.phase == Some(Phase::Update)) {
-        scheduler::join_phase(current);
+        phase::join_phase(current);
     } else if is_resuming(current) {
         return State::InPhase(next_phase(Phase::Update));
     }

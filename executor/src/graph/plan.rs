@@ -5,9 +5,9 @@ use std::panic::Location;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crate::context::Current;
 use crate::error::Error;
 use crate::priority::Priority;
+use crate::runtime::Current;
 use crate::task::{JoinHandle, Spec};
 
 use super::run::{Ending, Turn};

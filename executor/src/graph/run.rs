@@ -11,12 +11,13 @@ use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
 
-use crate::context::{Follower, TaskPtr, current};
 use crate::error::{Error, NodeFailure, panic_message};
 use crate::frame::wait;
 use crate::platform::atomic::Ordering::{AcqRel, Acquire, Release};
 use crate::platform::atomic::{AtomicBool, AtomicUsize};
 use crate::platform::{AtomicWaker, discard};
+use crate::runtime::current;
+use crate::runtime::task::{Follower, TaskId};
 use crate::task::{JoinError, JoinHandle, Spec};
 
 use super::plan::{Plan, Trigger};
@@ -137,7 +138,7 @@ impl<S: Future<Output = Option<F>>, F: Future<Output = ()>> Future for NodeTask<
 }
 
 impl Follower for Turn {
-    fn task_ended(&self, _: TaskPtr) {
+    fn task_ended(&self, _: TaskId) {
         let progress = &self.run.nodes[self.index];
         // A node that was cancelled at its gate has left a waker, which would keep the run alive.
         drop(progress.at_gate.take());

@@ -17,12 +17,12 @@
 //! [`Tally`]: tools::Tally
 
 mod claims;
+mod current_poll;
 mod graph;
 mod host;
 mod jobs;
 mod locks;
 mod modules;
-mod occupant;
 mod ordered;
 mod oversized;
 mod pause;

@@ -1,6 +1,6 @@
 //! Work arrives as a module's thread goes to sleep, or stops.
 
-use crate::context::ModuleEntry;
+use crate::runtime::threads::ModuleEntry;
 
 use super::tools::{Latch, Tally, check, executor, finish, settled, shut_down, thread};
 

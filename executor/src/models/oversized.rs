@@ -2,9 +2,10 @@
 
 use std::future::ready;
 
-use crate::context::{Current, Ready};
-use crate::protocol::Lane;
-use crate::scheduler;
+use crate::runtime::Current;
+use crate::runtime::Lane;
+use crate::runtime::queue::Ready;
+use crate::runtime::threads;
 use crate::task::Spec;
 use crate::{Executor, Priority};
 
@@ -15,7 +16,7 @@ fn line_up(exec: &Executor, done: &Latch) {
         let spec = Spec { ring: Some(Priority::Low), ..Spec::here() };
         let (_, task) = spec.spawn_parked(current, done.open_after(ready(())));
         let slice = Ready::new(task.unpark().unwrap(), 0);
-        scheduler::line_up(current.thread.unwrap(), Lane::free(Priority::Low), slice);
+        threads::line_up(current.thread.unwrap(), Lane::free(Priority::Low), slice);
     });
 }
 

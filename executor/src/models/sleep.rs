@@ -2,8 +2,8 @@
 
 use std::future::ready;
 
-use crate::policy::Outlook;
-use crate::protocol::Lane;
+use crate::runtime::Lane;
+use crate::runtime::admission::Outlook;
 use crate::{Priority, scheduler};
 
 use super::tools::{Latch, check, executor, finish, settled, thread};
@@ -110,7 +110,7 @@ fn a_hint_that_is_withdrawn_as_work_arrives_is_put_back() {
         core.notices.hints.insert(lane);
         let spawner =
             thread(move || drop(handle.new_task().priority(Priority::High).spawn(ready(()))));
-        scheduler::withdraw_hint(&core, lane);
+        threads::withdraw_hint(&core, lane);
         spawner.join().unwrap();
         assert!(core.notices.hints.get().has(lane));
         finish(exec, []);

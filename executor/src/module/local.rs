@@ -4,10 +4,10 @@ use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::context::ModuleEntry;
 use crate::error::Error;
 use crate::frame::next_phase;
 use crate::phase::Phase;
+use crate::runtime::threads::ModuleEntry;
 use crate::task::{Bound, Handle};
 
 use super::Module;
@@ -65,7 +65,7 @@ impl<S: 'static> Local<S> {
     pub(crate) fn on_frame_thread(executor: &Handle, name: String, value: S) -> Self {
         let id = StateId::new();
         let entry = ModuleEntry::FrameThread { state: id.0, name };
-        if executor.core().modules.lock().as_mut().map(|modules| modules.push(entry)).is_some() {
+        if executor.core().modules.add(entry) {
             State::install(id, executor.clone(), Bound::FrameThread, Some(value));
         }
         Self::from_id(id)

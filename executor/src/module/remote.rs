@@ -4,8 +4,9 @@ use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::context::{Current, Traits};
 use crate::priority::Priority;
+use crate::runtime::Current;
+use crate::runtime::task::Traits;
 use crate::task::{Bound, Handle, JoinHandle, Spec};
 
 use super::Local;
@@ -92,7 +93,7 @@ impl<S: 'static> Module<S> {
     ) -> JoinHandle<F::Output> {
         let (id, spec) = (self.id, Spec { ring: self.ring.or(spec.ring), ..spec });
         Current::of(&self.executor.scope, |current| {
-            spec.spawn_on(current, self.thread.clone(), move || make(Local::from_id(id)))
+            spec.spawn_on(current, &self.thread, move || make(Local::from_id(id)))
         })
     }
 }

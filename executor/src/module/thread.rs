@@ -3,10 +3,14 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use crate::context::{Flags, Gate, Mailbox, ModuleEntry, Role, Seat, ThreadContext};
 use crate::error::{Error, panic_message};
 use crate::platform::{Parker, catch, discard, mpsc};
-use crate::scheduler;
+use crate::runtime::idle::Seat;
+use crate::runtime::queue::Mailbox;
+use crate::runtime::task::{Flags, HomeKey};
+use crate::runtime::threads;
+use crate::runtime::threads::ModuleEntry;
+use crate::runtime::{Role, ThreadContext};
 use crate::task::{Bound, Handle};
 
 use super::Module;
@@ -50,25 +54,26 @@ impl Handle {
         make: impl FnOnce() -> Result<S, E> + Send + 'static,
     ) -> Result<Module<S>, Error> {
         let core = self.core();
-        if core.gate().any(Gate::CLOSED) {
+        if core.gate.is_closed() {
             return Err(Error::Stopped);
         }
         let parker = Parker::default();
         let seat = Seat::new(name.into(), parker.unparker());
-        let mailbox = Arc::new(Mailbox::new(seat.clone()));
+        let key = HomeKey::new();
+        let mailbox = Mailbox::new(seat.clone(), key.home());
         let id = StateId::new();
         let (report, started) = mpsc::channel();
         let (executor, own_mailbox) = (self.clone(), mailbox.clone());
-        scheduler::start_thread(
+        threads::start_thread(
             core,
-            Role::Module(mailbox.clone()),
+            Role::Module(mailbox.clone(), key),
             (&seat, parker),
             move |thread| {
                 let made = make_state(thread, || make().map_err(Into::into)).map(|value| {
                     State::install(id, executor, Bound::Module(own_mailbox.clone()), Some(value));
                 });
                 live(thread, &own_mailbox, made, &report);
-                scheduler::guarded(&thread.core, &thread.seat.name, || drop(remove_state(id)));
+                threads::guarded(&thread.core, thread.seat.name(), || drop(remove_state(id)));
             },
         )?;
         started.recv().unwrap_or(Err(Error::Stopped))?;
@@ -85,7 +90,10 @@ fn make_state<S>(
         discard(payload);
         Err(cause.into())
     });
-    made.map_err(|cause| Error::ModuleStart { name: thread.seat.name.clone(), cause: cause.into() })
+    made.map_err(|cause| Error::ModuleStart {
+        name: thread.seat.name().to_owned(),
+        cause: cause.into(),
+    })
 }
 
 /// Joins the executor's modules if the state was made, says how that went, and serves until stopped.
@@ -97,16 +105,14 @@ fn live(
 ) {
     // It joins only now, so that a module that its constructor made stops after it.
     let started = made.and_then(|()| {
-        let mut modules = thread.core.modules.lock();
-        let modules = modules.as_mut().ok_or(Error::Stopped)?;
-        modules.push(ModuleEntry::Thread(mailbox.clone()));
-        Ok(())
+        let is_added = thread.core.modules.add(ModuleEntry::Thread(mailbox.clone()));
+        is_added.then_some(()).ok_or(Error::Stopped)
     });
     if started.is_err() {
         // The constructor may have spawned local tasks. None has been polled, so all are queued.
-        mailbox.queue.lock().tasks().for_each(|task| _ = task.set(Flags::ABORTED));
+        mailbox.visit(|task| _ = task.set(Flags::ABORTED));
         thread.seat.dismiss();
     }
     let _ = report.send(started);
-    scheduler::serve_mailbox(thread, mailbox);
+    threads::serve_mailbox(thread, mailbox);
 }

@@ -9,13 +9,15 @@ use std::cell::{Cell, OnceCell};
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
-use crate::context::{Current, Job, JobBody, TaskPtr, TaskRef, ThreadContext};
-use crate::platform::atomic::{AtomicUsize, Ordering};
-use crate::scheduler;
+use crate::platform::atomic::AtomicUsize;
+use crate::runtime::jobs::{Job, JobBody, Origin};
+use crate::runtime::task::TaskRef;
+use crate::runtime::threads;
+use crate::runtime::{Current, ThreadContext};
 
 pub(super) struct Fork<'a> {
     body: &'a dyn JobBody,
-    task: Option<TaskPtr>,
+    task: Option<&'a TaskRef>,
     older: Cell<Option<NonNull<()>>>,
     /// Its thread has moved on to the second closure.
     is_taken_back: Cell<bool>,
@@ -25,10 +27,10 @@ pub(super) struct Fork<'a> {
 
 impl<'a> Fork<'a> {
     #[inline]
-    pub(super) fn new(body: &'a dyn JobBody, current: Current<'_>) -> Self {
+    pub(super) fn new(body: &'a dyn JobBody, current: Current<'a>) -> Self {
         Self {
             body,
-            task: current.task.map(TaskRef::ptr),
+            task: current.task,
             older: Cell::new(None),
             is_taken_back: Cell::new(false),
             job: ManuallyDrop::default(),
@@ -43,14 +45,12 @@ impl<'a> Fork<'a> {
     pub(super) unsafe fn begin(&self, current: Current<'a>) {
         let Some(thread) = current.thread else {
             // A thread that has only entered the executor has no list, and offers every fork.
-            return self.offer(current, &current.core().guest_offers);
+            return self.offer(current, current.core().board.guest_offers());
         };
-        let jobs = &thread.jobs;
-        let older = jobs.forks.replace(Some(NonNull::from(self).cast()));
+        // SAFETY: the caller's promise.
+        let older = unsafe { thread.jobs.replace_fork(Some(NonNull::from(self).cast())) };
         self.older.set(older);
-        if jobs.offered.load(Ordering::Relaxed) < jobs.most_offered
-            && (older.is_none() || jobs.throttle.lets_through())
-        {
+        if thread.jobs.should_offer(older.is_none()) {
             self.offer_oldest(thread);
         }
     }
@@ -60,14 +60,15 @@ impl<'a> Fork<'a> {
     pub(super) fn take_back(&self, current: Current<'_>) {
         self.is_taken_back.set(true);
         if let Some(job) = self.job.get() {
-            scheduler::conclude(current.core(), current.thread, job);
+            threads::conclude(current.core(), current.thread, job);
         }
     }
 
     #[inline]
     pub(super) fn end(&self, current: Current<'_>) {
         if let Some(thread) = current.thread {
-            thread.jobs.forks.set(self.older.get());
+            // SAFETY: that fork is further up this stack, and has not ended.
+            unsafe { thread.jobs.replace_fork(self.older.get()) };
         }
     }
 
@@ -78,21 +79,22 @@ impl<'a> Fork<'a> {
             // this stack, where the thread's context is borrowed too.
             let older = unsafe { fork.older.get()?.cast::<Self>().as_ref() };
             // Another task's fork, below a `tick` or a cancellation, would outlive this origin.
-            (older.task == self.task && older.job.get().is_none()).then_some(older)
+            (older.task.map(|task| task.id()) == self.task.map(|task| task.id())
+                && older.job.get().is_none())
+            .then_some(older)
         };
         let open = std::iter::successors(Some(self), older).filter(|f| !f.is_taken_back.get());
         let oldest = open.last().unwrap_or(self);
-        thread.jobs.throttle.note_offer();
-        Current::on(thread, |current| oldest.offer(current, &thread.jobs.offered));
+        Current::on(thread, |current| oldest.offer(current, thread.jobs.begin_offer()));
     }
 
     /// The fork has begun, and has been neither offered nor taken back.
     #[cold]
     fn offer(&self, current: Current<'_>, offered: &'a AtomicUsize) {
-        let origin = scheduler::origin(current);
+        let origin = Origin::of(current.thread, self.task);
         let job = self.job.get_or_init(|| Job::new(self.body, origin, Some(offered)));
-        scheduler::want_helpers(current);
+        threads::want_helpers(current);
         // SAFETY: `take_back` concludes the job, by the contract of `begin`.
-        unsafe { scheduler::offer(current.core(), job, 1) };
+        unsafe { threads::offer(current.core(), job, 1) };
     }
 }

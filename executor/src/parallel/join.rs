@@ -4,8 +4,9 @@
 use std::cell::UnsafeCell;
 use std::mem::ManuallyDrop;
 
-use crate::context::{Current, JobBody, current, running};
 use crate::platform::{Payload, catch};
+use crate::runtime::jobs::JobBody;
+use crate::runtime::{Current, current, running};
 
 use super::first_panic::resume;
 use super::fork::Fork;

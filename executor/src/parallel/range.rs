@@ -11,10 +11,11 @@ use std::panic::Location;
 
 use crossbeam_utils::CachePadded;
 
-use crate::context::{Core, Current, Job, JobBody, current};
 use crate::platform::atomic::{AtomicU64, Ordering};
 use crate::platform::{Instant, nanos};
-use crate::scheduler;
+use crate::runtime::jobs::{Job, JobBody, Origin};
+use crate::runtime::threads::{conclude, offer, want_helpers};
+use crate::runtime::{Core, Current, current};
 
 use super::first_panic::FirstPanic;
 
@@ -49,10 +50,10 @@ pub(super) fn split(what: &str, len: usize, body: &Body<'_>) {
 
 fn run(current: Current<'_>, site: &'static Location<'static>, all: Range<usize>, body: &Body<'_>) {
     let core = current.core();
-    if all.len() == 1 || core.active_workers() == 0 {
+    if all.len() == 1 || core.idle.active_workers() == 0 {
         return body(all);
     }
-    let costs = current.thread.map(|thread| &thread.jobs.item_costs);
+    let costs = current.thread.map(|thread| thread.jobs.item_costs());
     let start = Instant::now();
     let mut item_cost = costs.and_then(|costs| costs.get(site));
     let mut rest = all.clone();
@@ -77,13 +78,13 @@ fn run(current: Current<'_>, site: &'static Location<'static>, all: Range<usize>
     if let (Some(costs), Some(cost)) = (costs, item_cost) {
         costs.set(site, cost);
         if cost * all.len() as f32 > WORTH_SHARING {
-            scheduler::want_helpers(current);
+            want_helpers(current);
         }
     }
 }
 
 fn is_worth_sharing(current: Current<'_>, work: f32) -> bool {
-    work > WORTH_WAKING || (work > WORTH_SHARING && !current.core().sleepers.would_wake())
+    work > WORTH_WAKING || (work > WORTH_SHARING && !current.core().idle.sleepers().would_wake())
 }
 
 /// Runs `range` with whatever help comes, and returns about how many threads helped.
@@ -98,15 +99,15 @@ fn share(
     let work = item_cost.map(|cost| cost * range.len() as f32);
     let helpers =
         work.map_or(usize::MAX, |work| (work / WORTH_WAKING) as usize).min(range.len() - 1);
-    let job = Job::new(&shared, scheduler::origin(current), None);
+    let job = Job::new(&shared, Origin::of(current.thread, current.task), None);
     // SAFETY: nothing unwinds before `conclude`, and `job` stays where it is.
-    unsafe { scheduler::offer(core, &job, helpers) };
+    unsafe { offer(core, &job, helpers) };
     let mut own = 0;
     while let Some(piece) = shared.claim(End::Front) {
         own += piece.len();
         shared.run(piece);
     }
-    scheduler::conclude(current.core(), current.thread, &job);
+    conclude(current.core(), current.thread, &job);
     shared.panic.resume_or(());
     ((range.len() + own / 2) / own.max(1)).clamp(1, shared.threads) - 1
 }
@@ -130,7 +131,7 @@ struct SharedRange<'a> {
 
 impl<'a> SharedRange<'a> {
     fn new(core: &Core, range: Range<usize>, item_cost: Option<f32>, body: &'a Body<'a>) -> Self {
-        let threads = core.active_workers() + 1;
+        let threads = core.idle.active_workers() + 1;
         let items_in = |time: f32| item_cost.map_or(1, |cost| ((time / cost) as usize).max(1));
         let largest = (range.len() / (threads * PIECES_PER_THREAD)).min(items_in(PIECE.end));
         let smallest = items_in(PIECE.start).min(range.len().div_ceil(2 * threads));

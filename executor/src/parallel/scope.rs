@@ -6,9 +6,10 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
-use crate::context::{Core, Job, JobBody, JobPtr, current};
 use crate::platform::Mutex;
-use crate::scheduler;
+use crate::runtime::jobs::{Job, JobBody, JobPtr, Origin};
+use crate::runtime::threads;
+use crate::runtime::{Core, current};
 
 use super::first_panic::FirstPanic;
 
@@ -41,14 +42,14 @@ pub fn scope<'scope, R>(body: impl FnOnce(&Scope<'scope>) -> R) -> R {
             panic: FirstPanic::default(),
             invariant: PhantomData,
         };
-        let job = Job::new(&scope, scheduler::origin(current), None);
+        let job = Job::new(&scope, Origin::of(current.thread, current.task), None);
         scope.job.get_or_init(|| job.ptr());
-        scheduler::want_helpers(current);
+        threads::want_helpers(current);
         let mut result = None;
         scope.panic.contain(|| result = Some(body(&scope)));
         loop {
             scope.help(&|| false);
-            scheduler::conclude(current.core(), current.thread, &job);
+            threads::conclude(current.core(), current.thread, &job);
             // A helper that was called away may have left some behind.
             if !scope.has_work() {
                 break;
@@ -75,7 +76,7 @@ impl<'scope> Scope<'scope> {
         if let Some(job) = self.job.get() {
             // SAFETY: a `Scope` is lent only to the body and to jobs. `scope` keeps the job in
             // place, and concludes it after the last of those has returned.
-            unsafe { scheduler::offer(&self.core, job.get(), 1) };
+            unsafe { threads::offer(&self.core, job.get(), 1) };
         }
     }
 }

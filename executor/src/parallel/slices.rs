@@ -4,7 +4,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::context::current;
+use crate::runtime::current;
 
 use super::range::split;
 
@@ -114,7 +114,7 @@ pub fn map_reduce<T: Sync, R: Send>(
 #[track_caller]
 pub fn broadcast<R: Send>(body: impl Fn(usize) -> R + Sync) -> Vec<R> {
     const NAME: &str = "parallel::broadcast";
-    let threads = current(NAME, |current| current.core().seats.len());
+    let threads = current(NAME, |current| current.core().idle.seats().len());
     let mut results: Vec<Option<R>> = (0..threads).map(|_| None).collect();
     for_each_mut(&mut results, |index, result| *result = Some(body(index)));
     results.into_iter().flatten().collect()

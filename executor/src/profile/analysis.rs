@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::context::{Core, FrameRecord, Subject, Sum};
 use crate::phase::Stage;
 use crate::priority::Priority;
+use crate::runtime::Core;
+use crate::runtime::observe::{FrameRecord, Subject, Sum};
 
 use super::figures::{
     Cause, Effect, FrameProfile, KindProfile, PhaseProfile, RingProfile, Tally, ThreadProfile,

@@ -5,13 +5,17 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
-use crate::context::{Core, Flags, Gate, Header, Sighting, Traits};
 use crate::group::GroupHandle;
 use crate::priority::Priority;
+use crate::runtime::Core;
+use crate::runtime::group::{is_cancelled, is_paused};
+use crate::runtime::observe::{Running, registered_tasks};
+use crate::runtime::task::{Header, TaskId};
+use crate::runtime::threads::visit_queued;
 use crate::task::Handle;
 
 use super::summary::OneLine;
-use super::threads::{module_mailboxes, polling_threads, registered_tasks};
+use super::threads::polling_threads;
 
 /// The live tasks of an executor. It comes from [`Handle::dump_tasks`], and displays as a table.
 #[derive(Clone, Debug)]
@@ -85,76 +89,60 @@ impl Handle {
     pub fn dump_tasks(&self) -> TaskDump {
         let core = self.core();
         let registered = registered_tasks(core, |_| true);
-        let known: HashSet<_> = registered.iter().map(|task| address_of(task)).collect();
+        let known: HashSet<_> = registered.iter().map(|task| task.id()).collect();
         let (mut tasks, mut queued) = (Vec::new(), HashSet::new());
         visit_queued(core, |task| {
-            if queued.insert(address_of(task)) && !known.contains(&address_of(task)) {
+            if queued.insert(task.id()) && !known.contains(&task.id()) {
                 tasks.push(describe(task, true, None));
             }
         });
 
         let mut running = running_tasks(core);
         for task in &registered {
-            let thread = running.remove(&task.ptr().addr()).map(|(_, thread)| thread);
-            if !task.flags().any(Flags::DONE) {
-                tasks.push(describe(task, queued.contains(&address_of(task)), thread));
+            let thread = running.remove(&task.id()).map(|(_, thread)| thread);
+            if !task.has_ended() {
+                tasks.push(describe(task, queued.contains(&task.id()), thread));
             }
         }
-        tasks.extend(running.into_values().map(|((_, site), thread)| TaskInfo {
-            name: None,
-            site,
-            ring: None,
-            group: None,
-            state: TaskState::Running,
-            thread: Some(thread),
+        tasks.extend(running.into_values().filter_map(|(running, thread)| {
+            Some(TaskInfo {
+                name: None,
+                site: running.site?,
+                ring: None,
+                group: None,
+                state: TaskState::Running,
+                thread: Some(thread),
+            })
         }));
         tasks.sort_by_key(|task| (task.state, task.site));
-        TaskDump { tasks, arriving: core.common.iter().map(|lane| lane.len()).sum() }
+        TaskDump { tasks, arriving: core.queues.arriving() }
     }
 }
 
-fn address_of(task: &Header) -> usize {
-    std::ptr::from_ref(task).addr()
-}
-
-fn visit_queued(core: &Core, mut visit: impl FnMut(&Header)) {
-    for queue in &core.queues {
-        queue.lock().tasks().for_each(&mut visit);
-    }
-    for mailbox in module_mailboxes(core).iter().chain([&core.frame_mailbox]) {
-        mailbox.queue.lock().tasks().for_each(&mut visit);
-    }
-    core.blocking.lock().queue.iter().for_each(|runnable| visit(runnable.header()));
-}
-
-/// By the task's address. Of the threads that share a task's parallel call, it names one.
-fn running_tasks(core: &Core) -> HashMap<usize, (Sighting, String)> {
-    let blocking = core.blocking.lock().threads.clone();
-    let blocking = blocking.into_iter().map(|seat| (seat.name.clone(), seat));
+/// The polls that are in progress, each with the name of its thread.
+fn running_tasks(core: &Core) -> HashMap<TaskId, (Running, String)> {
+    let blocking = core.blocking.seats().into_iter().map(|seat| (seat.name().to_owned(), seat));
     let running = polling_threads(core).chain(blocking).filter_map(|(thread, seat)| {
-        let (sighting, _) = seat.occupant.watch(|| core.wall.now())?;
-        Some((sighting.0, (sighting, thread)))
+        Running::on(core, &seat).map(|running| (running.task, (running, thread)))
     });
     running.collect()
 }
 
 fn describe(task: &Header, is_queued: bool, thread: Option<String>) -> TaskInfo {
-    let flags = task.flags();
-    let is_paused = flags.any(Flags::PAUSED) || task.scope.core.gate().any(Gate::PAUSED);
     let conditions = [
         (thread.is_some(), TaskState::Running),
-        (flags.any(Flags::ABORTED), TaskState::Cancelled),
-        (is_paused && task.traits.can_pause(), TaskState::Paused),
+        (is_cancelled(task), TaskState::Cancelled),
+        (is_paused(task), TaskState::Paused),
         (is_queued, TaskState::Ready),
-        (flags.any(Flags::PARKED), TaskState::NotStarted),
-        (task.may_await_phase(), TaskState::AwaitingFrame),
+        (task.flags().is_parked(), TaskState::NotStarted),
+        (task.waits().may_be_alive(), TaskState::AwaitingFrame),
     ];
     let state = conditions.into_iter().find_map(|(holds, state)| holds.then_some(state));
     TaskInfo {
         name: task.name().map(str::to_owned),
-        site: task.site,
-        ring: Some(task.ring),
-        group: task.traits.any(Traits::GROUPED).then(|| GroupHandle(task.scope.clone())),
+        site: task.site(),
+        ring: Some(task.ring()),
+        group: task.group().cloned().map(GroupHandle),
         state: state.unwrap_or(TaskState::Waiting),
         thread,
     }

@@ -3,9 +3,9 @@
 use std::panic::Location;
 use std::time::Duration;
 
-use crate::context::{Activity, Sum};
 use crate::phase::Stage;
 use crate::priority::Priority;
+use crate::runtime::observe::{Activity, Sum};
 
 /// A number of durations, summed up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

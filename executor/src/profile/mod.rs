@@ -45,7 +45,7 @@ use crate::task::Handle;
 
 use timeline::Timeline;
 
-pub use crate::context::Activity;
+pub use crate::runtime::observe::Activity;
 pub use dump::{TaskDump, TaskInfo, TaskState};
 pub use figures::{
     Cause, Effect, FrameProfile, KindProfile, PhaseProfile, RingProfile, Tally, ThreadProfile,

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::context::Activity;
+use crate::runtime::observe::Activity;
 
 use super::{Profile, Usage};
 

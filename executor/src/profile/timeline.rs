@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::panic::Location;
 
-use crate::context::{Activity, Core, FrameRecord, Span, Subject};
 use crate::phase::Stage;
+use crate::runtime::Core;
+use crate::runtime::observe::{Activity, FrameRecord, Span, Subject};
 
 use super::threads::pool_thread_name;
 
@@ -32,7 +33,7 @@ impl Timeline {
     pub(super) fn of(core: &Core) -> Self {
         let (window, horizon) = core.recording.window(|| core.wall.now());
         let row = |name| Row { name, spans: Vec::new() };
-        let pool = core.seats.len();
+        let pool = core.idle.seats().len();
         let mut rows: Vec<_> = (0..pool).map(pool_thread_name).map(row).collect();
         let (mut start, end) = (window.opened.max(horizon), window.closed);
         for entry in window.tracks {

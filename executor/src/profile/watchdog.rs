@@ -6,14 +6,16 @@ use std::panic::Location;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use crate::context::{Core, Seat};
 use crate::error::Error;
 use crate::platform::{Thread, nanos, spawn_thread};
-use crate::scheduler::guarded;
+use crate::runtime::Core;
+use crate::runtime::idle::Seat;
+use crate::runtime::observe::{Running, registered_task};
+use crate::runtime::threads::guarded;
 use crate::task::Handle;
 
 use super::summary::OneLine;
-use super::threads::{polling_threads, registered_tasks};
+use super::threads::polling_threads;
 
 const SHORTEST_LIMIT: Duration = Duration::from_millis(1);
 const LOOKS_PER_LIMIT: u32 = 4;
@@ -121,16 +123,16 @@ fn look(
     limit: Duration,
     reported: &mut HashMap<usize, u64>,
 ) -> Option<Stall> {
-    let watch = || seat.occupant.watch(|| core.wall.now());
     let (now, key) = (core.wall.now(), Arc::as_ptr(seat).addr());
-    let ((address, site), first_seen) = watch()?;
+    let Running { task, site, first_seen } = Running::on(core, seat)?;
     let lasted = now.saturating_sub(first_seen);
     if lasted < nanos(limit) || reported.insert(key, first_seen) == Some(first_seen) {
         return None;
     }
-    let task = registered_tasks(core, |task| task.ptr().addr() == address).pop();
+    let task = registered_task(core, task);
     // If the poll has ended meanwhile, the address may be another task's.
-    watch().filter(|&(_, seen)| seen == first_seen)?;
+    Running::on(core, seat).filter(|running| running.first_seen == first_seen)?;
+    let site = site.or(task.as_ref().map(|task| task.site()))?;
     let name = task.and_then(|task| task.name().map(str::to_owned));
     Some(Stall { name, site, thread, lasted: Duration::from_nanos(lasted) })
 }

@@ -10,10 +10,11 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::channel::oneshot;
 
-use crate::context::{Current, Flags, Follower, TaskPtr, TaskRef, current};
 use crate::platform::{Mutex, MutexGuard};
 use crate::priority::Priority;
-use crate::scheduler;
+use crate::runtime::task::{Annex, Details, Follower, TaskId, TaskRef};
+use crate::runtime::threads;
+use crate::runtime::{Current, current};
 use crate::task::{Handle, JoinHandle, Spec};
 
 /// Runs tasks one after another, in the order in which they were spawned, on any worker.
@@ -93,9 +94,13 @@ impl OrderedQueue {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let spec = Spec { ring: self.ring, follower: Some(self.line.clone()), ..Spec::here() };
+        let spec = Spec { ring: self.ring, ..Spec::here() };
+        let annex = Annex::new(
+            spec.site,
+            Details { follower: Some(self.line.clone()), ..Details::default() },
+        );
         let (handle, task) =
-            Current::of(&self.executor.scope, |current| spec.spawn_parked(current, future));
+            Current::of(&self.executor.scope, |current| spec.spawn_parked(current, annex, future));
         self.line.push(Entry::Task(task));
         handle
     }
@@ -119,17 +124,17 @@ impl Line {
 }
 
 impl Follower for Line {
-    fn task_ended(&self, task: TaskPtr) {
+    fn task_ended(&self, task: TaskId) {
         // It may have been one that was cancelled while it waited.
         let state = self.0.lock();
-        if state.running.as_ref().is_some_and(|running| running.ptr() == task) {
+        if state.running.as_ref().is_some_and(|running| running.id() == task) {
             advance(state);
         }
     }
 }
 
 fn has_ended(task: &TaskRef) -> bool {
-    task.flags().any(Flags::DONE)
+    task.has_ended()
 }
 
 /// Gives the turn to the next task that has not ended. A task that ends after this look takes the
@@ -148,7 +153,7 @@ fn advance(mut state: MutexGuard<'_, LineState>) {
     }
     let next = state.running.clone();
     drop(state);
-    next.inspect(|next| _ = scheduler::unpark(next));
+    next.inspect(|next| _ = threads::unpark(next));
     drop((ended, passed));
 }
 

@@ -13,9 +13,10 @@ use std::task::{Context, Poll, ready};
 use futures::future::{MaybeDone, maybe_done};
 use pin_project_lite::pin_project;
 
-use crate::context::{Current, Follower, TaskPtr, current};
 use crate::platform::Mutex;
 use crate::priority::Priority;
+use crate::runtime::task::{Follower, TaskId};
+use crate::runtime::{Current, current};
 use crate::signal::Signal;
 use crate::sync::Semaphore;
 use crate::task::{Handle, JoinHandle, Spec};
@@ -39,13 +40,7 @@ pub struct UnorderedQueue {
     executor: Handle,
     ring: Option<Priority>,
     slots: Option<Arc<Semaphore>>,
-    tally: Arc<Tally>,
-}
-
-#[derive(Default)]
-struct Tally {
-    rounds: Mutex<Rounds>,
-    oldest_round_ended: Signal<()>,
+    tally: Arc<Mutex<Rounds>>,
 }
 
 #[derive(Default)]
@@ -53,11 +48,13 @@ struct Rounds {
     current: u64,
     /// How many tasks are left, for each round that has any.
     unfinished: BTreeMap<u64, usize>,
+    /// Each is emitted, and removed, once no round up to its key has a task left.
+    joiners: BTreeMap<u64, Signal<()>>,
 }
 
 /// One task's entry in the tally.
 struct Counted {
-    tally: Arc<Tally>,
+    tally: Arc<Mutex<Rounds>>,
     round: u64,
 }
 
@@ -115,7 +112,7 @@ impl UnorderedQueue {
     }
 
     fn count_in(&self) -> Arc<Counted> {
-        let mut rounds = self.tally.rounds.lock();
+        let mut rounds = self.tally.lock();
         let round = rounds.current;
         *rounds.unfinished.entry(round).or_default() += 1;
         drop(rounds);
@@ -125,15 +122,18 @@ impl UnorderedQueue {
     /// Waits until every task that was spawned before this call has ended.
     pub fn join(&self) -> impl Future<Output = ()> + Send + use<> {
         let tally = self.tally.clone();
-        let mut rounds = self.tally.rounds.lock();
+        let mut rounds = self.tally.lock();
         let last = rounds.current;
         rounds.current += 1;
+        // Recordings depend on a wake of every joiner whenever the oldest round ends.
+        let key = if self.executor.core().settings.is_seeded() { 0 } else { last };
+        let next_look = move || {
+            let mut rounds = tally.lock();
+            let is_waiting = rounds.oldest().is_some_and(|oldest| oldest <= last);
+            is_waiting.then(|| rounds.joiners.entry(key).or_default().next())
+        };
         async move {
-            loop {
-                let progress = tally.oldest_round_ended.next();
-                if tally.rounds.lock().oldest().is_none_or(|oldest| oldest > last) {
-                    return;
-                }
+            while let Some(progress) = next_look() {
                 progress.await;
             }
         }
@@ -147,16 +147,18 @@ impl Rounds {
 }
 
 impl Follower for Counted {
-    fn task_ended(&self, _: TaskPtr) {
-        let mut rounds = self.tally.rounds.lock();
+    fn task_ended(&self, _: TaskId) {
+        let mut rounds = self.tally.lock();
         let left = rounds.unfinished.get_mut(&self.round).expect("the task was counted in");
         *left -= 1;
         if *left == 0 {
-            let was_oldest = rounds.oldest() == Some(self.round);
             rounds.unfinished.remove(&self.round);
-            drop(rounds);
-            if was_oldest {
-                self.tally.oldest_round_ended.emit(());
+            let oldest = rounds.oldest().unwrap_or(u64::MAX);
+            if oldest > self.round {
+                let waiting = rounds.joiners.split_off(&oldest);
+                let done = std::mem::replace(&mut rounds.joiners, waiting);
+                drop(rounds);
+                done.values().for_each(|joiners| joiners.emit(()));
             }
         }
     }

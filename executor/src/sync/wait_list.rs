@@ -16,11 +16,12 @@ use std::pin::Pin;
 use std::sync::{Arc, OnceLock, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 
-use crate::context::{Flags, Gate, TaskRef, running};
 use crate::platform::Mutex;
 use crate::platform::atomic::AtomicUsize;
 use crate::platform::atomic::Ordering::{AcqRel, Acquire};
-use crate::scheduler::HoldWatch;
+use crate::runtime::group::{HoldWatch, is_paused};
+use crate::runtime::running;
+use crate::runtime::task::TaskRef;
 use crate::signal::wake_each;
 
 pub(super) const MAX_PERMITS: usize = usize::MAX >> 3;
@@ -179,7 +180,7 @@ impl Visit<'_> {
     fn pass_over_paused(&mut self, polled: Option<u64>) {
         while let Some((&ticket, first)) = self.line.waiters.iter_mut().next()
             && Some(ticket) != polled
-            && first.task.as_ref().is_some_and(is_paused)
+            && first.task.as_ref().is_some_and(|task| is_paused(task))
         {
             self.later.to_wake.extend(first.waker.take());
             self.remove(ticket);
@@ -213,12 +214,10 @@ impl Visit<'_> {
     }
 }
 
-fn is_paused(task: &TaskRef) -> bool {
-    task.flags().any(Flags::PAUSED) || task.scope.core.gate().any(Gate::PAUSED)
-}
-
 fn pausable_task() -> Option<TaskRef> {
-    running(|thread| thread?.with_task(|task| task.filter(|t| t.traits.can_pause()).cloned()))
+    running(|thread| {
+        thread?.poller.with_task(|task| task.filter(|t| t.traits().can_pause()).cloned())
+    })
 }
 
 struct OnHold(Weak<Shared>);

@@ -6,9 +6,11 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::context::{Current, Scope, Traits, current};
 use crate::platform::Instant;
 use crate::priority::Priority;
+use crate::runtime::group::Scope;
+use crate::runtime::task::Traits;
+use crate::runtime::{Current, current};
 
 use super::{JoinHandle, Spec};
 
@@ -136,7 +138,7 @@ impl TaskBuilder {
     /// Exempts the task, and those that it spawns, from every pause and time scale. Use it for a
     /// pause menu.
     pub fn while_paused(mut self) -> Self {
-        self.spec.traits |= Traits::WHILE_PAUSED;
+        self.spec.traits = self.spec.traits | Traits::WHILE_PAUSED;
         self
     }
 
@@ -171,7 +173,7 @@ impl TaskBuilder {
     /// ```
     pub fn deadline(mut self, instant: Instant) -> Self {
         self.spec.timing.get_or_insert_default().deadline = Some(instant);
-        self.spec.traits |= Traits::DEADLINE;
+        self.spec.traits = self.spec.traits | Traits::DEADLINE;
         self
     }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use futures::task::{FutureObj, Spawn, SpawnError};
 
-use crate::context::{Core, Current, Entered, Gate, Scope, current, try_current};
-use crate::policy::Headroom;
+use crate::runtime::admission::Headroom;
+use crate::runtime::group::Scope;
+use crate::runtime::{Core, Current, Entered, current, try_current};
 
 use super::{JoinHandle, Spec, TaskBuilder};
 
@@ -47,7 +48,7 @@ impl Handle {
     }
 
     pub(crate) fn core(&self) -> &Arc<Core> {
-        &self.scope.core
+        self.scope.core()
     }
 
     /// Makes this the executor of free functions and constructors, outside tasks, on this thread.
@@ -88,7 +89,7 @@ impl Handle {
 
     /// The [`Headroom`] after the latest frame.
     pub fn headroom(&self) -> Headroom {
-        *self.core().headroom.lock()
+        self.core().forecast.headroom()
     }
 
     /// As [`new_task`](crate::new_task), on this executor.
@@ -120,7 +121,7 @@ impl Spawn for Handle {
     }
 
     fn status(&self) -> Result<(), SpawnError> {
-        if self.core().gate().any(Gate::CLOSED) { Err(SpawnError::shutdown()) } else { Ok(()) }
+        if self.core().gate.is_closed() { Err(SpawnError::shutdown()) } else { Ok(()) }
     }
 }
 

@@ -3,11 +3,11 @@
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
-use crate::context::{Core, Details, Flags, Follower, TaskPtr, TaskRef};
 use crate::platform::{Instant, Mutex};
-use crate::protocol::TimerKey;
-use crate::scheduler;
-use crate::time;
+use crate::runtime::Core;
+use crate::runtime::TimerKey;
+use crate::runtime::task::{Details, Follower, TaskId, TaskRef};
+use crate::runtime::threads;
 
 /// The wall timer of a task's start. It follows the task, so that cancelling that frees the timer.
 pub(super) struct Starter {
@@ -20,7 +20,7 @@ struct Unpark(TaskRef);
 
 impl Wake for Unpark {
     fn wake(self: Arc<Self>) {
-        scheduler::unpark(&self.0);
+        threads::unpark(&self.0);
     }
 }
 
@@ -37,19 +37,19 @@ impl Starter {
 
     pub(super) fn set(&self, task: TaskRef) {
         let waker = Waker::from(Arc::new(Unpark(task.clone())));
-        *self.timer.lock() = time::try_set_alarm(&task.scope.core, self.start, waker);
-        if task.flags().any(Flags::DONE) {
-            self.task_ended(task.ptr());
+        let core = task.scope().core();
+        *self.timer.lock() = core.timers.set(core, self.start, waker);
+        if task.has_ended() {
+            self.task_ended(task.id());
         }
     }
 }
 
 impl Follower for Starter {
-    fn task_ended(&self, _: TaskPtr) {
+    fn task_ended(&self, _: TaskId) {
         let timer = self.timer.lock().take();
         if let (Some(timer), Some(core)) = (timer, self.core.upgrade()) {
-            let waker = core.wall.state.lock().queue.cancel(timer);
-            drop(waker);
+            core.timers.cancel(timer);
         }
     }
 }

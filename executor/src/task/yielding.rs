@@ -3,8 +3,9 @@
 use std::future::poll_fn;
 use std::task::{Context, Poll};
 
-use crate::context::{Marks, running};
-use crate::scheduler;
+use crate::runtime::admission;
+use crate::runtime::running;
+use crate::runtime::task::Marks;
 
 /// Goes to the back of the task's ring. The current phase stops waiting for the task.
 ///
@@ -49,7 +50,9 @@ pub fn checkpoint() -> impl Future<Output = ()> + Send + Unpin + 'static {
     yield_if(|| {
         running(|thread| {
             thread.is_some_and(|thread| {
-                thread.with_task(|task| task.is_some_and(|t| scheduler::should_yield(thread, t)))
+                thread
+                    .poller
+                    .with_task(|task| task.is_some_and(|t| admission::should_yield(thread, t)))
             })
         })
     })
@@ -63,7 +66,7 @@ fn yield_if(condition: impl Fn() -> bool + Unpin) -> impl Future<Output = ()> + 
             return Poll::Ready(());
         }
         has_yielded = true;
-        running(|thread| thread.map(|thread| thread.mark(Marks::YIELDED)));
+        running(|thread| thread.map(|thread| thread.poller.mark(Marks::YIELDED)));
         cx.waker().wake_by_ref();
         Poll::Pending
     })

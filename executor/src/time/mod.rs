@@ -12,7 +12,6 @@
 //! });
 //! ```
 
-mod alarm;
 mod interval;
 mod sleep;
 mod timeout;
@@ -20,7 +19,6 @@ mod timeout;
 /// std's `Instant`, except in a browser, where that has no clock and this is `web-time`'s.
 #[doc(no_inline)]
 pub use crate::platform::Instant;
-pub(crate) use alarm::{fire_due, next_deadline, stop, try_set_alarm};
 pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use sleep::{Sleep, now, sleep, sleep_until};
 pub use timeout::{Elapsed, Timeout, timeout, timeout_at};

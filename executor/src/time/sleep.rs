@@ -6,11 +6,9 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use crate::context::{Core, current, try_current};
 use crate::platform::{Instant, later};
-use crate::protocol::TimerKey;
-
-use super::alarm;
+use crate::runtime::TimerKey;
+use crate::runtime::{Core, current, try_current};
 
 /// The time that the current executor's wall timers go by.
 ///
@@ -96,7 +94,7 @@ impl Sleep {
     pub fn reset(&mut self, deadline: Instant) {
         self.deadline = deadline;
         if let Some((core, waker)) = self.cancel() {
-            let key = alarm::set(&core, deadline, waker);
+            let key = set_timer(&core, deadline, waker);
             self.timer = Timer::Set(core, key);
         }
     }
@@ -106,9 +104,15 @@ impl Sleep {
         let Timer::Set(core, key) = std::mem::replace(&mut self.timer, Timer::Unset) else {
             return None;
         };
-        let waker = core.wall.state.lock().queue.cancel(key)?;
+        let waker = core.timers.cancel(key)?;
         Some((core, waker))
     }
+}
+
+fn set_timer(core: &Arc<Core>, deadline: Instant, waker: Waker) -> TimerKey {
+    core.timers
+        .set(core, deadline, waker)
+        .expect("a timer was polled after its executor had shut down")
 }
 
 impl Future for Sleep {
@@ -127,8 +131,7 @@ impl Future for Sleep {
         }
         let core = match &self.timer {
             Timer::Set(core, key) => {
-                let mut state = core.wall.state.lock();
-                if state.queue.get_mut(*key).is_some_and(|waker| waker.will_wake(cx.waker())) {
+                if core.timers.will_wake(*key, cx.waker()) {
                     return Poll::Pending;
                 }
                 core.clone()
@@ -136,7 +139,7 @@ impl Future for Sleep {
             _ => current("sleep", |current| current.core().clone()),
         };
         self.cancel();
-        let key = alarm::set(&core, self.deadline, cx.waker().clone());
+        let key = set_timer(&core, self.deadline, cx.waker().clone());
         self.timer = Timer::Set(core, key);
         Poll::Pending
     }

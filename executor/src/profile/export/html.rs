@@ -8,11 +8,11 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::context::{FrameRecord, Span};
 use crate::platform::nanos;
 use crate::profile::summary::suffix;
 use crate::profile::timeline::Row;
 use crate::profile::{FrameProfile, KindProfile, Profile, Tally, Usage};
+use crate::runtime::observe::{FrameRecord, Span};
 
 const MARKUP: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");

@@ -6,10 +6,10 @@ use std::ops::Range;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::context::{FrameRecord, Span};
 use crate::profile::Profile;
 use crate::profile::summary::suffix;
 use crate::profile::timeline::stages;
+use crate::runtime::observe::{FrameRecord, Span};
 
 const PROCESS: usize = 1;
 /// Frames and phases have a row of their own, before those of the threads.

@@ -1,0 +1,78 @@
+//! What all the threads of one executor share: a part for each subject, and no logic.
+
+use std::sync::Arc;
+
+use crossbeam_utils::CachePadded;
+
+use super::Settings;
+use super::admission::Deadlines;
+use super::admission::Forecast;
+use super::group::Gate;
+use super::group::Groups;
+use super::idle::Idle;
+use super::idle::Seat;
+use super::jobs::Board;
+use super::observe::Recording;
+use super::phase::Roster;
+use super::queue::Queues;
+use super::step::StepCount;
+use super::task::{ExecutorId, HomeKey};
+use super::threads::BlockingPool;
+use super::threads::Modules;
+use super::threads::Panics;
+use super::threads::Status;
+use super::threads::WallTimers;
+use super::wall_clock::WallClock;
+
+pub(crate) struct Core {
+    pub(crate) id: ExecutorId,
+    pub(crate) settings: Settings,
+    pub(crate) wall: WallClock,
+
+    pub(crate) idle: Idle,
+    pub(crate) steps: Arc<StepCount>,
+    pub(crate) board: CachePadded<Board>,
+    pub(crate) queues: Queues,
+    pub(crate) gate: Gate,
+    pub(crate) groups: Groups,
+    pub(crate) roster: Roster,
+    pub(crate) forecast: CachePadded<Forecast>,
+    pub(crate) deadlines: Deadlines,
+    pub(crate) recording: Recording,
+    pub(crate) blocking: BlockingPool,
+    pub(crate) modules: Modules,
+    pub(crate) timers: WallTimers,
+    pub(crate) status: Status,
+    pub(crate) panics: Panics,
+}
+
+impl Core {
+    /// The index of the frame thread among the seats and queues. The workers follow it.
+    pub(crate) const FRAME_THREAD: usize = 0;
+
+    /// Returns the key to the frame thread's tasks too.
+    pub(crate) fn new(settings: Settings, seats: Box<[Arc<Seat>]>) -> (Arc<Self>, HomeKey) {
+        let key = HomeKey::new();
+        let core = Arc::new(Self {
+            id: ExecutorId::new(),
+            wall: WallClock::new(settings.is_seeded()),
+            steps: Arc::new(StepCount::new(settings.chain_limit)),
+            board: CachePadded::new(Board::with_room_for(seats.len())),
+            queues: Queues::new(&seats, key.home()),
+            gate: Gate::default(),
+            groups: Groups::new(),
+            roster: Roster::default(),
+            forecast: CachePadded::default(),
+            deadlines: Deadlines::default(),
+            recording: Recording::default(),
+            blocking: BlockingPool::default(),
+            modules: Modules::new(),
+            timers: WallTimers::default(),
+            status: Status::default(),
+            panics: Panics::default(),
+            idle: Idle::new(seats),
+            settings,
+        });
+        (core, key)
+    }
+}

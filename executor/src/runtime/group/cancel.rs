@@ -1,0 +1,117 @@
+//! Cancelling groups.
+//!
+//! A cancellation takes hold at once for everything below its group, through the group's mode. It
+//! then *sweeps* the scopes there: it aborts their tasks, and has them woken so that they are dropped.
+//! The call itself sweeps all of a small group, and leaves most of a crowd to the background.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::runtime::task::{Flags, TaskRef, Traits};
+
+use super::held::Held;
+use super::{CROWD, Groups, Scope};
+
+/// How many tasks and groups one piece of the background's sweep takes: some tens of microseconds.
+const PIECE: usize = 256;
+
+/// A scope, and how far the sweep has come among its tasks and then its children.
+pub(super) struct Unswept {
+    scope: Arc<Scope>,
+    next: Option<(usize, usize)>,
+}
+
+/// What a sweep leaves to its caller.
+#[derive(Default)]
+#[must_use]
+pub(crate) struct Cancelled {
+    pub(crate) to_wake: Vec<TaskRef>,
+    /// The caller must see to it that [`Groups::sweep`] is called.
+    pub(crate) needs_sweep: bool,
+    /// These are dropped here, since that can free tasks and must not happen under a lock.
+    _held: Vec<Held>,
+}
+
+impl Scope {
+    /// Aborts every task in this group and below, now and in future.
+    pub(crate) fn cancel(self: &Arc<Self>) -> Cancelled {
+        let (groups, mut cancelled) = (&self.core().groups, Cancelled::default());
+        let mut tree = groups.tree.lock();
+        if self.mode().is_cancelled() {
+            return cancelled;
+        }
+        let mut pending = VecDeque::from([Unswept { scope: self.clone(), next: None }]);
+        let limit = if self.core().settings.is_seeded() { usize::MAX } else { CROWD };
+        cancelled.sweep(&mut pending, limit, false);
+        if !pending.is_empty() {
+            groups.editions.outdate_modes();
+            cancelled.needs_sweep = tree.unswept.is_empty();
+            tree.unswept.append(&mut pending);
+        }
+        cancelled
+    }
+}
+
+impl Groups {
+    /// Sweeps one more piece of the crowds that have been cancelled.
+    pub(crate) fn sweep(&self) -> Cancelled {
+        let (mut cancelled, mut tree) = (Cancelled::default(), self.tree.lock());
+        cancelled.sweep(&mut tree.unswept, PIECE, false);
+        cancelled.needs_sweep = !tree.unswept.is_empty();
+        if !cancelled.needs_sweep {
+            tree.unswept = VecDeque::new();
+        }
+        cancelled
+    }
+
+    /// Aborts every task but `main`, and returns all that have joined a scope.
+    pub(crate) fn cancel_all(&self) -> Cancelled {
+        let (mut cancelled, mut tree) = (Cancelled::default(), self.tree.lock());
+        tree.unswept =
+            self.roots().into_iter().map(|scope| Unswept { scope, next: None }).collect();
+        cancelled.sweep(&mut tree.unswept, usize::MAX, true);
+        cancelled
+    }
+}
+
+impl Cancelled {
+    /// Visits about `limit` tasks and groups, parents first. Unless `revisits`, it leaves out the
+    /// scopes that another sweep has reached, since that one will see to all below them.
+    fn sweep(&mut self, pending: &mut VecDeque<Unswept>, mut limit: usize, revisits: bool) {
+        while limit > 0
+            && let Some(Unswept { scope, next }) = pending.pop_front()
+        {
+            limit -= 1;
+            let mut state = scope.lock();
+            if next.is_none() && std::mem::replace(&mut state.is_swept, true) && !revisits {
+                continue;
+            }
+            scope.shared_mode().cancel();
+            self._held.extend(state.pacing.as_mut().map(|pacing| std::mem::take(&mut pacing.held)));
+            let (mut task, mut child) = next.unwrap_or_default();
+            // An empty slot costs far less than a task, and is not counted.
+            while task < state.tasks.end() && limit > 0 {
+                if let Some(task) = state.tasks.get(task) {
+                    if !task.traits().any(Traits::MAIN) {
+                        task.set(Flags::ABORTED);
+                    }
+                    self.to_wake.push(task.clone());
+                    limit -= 1;
+                }
+                task += 1;
+            }
+            // Children wait while a piece's worth is listed, so that a crowd is never listed whole.
+            let mut room = limit;
+            while child < state.children.end() && room > 0 {
+                if let Some(scope) = state.children.get(child).and_then(|child| child.upgrade()) {
+                    pending.push_back(Unswept { scope, next: None });
+                    room -= 1;
+                }
+                child += 1;
+            }
+            if task < state.tasks.end() || child < state.children.end() {
+                pending.push_back(Unswept { scope: scope.clone(), next: Some((task, child)) });
+            }
+        }
+    }
+}

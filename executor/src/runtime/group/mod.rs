@@ -1,0 +1,102 @@
+//! The tree of groups, its clocks, and all cancelling and pausing.
+//!
+//! A change is written to the group that it is made on, and not to what lies below it. A poll reads
+//! its group's [`Mode`], which catches up with its ancestors' when it is read. So the cost of a call
+//! does not grow with the number of tasks below the group.
+//!
+//! Nothing here wakes a task or runs the user's code. A change returns the tasks that it concerns,
+//! and `threads::control` wakes them.
+//!
+//! Locks are taken in this order: the tree's, a child's, its parent's, a clock's, the agenda's.
+
+mod agenda;
+mod cancel;
+mod clock;
+mod gate;
+mod held;
+mod hold_watch;
+mod mode;
+mod pace;
+mod rate;
+mod scope;
+mod slots;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+
+use slab::Slab;
+
+use crate::platform::Mutex;
+
+pub(crate) use agenda::{Agenda, DueTimers};
+pub(crate) use clock::{Clock, Waiter};
+pub(crate) use gate::Gate;
+pub(crate) use held::{
+    Postponed, Restriction, is_cancelled, is_paused, is_restricted, restriction,
+};
+pub(crate) use hold_watch::HoldWatch;
+pub(crate) use mode::Mode;
+pub(crate) use pace::{Pace, RateCache, RateKey, Released};
+pub(crate) use rate::{Axis, Rate, Reading, Source};
+pub(crate) use scope::Scope;
+
+use cancel::Unswept;
+use held::Held;
+use hold_watch::HoldWatches;
+use mode::Editions;
+use slots::Slots;
+
+/// A call that finds more tasks and groups than this below its group treats them as a *crowd*. It
+/// leaves their destructors to the background, and puts off their steps by the batch.
+const CROWD: usize = 2048;
+
+pub(crate) struct Groups {
+    editions: Editions,
+    /// Held for every change to the tree's pace or cancellation, and to the lists of held tasks.
+    tree: Mutex<Tree>,
+    /// The scopes that have no parent.
+    roots: Mutex<Slots<Weak<Scope>>>,
+    /// The numbers of the groups that have a rate of their own.
+    rate_numbers: Mutex<Slab<()>>,
+    watches: HoldWatches,
+    agenda: Arc<Agenda>,
+    steady_clock: Arc<Clock>,
+}
+
+#[derive(Default)]
+struct Tree {
+    /// The tasks whose wakes the executor's pause has kept.
+    held: Held,
+    /// The steps that pauses of crowds have put off.
+    postponed: held::PostponedList,
+    /// The cancelled scopes whose tasks have yet to be told.
+    unswept: VecDeque<Unswept>,
+}
+
+impl Groups {
+    pub(crate) fn new() -> Self {
+        let agenda = Arc::new(Agenda::default());
+        Self {
+            editions: Editions::default(),
+            tree: Mutex::default(),
+            roots: Mutex::default(),
+            rate_numbers: Mutex::default(),
+            watches: HoldWatches::default(),
+            steady_clock: Clock::root(Source::Steady, agenda.clone()),
+            agenda,
+        }
+    }
+
+    pub(crate) fn agenda(&self) -> &Arc<Agenda> {
+        &self.agenda
+    }
+
+    /// The clock of the tasks that no pause or scale touches.
+    pub(crate) fn steady_clock(&self) -> &Arc<Clock> {
+        &self.steady_clock
+    }
+
+    pub(crate) fn roots(&self) -> Vec<Arc<Scope>> {
+        self.roots.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+}

@@ -1,0 +1,13 @@
+//! What the profiler and `tracing` record of polls, and how reports find an executor's tasks.
+
+mod live;
+mod observation;
+mod recording;
+pub(crate) mod spans;
+mod track;
+
+pub(crate) use live::{Running, registered_task, registered_tasks};
+pub(crate) use observation::{Observation, is_observed, note_wake};
+pub(crate) use recording::{FrameRecord, Recorder, Recording};
+pub use track::Activity;
+pub(crate) use track::{Span, Subject, Sum};

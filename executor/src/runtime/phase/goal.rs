@@ -1,0 +1,67 @@
+//! What a phase wait is for.
+
+use crate::phase::Phase;
+
+use super::Beat;
+
+/// From the top: the occurrence, or 0 until the wait has begun (60 bits);
+/// whether that must be in a later frame (1); the phase (3). Every task holds one of these, so its
+/// size is worth the packing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Goal(u64);
+
+impl Goal {
+    const LATER_FRAME: u64 = 1 << 3;
+    pub(super) const KINDS: u64 = 1 << 4;
+
+    pub(crate) const NEXT_FRAME: Self = Self(Phase::Update as u64 | Self::LATER_FRAME);
+
+    #[inline]
+    pub(crate) fn next(phase: Phase) -> Self {
+        Self(phase as u64)
+    }
+
+    #[inline]
+    pub(crate) fn has_begun(self) -> bool {
+        self.0 >= Self::KINDS
+    }
+
+    /// The same kind of wait, before it has begun.
+    pub(crate) fn not_begun(self) -> Self {
+        self.at(0)
+    }
+
+    /// Each kind of wait, before it has begun.
+    pub(super) fn kinds() -> impl Iterator<Item = Self> {
+        Phase::ALL.map(Self::next).into_iter().chain([Self::NEXT_FRAME])
+    }
+
+    /// A number below [`Self::KINDS`].
+    #[inline(always)]
+    pub(super) fn kind(self) -> usize {
+        (self.0 % Self::KINDS) as usize
+    }
+
+    /// The same for all the goals that one occurrence of a phase meets.
+    #[inline(always)]
+    pub(super) fn moment(self) -> u64 {
+        self.0 | Self::LATER_FRAME
+    }
+
+    pub(crate) fn phase(self) -> Phase {
+        Phase::ALL[(self.0 % Self::LATER_FRAME) as usize]
+    }
+
+    pub(crate) fn occurrence(self) -> u64 {
+        self.0 / Self::KINDS
+    }
+
+    pub(crate) fn at(self, occurrence: u64) -> Self {
+        Self(self.0 % Self::KINDS + occurrence * Self::KINDS)
+    }
+
+    /// The occurrence that the wait is for if it begins during `beat`.
+    pub(crate) fn first_after(self, beat: &Beat) -> u64 {
+        1 + if self.0 & Self::LATER_FRAME == 0 { beat.begun(self.phase()) } else { beat.frame() }
+    }
+}

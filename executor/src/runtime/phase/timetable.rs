@@ -1,0 +1,150 @@
+//! One thread's view of the frame.
+//!
+//! What a wait comes to is worked out once per beat. So a waiter that takes its step straight from a
+//! batch, which is called its *turn*, has next to nothing to compute when it resumes and waits again.
+
+use std::cell::{Cell, RefCell};
+
+use crate::runtime::ThreadContext;
+use crate::runtime::group::{Mode, RateKey, Scope};
+use crate::runtime::task::{TaskId, TaskRef, WaitStamp};
+
+use super::slot::goes_by_relay;
+use super::{Beat, FrameFacts, Goal, Slot, TaskClock};
+
+/// What a wait that begins now comes to.
+#[derive(Clone, Copy, Default)]
+struct Booking {
+    goal: Goal,
+    stamp: WaitStamp,
+    slot: Slot,
+}
+
+#[derive(Default)]
+pub(crate) struct Timetable {
+    /// A copy of the roster's.
+    beat: RefCell<Beat>,
+    /// The number of the beat that the fields below were worked out for.
+    worked_out_for: Cell<u64>,
+    /// The `Goal::moment` of the goals that this beat meets.
+    moment: Cell<u64>,
+    frame: Cell<FrameFacts>,
+    /// The frame on the group clock that was read last.
+    group_frame: Cell<FrameFacts>,
+    group_rate: Cell<Option<RateKey>>,
+    bookings: [Cell<Booking>; Goal::KINDS as usize],
+    /// The waiter whose turn it is, and where it is to be listed afterwards.
+    turn: Cell<TaskId>,
+    next_turn: Cell<Option<Slot>>,
+    timers_set: Cell<u64>,
+}
+
+impl Timetable {
+    pub(crate) fn new(beat: Beat) -> Self {
+        Self { beat: RefCell::new(beat), ..Self::default() }
+    }
+
+    /// A number that is higher for each timer that this thread sets.
+    pub(crate) fn next_timer_order(&self) -> u64 {
+        self.timers_set.replace(self.timers_set.get() + 1)
+    }
+
+    pub(super) fn work_out(&self, beat: &Beat) {
+        if self.worked_out_for.replace(beat.number) == beat.number {
+            return;
+        }
+        self.moment.set(0);
+        self.group_rate.set(None);
+        if let Some(phase) = beat.phase {
+            self.moment.set(Goal::next(phase).at(beat.begun(phase)).moment());
+            self.frame.set(FrameFacts::new(beat, phase));
+        }
+        for kind in Goal::kinds() {
+            let goal = kind.at(kind.first_after(beat));
+            let slot = Slot::of(goal.phase(), goal.occurrence());
+            let stamp = WaitStamp::only(beat.number, slot.index());
+            self.bookings[kind.kind()].set(Booking { goal, stamp, slot });
+        }
+    }
+}
+
+impl ThreadContext {
+    /// The current beat. `body` must not call this again.
+    #[inline(always)]
+    pub(crate) fn with_beat<R>(&self, body: impl FnOnce(&Beat) -> R) -> R {
+        #[cold]
+        fn copy(thread: &ThreadContext, beat: &mut Beat) {
+            *beat = thread.core.roster.beat();
+        }
+
+        let mut beat = self.timetable.beat.borrow_mut();
+        if beat.number != self.core.roster.beat_number() {
+            copy(self, &mut beat);
+        }
+        body(&beat)
+    }
+
+    /// Runs `body`, which does not unwind, as the turn of `task`. Returns the slot that the task is to
+    /// be listed in, if a wait has left that to the caller.
+    #[inline(always)]
+    pub(super) fn as_turn<R>(&self, task: &TaskRef, body: impl FnOnce() -> R) -> (R, Option<Slot>) {
+        if !task.traits().has_steady_clock() && !goes_by_relay(&self.core, task) {
+            self.timetable.turn.set(task.id());
+        }
+        let result = body();
+        self.timetable.turn.set(TaskId::NONE);
+        (result, self.timetable.next_turn.take())
+    }
+
+    #[inline(always)]
+    fn in_turn_of<R>(&self, id: TaskId, body: impl FnOnce(&TaskRef) -> Option<R>) -> Option<R> {
+        let is_turn = self.timetable.turn.get() == id;
+        self.poller.with_task(|task| body(task.filter(|task| is_turn && task.id() == id)?))
+    }
+
+    /// Begins a wait of `task` for `kind`, if this is its turn and the wait is its only one. Returns
+    /// what the wait is then for.
+    #[inline(always)]
+    pub(crate) fn begin_wait_in_turn(&self, task: TaskId, kind: Goal) -> Option<Goal> {
+        self.in_turn_of(task, |task| {
+            let booking = self.timetable.bookings[kind.kind()].get();
+            task.waits().try_begin_only(booking.stamp).then(|| {
+                // As the first wait of this beat, it overwrites nothing.
+                self.timetable.next_turn.set(Some(booking.slot));
+                booking.goal
+            })
+        })
+    }
+
+    /// Ends a wait of `task`, if this is its turn and meets `goal`. Returns the frame on its clock.
+    #[inline(always)]
+    pub(crate) fn end_wait_in_turn(&self, task: TaskId, goal: Goal) -> Option<&Cell<FrameFacts>> {
+        self.in_turn_of(task, |task| {
+            (goal.moment() == self.timetable.moment.get()).then(|| {
+                task.waits().end();
+                task.group().map_or(&self.timetable.frame, |group| self.frame_in(group))
+            })
+        })
+    }
+
+    #[inline(never)]
+    fn frame_in(&self, group: &Scope) -> &Cell<FrameFacts> {
+        let (timetable, mode) = (&self.timetable, group.mode());
+        if mode.rate_number() == Mode::ROOT_RATE {
+            return &timetable.frame;
+        }
+        let key = group.rate_key(mode);
+        if key.is_none() || timetable.group_rate.get() != key {
+            self.work_out_frame_in(group, mode);
+        }
+        &timetable.group_frame
+    }
+
+    #[inline(never)]
+    fn work_out_frame_in(&self, group: &Scope, mode: Mode) {
+        let clock = TaskClock::of_group(self.rates.rate_of(group, mode));
+        let facts = self.with_beat(|beat| beat.phase.map(|phase| clock.facts(beat, phase)));
+        self.timetable.group_frame.set(facts.expect("a turn is in a phase"));
+        self.timetable.group_rate.set(self.rates.key());
+    }
+}

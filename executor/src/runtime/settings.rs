@@ -1,0 +1,48 @@
+//! The settings that threads other than the frame thread need.
+
+use std::time::Duration;
+
+use crate::platform::discard;
+
+/// What a panic in a task does to the executor. Either way it becomes the task's `JoinError`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PanicPolicy {
+    /// Report it in the next [`FrameReport`](crate::FrameReport), and go on.
+    #[default]
+    Continue,
+    /// Report it, and fail the executor with [`Error::TaskPanicked`](crate::Error::TaskPanicked).
+    Fail,
+}
+
+/// The builder fills these in and checks them, and nothing changes them afterwards.
+pub(crate) struct Settings {
+    pub(crate) chain_limit: usize,
+    pub(crate) slice: Duration,
+    /// How long an idle thread looks for work before it parks.
+    pub(crate) spin: Duration,
+    pub(crate) max_spinners: usize,
+    /// How many workers wake up ahead of a frame that is expected to need them.
+    pub(crate) ready_workers: usize,
+    pub(crate) max_blocking_threads: usize,
+    /// The seed of a deterministic run.
+    pub(crate) seed: Option<u64>,
+    pub(crate) on_panic: PanicPolicy,
+    pub(crate) on_wake: Option<Box<dyn Fn() + Send + Sync>>,
+}
+
+impl Settings {
+    /// Recordings depend on the order of polls in a seeded run, so such a run takes none of the
+    /// short cuts that would change that order.
+    #[inline]
+    pub(crate) fn is_seeded(&self) -> bool {
+        self.seed.is_some()
+    }
+}
+
+impl Drop for Settings {
+    /// The last task's memory can be what frees the executor, and async-task aborts on a panic there.
+    fn drop(&mut self) {
+        discard(self.on_wake.take());
+    }
+}

@@ -1,0 +1,46 @@
+//! What each kind of thread does, and everything that needs several subjects at once.
+//!
+//! - A wake goes from `task::waker` through [`route`] into a queue, which rouses a thread for it.
+//! - The loops in [`worker`], [`frame_thread`], [`modules`] and [`blocking`] pick work, and
+//!   [`dispatch`] runs it. [`steps`] is the loop over a phase's batch, and [`poll`] is one poll.
+//! - [`phases`] waits for the end of a phase.
+//! - [`control`] pauses and cancels tasks, and [`lifecycle`] does so for the whole executor.
+
+mod blocking;
+mod control;
+mod dispatch;
+mod frame_thread;
+mod helping;
+mod lifecycle;
+mod modules;
+mod panics;
+mod phases;
+mod poll;
+mod route;
+mod shift;
+mod steps;
+mod timers;
+mod worker;
+
+pub(crate) use blocking::BlockingPool;
+#[cfg(feature = "durable")]
+pub(crate) use control::wake_for_catch_up;
+pub(crate) use control::{abort, cancel, change_pace};
+pub(crate) use dispatch::settle;
+pub(crate) use frame_thread::{
+    await_wake, fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend,
+};
+pub(crate) use helping::{conclude, offer, want_helpers};
+pub use lifecycle::LifecycleState;
+pub(crate) use lifecycle::{
+    Status, Subscriber, close, fail, finish, pause, request_shutdown, resume, set_active_workers,
+    start,
+};
+pub(crate) use modules::{ModuleEntry, Modules, serve_mailbox, visit_queued};
+pub(crate) use panics::{Panics, contain_waker, contained, guarded, report_panic};
+pub(crate) use phases::{Outcome, Phases};
+pub(crate) use poll::{cancel_in_place, retire};
+pub(crate) use route::{route_wake, submit, unpark};
+pub(crate) use shift::{await_work, has_shared_work, run_piece};
+pub(crate) use timers::WallTimers;
+pub(crate) use worker::{start_thread, work};

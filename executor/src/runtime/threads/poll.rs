@@ -1,0 +1,172 @@
+//! One poll: the checks before it, and what follows when the task stays pending or ends.
+
+use std::sync::Arc;
+
+use crate::runtime::group::{self, Restriction};
+use crate::runtime::task::{Claim, Flags, Marks, Place, Polled, TaskRef, Traits};
+use crate::runtime::{ThreadContext, running, thread_of};
+
+use super::panics::guarded;
+use super::route::{route_wake, wake};
+
+/// Whether the task's own flags call for [`poll_with_care`].
+#[inline(always)]
+pub(super) fn needs_care(task: &TaskRef) -> bool {
+    let of_pauses = Flags::HELD | Flags::RESUMED | Flags::POSTPONED;
+    task.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
+}
+
+/// Polls the task, unless it is paused or cancelled. Returns the claim if it was woken meanwhile.
+#[inline(always)]
+pub(super) fn poll(thread: &ThreadContext, claim: Claim) -> Option<Claim> {
+    if needs_care(&claim) || group::is_restricted(&thread.core, &claim) {
+        poll_with_care(thread, claim)
+    } else {
+        poll_plainly(thread, claim)
+    }
+}
+
+#[inline(always)]
+pub(super) fn poll_plainly(thread: &ThreadContext, claim: Claim) -> Option<Claim> {
+    thread.poller.take_up(&claim);
+    follow_poll(thread, claim.poll(&thread.poller))
+}
+
+#[inline(never)]
+pub(super) fn poll_with_care(thread: &ThreadContext, claim: Claim) -> Option<Claim> {
+    let core = &thread.core;
+    thread.poller.take_up(&claim);
+    let mut flags = claim.flags();
+    if flags.any(Flags::WOKEN) {
+        // This poll answers the wakes so far, so it must see the flags that were set before them.
+        flags = claim.clear(Flags::WOKEN);
+    }
+    if flags.any(Flags::OWED) {
+        thread.stepper.collect_owed(&claim);
+    }
+    let restriction = match group::restriction(core, &claim, flags) {
+        Some(Restriction::Paused | Restriction::PausedInCrowd) => core.groups.hold(core, &claim),
+        other => other,
+    };
+    let polled = match restriction {
+        Some(Restriction::Cancelled) => claim.cancel(Some(&thread.poller)),
+        Some(Restriction::Unswept) => Polled::Pending(claim),
+        Some(Restriction::Paused | Restriction::PausedInCrowd) => {
+            let watchers = core.groups.watchers_of(&claim);
+            guarded(core, "a waker", || watchers.iter().for_each(|waker| waker.wake_by_ref()));
+            Polled::Pending(claim)
+        }
+        None => {
+            if flags.any(Flags::HELD | Flags::RESUMED | Flags::POSTPONED) {
+                claim.clear(Flags::RESUMED | Flags::POSTPONED);
+                let was_postponed = flags.any(Flags::POSTPONED);
+                thread.poller.mark(if was_postponed {
+                    Marks::RESUMED | Marks::POSTPONED
+                } else {
+                    Marks::RESUMED
+                });
+            }
+            claim.poll(&thread.poller)
+        }
+    };
+    follow_poll(thread, polled)
+}
+
+#[inline(always)]
+fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
+    match polled {
+        Polled::Pending(claim) => {
+            // Most tasks join their scope only now, so one that ends at once never takes its lock.
+            if claim.key().is_none() {
+                register(&claim);
+            }
+            claim.sleep(&thread.poller)
+        }
+        Polled::Ended(None) => None,
+        Polled::Ended(Some(task)) => {
+            tell_of_end(&task);
+            None
+        }
+        Polled::Refused(claim) => {
+            send_home(thread, claim);
+            None
+        }
+    }
+}
+
+#[cold]
+fn send_home(thread: &ThreadContext, claim: Claim) {
+    debug_assert!(false, "{} was queued for a thread that it does not allow", claim.label());
+    route_wake(Some(thread), claim);
+}
+
+#[cold]
+fn register(task: &TaskRef) {
+    task.scope().register(task.clone());
+    // Shutdown closes the gate and then looks through the scopes, so it may have missed this task.
+    if task.scope().core().gate.is_closed() && !task.traits().any(Traits::MAIN) {
+        wake(task);
+    }
+}
+
+/// Calls `body` with the context whose loop this thread is in, if that is of the task's executor.
+#[inline(always)]
+fn running_for<R>(task: &TaskRef, body: impl FnOnce(Option<&ThreadContext>) -> R) -> R {
+    running(|thread| body(thread.filter(|thread| Arc::ptr_eq(&thread.core, task.scope().core()))))
+}
+
+/// Ends a task that no queue will take. It is either `Send` so far, or was spawned on this thread.
+pub(crate) fn cancel_in_place(claim: Claim) {
+    claim.set(Flags::ABORTED);
+    let task = TaskRef::clone(&claim);
+    // The thread's context is known even outside its loop, where the frame thread may spawn.
+    let polled = thread_of(&**task.scope().core(), |thread| {
+        claim.cancel(thread.map(|thread| &thread.poller))
+    });
+    match polled {
+        Polled::Ended(task) => task.iter().for_each(tell_of_end),
+        Polled::Pending(_) | Polled::Refused(_) => {
+            debug_assert!(false, "{} cannot be dropped on this thread", task.label());
+        }
+    }
+}
+
+/// Follows the drop of the future, before the task's handle is ready. Returns the task if its group or
+/// its follower must be told once that is.
+pub(crate) fn retire(task: &TaskRef) -> Option<TaskRef> {
+    let (core, traits, flags) = (task.scope().core(), task.traits(), task.set(Flags::DONE));
+    if flags.any(Flags::OWED) {
+        // A task that ends on no thread of its executor was refused at its spawn, and is owed nothing.
+        running_for(task, |thread| thread.map(|thread| thread.stepper.collect_owed(task)));
+    }
+    if flags.any(Flags::HELD | Flags::POSTPONED) {
+        core.groups.forget_held(task, flags);
+    }
+    if traits.place() == Place::FrameThread {
+        core.queues.frame_mailbox().task_ended();
+    } else if let Some(mailbox) = task.module_mailbox() {
+        mailbox.task_ended();
+    }
+    if traits.any(Traits::DEADLINE) {
+        core.deadlines.close(core, task);
+    }
+    if traits.any(Traits::GROUPED) || task.follower().is_some() {
+        return Some(task.clone());
+    }
+    tell_of_end(task);
+    None
+}
+
+/// Tells the scope and the follower. Whoever they wake expects the task's handle to be ready.
+#[inline]
+fn tell_of_end(task: &TaskRef) {
+    let core = task.scope().core();
+    if let Some(key) = task.key() {
+        for scope in task.scope().unregister(key) {
+            guarded(core, "a waker", || scope.tell_of_emptying());
+        }
+    }
+    if let Some(follower) = task.follower() {
+        guarded(core, "a waker", || follower.task_ended(task.id()));
+    }
+}

@@ -1,0 +1,139 @@
+//! A worker's loop, and starting the executor's threads.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::Error;
+use crate::platform::{Instant, Parker, PreciseTimers, Spin, defer, spawn_thread};
+use crate::runtime::admission::{self, Rest, plan_rest, reconsider};
+use crate::runtime::idle::{self, Seat};
+use crate::runtime::queue::{Picked, Reach, Theft, look_elsewhere, pick, queued_lanes};
+use crate::runtime::{Core, Role, ThreadContext};
+
+use super::dispatch::{run, run_next, run_task, settle};
+
+/// How long a thief that may not spin sleeps, when it has left work to a thread that is getting on with
+/// it. Queued work keeps it from an ordinary sleep, and the next push would end that at once.
+pub(super) const THIEFS_NAP: Duration = Duration::from_micros(200);
+
+/// Starts a thread of the executor, which runs `body` in its scheduling context.
+pub(crate) fn start_thread(
+    core: &Arc<Core>,
+    role: Role,
+    (seat, parker): (&Arc<Seat>, Parker),
+    body: impl FnOnce(&ThreadContext) + Send + 'static,
+) -> Result<(), Error> {
+    let (core, own_seat) = (core.clone(), seat.clone());
+    let thread = spawn_thread(seat.name(), move || {
+        let thread = ThreadContext::new(core, role, own_seat, parker);
+        let _exit = defer(|| {
+            thread.seat.set_present(false);
+            thread.seat.mark_exited();
+            // A shutdown may be waiting for this.
+            thread.core.idle.frame_seat().unpark();
+        });
+        thread.run(|| body(&thread));
+    });
+    seat.set_thread(thread.inspect_err(|_| seat.mark_exited())?);
+    Ok(())
+}
+
+/// A worker's life.
+pub(crate) fn work(thread: &ThreadContext, index: usize) {
+    let _precise = PreciseTimers::request();
+    thread.seat.set_present(true);
+    while !thread.seat.is_dismissed() {
+        if index <= thread.core.idle.active_workers() {
+            work_until_summoned(thread, index);
+        } else {
+            // Others steal what its queue holds: every push there has been announced.
+            thread.parker.park();
+        }
+        thread.seat.answer();
+    }
+    // Every task is cancelled by now, so this drops futures.
+    thread.picker.set_reach(Reach::ALL);
+    while run_next(thread) {}
+    settle(thread);
+}
+
+fn work_until_summoned(thread: &ThreadContext, index: usize) {
+    while !thread.seat.is_summoned() {
+        look_up(thread);
+        if !run_next(thread) {
+            settle(thread);
+            if let Some(work) = search(thread, index) {
+                run(thread, work);
+            }
+        }
+    }
+    settle(thread);
+}
+
+#[inline]
+pub(super) fn look_up(thread: &ThreadContext) {
+    admission::look_up(thread, settle, run_task);
+}
+
+/// Spins and sleeps until it finds work, or is summoned, or an oversized slice is due.
+pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
+    let (core, seat) = (&thread.core, &thread.seat);
+    let may_spin = core.idle.sleepers().start_search() < core.settings.max_spinners;
+    let mut spin = Spin::new(if may_spin { core.settings.spin } else { Duration::ZERO });
+    // Pausing before the first look lets a producer's queue fill, so that thefts come in batches.
+    let is_called = || {
+        let lanes = thread.picker.own_lanes() | core.board.glance();
+        !(lanes & thread.picker.reach().shared).is_empty()
+    };
+    let pause = |now| thread.picker.pause_before_theft(now);
+    spin.pause_for(pause, is_called);
+    let found = loop {
+        if seat.is_summoned() {
+            break None;
+        }
+        reconsider(thread);
+        if let Some(work) = pick(thread).or_else(|| look_elsewhere(thread, Theft::Patient)) {
+            break Some(work);
+        }
+        if admission::is_line_due(core) {
+            break None;
+        }
+        if !spin.pause_for(pause, is_called) {
+            spin = rest(thread, index);
+        }
+    };
+    if core.idle.sleepers().end_search() {
+        let left = queued_lanes(core);
+        if !left.is_empty() {
+            idle::rouse_for(core, left);
+        }
+    }
+    found
+}
+
+/// Sleeps, unless the frame is about to need this worker, and returns the spin that is to follow.
+fn rest(thread: &ThreadContext, index: usize) -> Spin {
+    /// How often a worker that is up for the frame checks that it still should be.
+    const READY_SPIN: Duration = Duration::from_micros(20);
+
+    let core = &thread.core;
+    let alarm = match plan_rest(core, index) {
+        Rest::Spin => return Spin::new(READY_SPIN),
+        Rest::SleepUntil(alarm) => Some(alarm),
+        Rest::Sleep => None,
+    };
+    if core.settings.spin.is_zero() && thread.picker.has_left_work() {
+        // It still counts as searching, so that the owner's pushes wake nobody.
+        thread.parker.park_until(Instant::now() + THIEFS_NAP);
+        return Spin::new(Duration::ZERO);
+    }
+    core.idle.sleepers().lie_down(index);
+    if (queued_lanes(core) & thread.picker.reach().shared).is_empty() {
+        match alarm.into_iter().chain(admission::alarm(thread)).min() {
+            Some(alarm) => _ = thread.parker.park_until(core.wall.instant(alarm)),
+            None => thread.parker.park(),
+        }
+    }
+    core.idle.sleepers().get_up(index);
+    Spin::new(core.settings.spin)
+}
