@@ -1,7 +1,7 @@
 //! From a timeline to a profile's tables.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+mod causes;
+
 use std::time::Duration;
 
 use crate::context::{Core, FrameRecord, Subject, Sum};
@@ -14,7 +14,7 @@ use super::figures::{
 };
 use super::timeline::{Row, Timeline, stages};
 
-const MOST_CAUSES: usize = 4;
+use causes::Shares;
 
 pub(super) fn kinds(timeline: &Timeline, count: usize) -> Vec<KindProfile> {
     let mut sums = vec![(&Subject::HOST, Priority::Idle, Sum::default(), Sum::default()); count];
@@ -91,35 +91,15 @@ pub(super) fn phases(timeline: &Timeline) -> Vec<PhaseProfile> {
 
 pub(super) fn frame(timeline: &Timeline, frame: &FrameRecord) -> FrameProfile {
     let slowest = stages(frame).max_by_key(|(_, range)| range.end - range.start);
+    let Shares { causes, in_other_tasks, outside_tasks } = Shares::of(timeline, frame);
     FrameProfile {
         index: frame.index,
         start: Duration::from_nanos(frame.start - timeline.window.start),
         lateness: Duration::from_nanos(frame.lateness),
         phase_time: Duration::from_nanos(frame.stages.iter().sum()),
         slowest: slowest.map(|(stage, _)| stage).unwrap_or_default(),
-        causes: causes(timeline, frame),
+        causes,
+        in_other_tasks,
+        outside_tasks,
     }
-}
-
-fn causes(timeline: &Timeline, frame: &FrameRecord) -> Vec<Cause> {
-    let overdue = frame.start.saturating_sub(frame.lateness)..frame.start;
-    let in_phases = frame.start..frame.start + frame.stages.iter().sum::<u64>();
-    let before = timeline.rows[Core::FRAME_THREAD].during(overdue);
-    let during = timeline.pool_rows().iter().flat_map(|row| row.during(in_phases.clone()));
-    let during = during.map(|overlap| {
-        let is_step = overlap.0.subject.is_step;
-        (overlap, if is_step { Effect::HeldPhase } else { Effect::OccupiedWorker })
-    });
-
-    let mut sums = BTreeMap::<_, (u64, u64)>::new();
-    for ((span, kind, overlap), effect) in before.map(|o| (o, Effect::DelayedStart)).chain(during) {
-        let (time, polls) = sums.entry((kind, effect)).or_default();
-        *time += overlap;
-        *polls += span.polls.count;
-    }
-    let mut causes = Vec::from_iter(sums.into_iter().map(|((kind, effect), (time, polls))| {
-        Cause { kind, effect, time: Duration::from_nanos(time), polls }
-    }));
-    causes.sort_by_key(|cause| (cause.effect == Effect::OccupiedWorker, Reverse(cause.time)));
-    causes.iter().take(MOST_CAUSES).cloned().collect()
 }

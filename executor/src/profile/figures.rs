@@ -70,7 +70,7 @@ pub struct KindProfile {
     pub activity: Activity,
     /// The most urgent ring that one of them ran in.
     pub ring: Priority,
-    /// How long their polls took.
+    /// How long their polls took, on all threads. One that crosses the window's edge counts whole.
     pub polls: Tally,
     /// How long it was from a wake, or a spawn, to the start of the poll.
     pub waits: Tally,
@@ -126,8 +126,14 @@ pub struct FrameProfile {
     pub phase_time: Duration,
     /// The slowest of those.
     pub slowest: Stage,
-    /// What took its time: up to four causes, longest first, but background work last.
+    /// What took its time: the four causes at most that have the most [`Cause::wall_time`]. They
+    /// are in order of [`Cause::time`], longest first, but background work is last.
     pub causes: Vec<Cause>,
+    /// For how long it waited only for tasks that are not among the causes.
+    pub in_other_tasks: Duration,
+    /// How much of its lateness and its phases passed while no task that it waited for was running.
+    /// That time went to the system, the host or the scheduler, and may be more than any cause's.
+    pub outside_tasks: Duration,
 }
 
 /// What one kind of task cost one frame.
@@ -138,17 +144,21 @@ pub struct Cause {
     pub kind: usize,
     /// In what way.
     pub effect: Effect,
-    /// How much thread time.
+    /// How much thread time. It is a sum over its threads, so it can be longer than the frame.
     pub time: Duration,
+    /// For how long it was running on at least one thread.
+    pub wall_time: Duration,
     /// In how many polls.
     pub polls: u64,
+    /// Where it ran: indices into [`Profile::threads`](super::Profile::threads), in order.
+    pub threads: Vec<usize>,
 }
 
 /// How work bears on a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Effect {
-    /// It had the frame thread when the frame was due.
+    /// When the frame was due, it had the frame thread or held a phase of the frame before.
     DelayedStart,
     /// A phase waited for it.
     HeldPhase,

@@ -86,7 +86,9 @@ impl Row {
     /// The spans that overlap `range`, each with its kind and the length of the overlap.
     pub(super) fn during(&self, range: Range<u64>) -> impl Iterator<Item = (&Span, usize, u64)> {
         let first = self.spans.partition_point(|(span, _)| span.end() <= range.start);
-        let spans = self.spans[first..].iter().take_while(move |(span, _)| span.start < range.end);
+        // Nothing overlaps an empty range, not even a span that runs across it.
+        let rest = if range.is_empty() { &[] } else { &self.spans[first..] };
+        let spans = rest.iter().take_while(move |(span, _)| span.start < range.end);
         spans.map(move |(span, kind)| {
             (span, *kind, span.end().min(range.end) - span.start.max(range.start))
         })

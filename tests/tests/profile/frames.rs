@@ -1,10 +1,13 @@
 //! The window of frames, the phases, and what is blamed for a slow frame.
 
-use std::thread::sleep;
+use std::pin::pin;
+use std::sync::{Arc, Barrier};
+use std::task::{Context, Wake, Waker};
+use std::thread::{self, sleep};
 
 use framebeat::Stage;
 use framebeat::prelude::*;
-use framebeat::profile::{Effect, FrameProfile, Profile};
+use framebeat::profile::{Cause, Effect, FrameProfile, Profile};
 use framebeat_tests::*;
 
 use crate::support::*;
@@ -122,5 +125,98 @@ fn background_work_is_told_from_what_held_the_phase() {
         let profile = exec.handle().profile();
         let expected = [("step", Effect::HeldPhase), ("loader", Effect::OccupiedWorker)];
         assert_eq!(causes(&profile, &profile.frames()[0]), expected);
+    });
+}
+
+#[test]
+fn time_in_which_no_task_ran_is_blamed_on_none_in_its_frame_or_the_next() {
+    struct SlowWaker;
+    impl Wake for SlowWaker {
+        fn wake(self: Arc<Self>) {
+            sleep(ms(30));
+        }
+    }
+
+    at_each_worker_count(|workers| {
+        let mut exec = builder(workers).frame_rate(200.0).build().unwrap();
+        exec.new_task().name("bystander").spawn(steps_of(ms(0)));
+        exec.run(&mut (), async {
+            wait_frames(2).await;
+            // The scheduler calls this waker as the next `Update` begins, outside any poll.
+            let (mut next, waker) = (pin!(next_frame()), Waker::from(Arc::new(SlowWaker)));
+            assert!(next.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+            wait_frames(3).await;
+        });
+
+        let profile = exec.handle().profile();
+        let [stalled, late] = [2, 3].map(|at| &profile.frames()[at]);
+        assert!(stalled.phase_time >= ms(30) && stalled.outside_tasks >= ms(30), "{stalled:?}");
+        assert!(late.lateness >= ms(25) && late.outside_tasks >= ms(25), "{late:?}");
+    });
+}
+
+#[test]
+fn a_late_start_names_the_step_that_held_the_frame_before_on_any_thread() {
+    at_each_worker_count(|workers| {
+        let mut exec = builder(workers).frame_rate(200.0).build().unwrap();
+        // Of two steps that meet, at least one is on a worker.
+        let steps = 2.min(workers + 1);
+        let (meeting, frame_thread) = (Arc::new(Barrier::new(steps)), thread::current().id());
+        for meeting in vec![meeting; steps] {
+            exec.new_task().name("hitch").spawn(async move {
+                wait_frames(2).await;
+                meeting.wait();
+                if workers == 0 || thread::current().id() != frame_thread {
+                    sleep(ms(30));
+                }
+            });
+        }
+        exec.run(&mut (), wait_frames(4));
+
+        let profile = exec.handle().profile();
+        let is_hitch = |cause: &&Cause| profile.kinds()[cause.kind].label == "hitch";
+        let cause = profile.frames()[2].causes.iter().find(is_hitch).unwrap();
+        assert_eq!(cause.effect, Effect::DelayedStart);
+        assert!((ms(25)..=profile.frames()[2].lateness).contains(&cause.wall_time), "{cause:?}");
+        assert_eq!(cause.threads.iter().any(|&thread| thread > 0), workers > 0);
+    });
+}
+
+#[test]
+fn a_cause_tells_its_wall_time_from_its_sum_over_threads() {
+    at_each_worker_count(|workers| {
+        let mut exec = builder(workers).build().unwrap();
+        let threads = 3.min(workers + 1);
+        for meeting in vec![Arc::new(Barrier::new(threads)); threads] {
+            exec.new_task().name("squad").spawn(async move {
+                next_frame().await;
+                meeting.wait();
+                sleep(ms(10));
+                meeting.wait();
+            });
+        }
+        exec.step();
+
+        let profile = exec.handle().profile();
+        let (frame, cause) = (&profile.frames()[0], &profile.frames()[0].causes[0]);
+        assert!(cause.threads.len() >= threads && cause.threads.is_sorted(), "{cause:?}");
+        assert!(cause.time >= ms(10) * threads as u32 && cause.wall_time >= ms(10), "{cause:?}");
+        assert_eq!(cause.wall_time + frame.outside_tasks, frame.phase_time);
+    });
+}
+
+#[test]
+fn a_crowd_of_kinds_is_accounted_for_beyond_the_four_causes() {
+    on_each_profiled(|exec| {
+        for number in 0..24 {
+            exec.new_task().name(format!("ant {number}")).spawn_local(steps_of(ms(1)));
+        }
+        exec.steps(2);
+
+        let profile = exec.handle().profile();
+        let frame = &profile.frames()[1];
+        let listed: Duration = frame.causes.iter().map(|cause| cause.wall_time).sum();
+        assert!(frame.causes.len() == 4 && frame.in_other_tasks >= ms(20), "{frame:?}");
+        assert_eq!(listed + frame.in_other_tasks + frame.outside_tasks, frame.phase_time);
     });
 }

@@ -12,23 +12,36 @@ use crate::context::{FrameRecord, Span};
 use crate::platform::nanos;
 use crate::profile::summary::suffix;
 use crate::profile::timeline::Row;
-use crate::profile::{FrameProfile, KindProfile, Profile, Tally, Usage};
+use crate::profile::{Cause, FrameProfile, KindProfile, Profile, Tally, Usage};
 
 const MARKUP: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
 const SCRIPT: &str = concat!(
     include_str!("page/model.js"),
+    include_str!("page/view.js"),
+    include_str!("page/display.js"),
     include_str!("page/chart.js"),
     include_str!("page/timeline.js"),
+    include_str!("page/kind.js"),
     include_str!("page/tables.js"),
 );
 
+/// What the page's scripts call the numbers that [`pack`] returns.
+const SPAN_FIELDS: [&str; 9] =
+    ["start", "time", "kind", "ring", "polls", "worst", "waits", "waited", "worstWait"];
+
+/// Spans are most of the page, so each is only numbers. One that began before the window has a
+/// negative start.
+type PackedSpan = [i64; SPAN_FIELDS.len()];
+
 /// Times are in nanoseconds, and moments count from the start of the window.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Data {
     summary: Value,
-    /// By thread. They are most of the page, so `model.js` knows their fields by position.
-    spans: Vec<Vec<[i64; 9]>>,
+    span_fields: &'static [&'static str],
+    /// By thread.
+    spans: Vec<Vec<PackedSpan>>,
 }
 
 pub(super) fn write(profile: &Profile, writer: &mut dyn Write) -> io::Result<()> {
@@ -37,6 +50,7 @@ pub(super) fn write(profile: &Profile, writer: &mut dyn Write) -> io::Result<()>
         |row: &Row| row.spans.iter().map(|(span, kind)| pack(span, *kind, origin)).collect();
     let data = Data {
         summary: summary(profile),
+        span_fields: &SPAN_FIELDS,
         spans: profile.timeline.rows.iter().map(spans).collect(),
     };
     // Only a `<` can end a script element or start a comment in it, and JSON has none outside strings.
@@ -49,7 +63,7 @@ pub(super) fn write(profile: &Profile, writer: &mut dyn Write) -> io::Result<()>
     )
 }
 
-fn pack(span: &Span, kind: usize, origin: u64) -> [i64; 9] {
+fn pack(span: &Span, kind: usize, origin: u64) -> PackedSpan {
     let Span { polls, waits, .. } = span;
     let (start, ring) = (span.start.wrapping_sub(origin), span.subject.ring.rank() as u64);
     [
@@ -95,16 +109,25 @@ fn kind(kind: &KindProfile) -> Value {
 }
 
 fn frame((frame, record): (&FrameProfile, &FrameRecord)) -> Value {
-    let causes = frame.causes.iter().map(|cause| {
-        let effect = format!("{:?}", cause.effect);
-        json!({ "kind": cause.kind, "effect": effect, "time": nanos(cause.time), "polls": cause.polls })
-    });
     json!({
         "index": frame.index,
         "start": nanos(frame.start),
         "lateness": record.lateness,
         "stages": record.stages,
-        "causes": Value::from_iter(causes),
+        "causes": Value::from_iter(frame.causes.iter().map(cause)),
+        "inOtherTasks": nanos(frame.in_other_tasks),
+        "outsideTasks": nanos(frame.outside_tasks),
+    })
+}
+
+fn cause(cause: &Cause) -> Value {
+    json!({
+        "kind": cause.kind,
+        "effect": format!("{:?}", cause.effect),
+        "time": nanos(cause.time),
+        "wallTime": nanos(cause.wall_time),
+        "polls": cause.polls,
+        "threads": cause.threads,
     })
 }
 

@@ -7,31 +7,35 @@
 
   // The budget is in the picture unless it would flatten the bars, and one huge frame is cut off.
   const worst = worstFirst[0]?.time ?? 1;
-  const ceiling = 1.08 * Math.min(Math.max(worst, worst > budget / 4 ? budget : 0), 4 * Math.max(budget, percentile(0.9)));
+  const ceiling = 1.08 * Math.min(Math.max(worst, worst > budget / 4 ? budget : 0), 4 * Math.max(budget, percentile(90)));
   const y = (time) => HEIGHT - BOTTOM - (HEIGHT - BOTTOM - TOP) * Math.min(time / ceiling, 1);
 
   const headline = [
     ["Frames", `${formatCount(frames.length)} in ${formatTime(summary.duration)}`],
-    ["Median", formatTime(percentile(0.5))],
-    ["99th percentile", formatTime(percentile(0.99))],
-    ["Worst", formatTime(percentile(1))],
+    ["Median", formatTime(percentile(50))],
+    ["99th percentile", formatTime(percentile(99))],
+    ["Worst", formatTime(percentile(100))],
     [budget ? `Over ${formatTime(budget)}` : "Over budget", formatCount(summary.overBudget), summary.overBudget ? "bad" : ""],
     ["Efficiency", formatShare(summary.efficiency)],
   ];
   for (const [name, value, className] of headline) {
     byId("headline").append(element("div", "", element("dt", "", name), element("dd", className, value)));
   }
-  for (const part of frames[0]?.parts ?? []) byId("legend").append(element("li", "", swatch(part.colour), part.name));
+  for (const part of frames[0]?.parts ?? []) byId("legend").append(element("li", "", swatch(partColour(part)), part.name));
+  // Bars may be anywhere near the budget's line, so it is named in the legend.
+  const hasBudgetLine = frames.length > 0 && budget < ceiling;
+  if (hasBudgetLine) byId("legend").append(element("li", "", element("span", "dashes"), `Budget ${formatTime(budget)}`));
 
   painters.push(() => {
     const { width, box, text } = surface(canvas, frames.length ? HEIGHT : 40);
     if (!frames.length) return text("--faint", "No frame was recorded.", width / 2, 20, { align: "center" });
     const step = slot();
 
-    const [first, last] = framesInView();
-    if (last - first < frames.length) {
-      const [x, w] = [LEFT + first * step - 2, (last - first) * step + 4];
-      box("--accent", x, 0, w, y(0), 0.18);
+    const shown = framesInView();
+    if (shown.length > 0 && shown.length < frames.length) {
+      const w = Math.max(shown.length * step, 2);
+      const x = LEFT + (shown[0].position + shown.length / 2) * step - w / 2;
+      box("--accent", x, 0, w, y(0), 0.3);
       box("--accent", x, y(0) + 1, w, 3);
     }
     for (let time = 0, gap = roundStep(ceiling / 5); time <= ceiling; time += gap) {
@@ -44,14 +48,13 @@
       const x = LEFT + position * step;
       for (const part of frame.parts) {
         const [low, high] = [y(part.start - frame.due), y(part.end - frame.due)];
-        box(part.colour, x, high, step >= 4 ? step - 1 : Math.max(step, 1), low - high);
+        box(partColour(part), x, high, step >= 4 ? step - 1 : Math.max(step, 1), low - high);
       }
       if (frame.time > ceiling) text("--bad", "▲", x + step / 2, 4, { align: "center" });
       if (frame.index % labelGap === 0 && x < width - 20) text("--faint", `${frame.index}`, x + step / 2, HEIGHT - 6, { align: "center" });
     });
-    if (budget < ceiling) {
+    if (hasBudgetLine) {
       for (let x = LEFT; x < width; x += 8) box("--bad", x, Math.round(y(budget)), 4, 1);
-      text("--bad", `budget ${formatTime(budget)}`, width - 2, Math.max(y(budget) - 8, 6), { align: "right" });
     }
   });
 
@@ -59,7 +62,9 @@
     onPointer(canvas, {
       hover: (event) => describeFrame(frameAt(event.offsetX)),
       click: (event) => showFrame(frameAt(event.offsetX)),
-      drag: (first, _, x) => show(frameAt(Math.min(first, x)).due, frameAt(Math.max(first, x)).end),
+      drag: (first, _, x) => showFrames(frameAt(Math.min(first, x)), frameAt(Math.max(first, x))),
+      // A bar may be only two pixels wide.
+      slop: 1,
     });
   }
 }

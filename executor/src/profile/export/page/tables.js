@@ -52,73 +52,61 @@
     return element("span", "", formatShare(value), element("span", "meter", filled));
   });
 
-  const slowest = (frame) => frame.parts.reduce((a, b) => (b.time > a.time ? b : a));
+  // It waits for the repaint, which may change the section's height.
+  const revealTimeline = () => requestAnimationFrame(() => byId("timeline").parentElement.scrollIntoView({ block: "nearest" }));
 
-  /** The main causes, in words. Lateness that no task accounts for is one of them. */
-  function explain(frame) {
-    const matters = (nanos) => nanos >= frame.time / 20;
-    const overlap = (span) => Math.min(span[START] + span[TIME], frame.start) - Math.max(span[START], frame.due);
-    const unexplained = frame.lateness - sum(spansBetween(spans[0], frame.due, frame.start).map(overlap));
-    const comesFirst = (cause) => cause.effect === "DelayedStart" && slowest(frame) === frame.parts[0];
-    const causes = frame.causes.filter((cause) => matters(cause.time)).toSorted((a, b) => comesFirst(b) - comesFirst(a));
-    const note = (text) => element("span", "faint", text);
-    const lines = causes.map(describeCause);
-    if (matters(unexplained / 4)) lines.unshift(note(`${formatTime(unexplained)} late outside any task: the system, or the host`));
-    return element("div", "causes", ...(lines.length ? lines.slice(0, 3) : [note("No task: the system, or the scheduler")]));
-  }
+  const slowest = (frame) => frame.parts.reduce((a, b) => (b.time > a.time ? b : a));
+  const chiefReason = (frame) => {
+    const [chief] = reasonsFor(frame);
+    return chief?.name ?? kinds[chief?.kind]?.label ?? "";
+  };
+
   table("worst", [
     words("Frame", (frame) => `${frame.index}`),
     { ...time("Time", (frame) => frame.time), show: (frame) => element("span", frame.time > budget ? "bad" : "", formatTime(frame.time)) },
     words("Mostly", (frame) => slowest(frame).name, (frame) => {
       const part = slowest(frame);
-      return element("span", "", swatch(part.colour), `${part.name} ${formatTime(part.time)}`);
+      return element("span", "", swatch(partColour(part)), `${part.name} ${formatTime(part.time)}`);
     }),
-    words("What took the time", (frame) => kinds[frame.causes[0]?.kind]?.label ?? "", explain),
+    words("What took the time", chiefReason, (frame) => element("div", "reasons", ...describeReasons(frame))),
   ], {
     sortBy: "Time",
     choose: (frame) => {
       showFrame(frame);
-      byId("timeline").scrollIntoView({ block: "nearest" });
+      revealTimeline();
     },
-    isChosen: (frame) => frame === view.frame,
+    isChosen: (frame) => frame === view.choice?.first && frame === view.choice.last,
   })(worstFirst.slice(0, clamp(summary.overBudget, 5, 20)));
-
-  function sumKinds(start, end) {
-    const rows = kinds.map((kind, number) => ({ ...kind, number, polls: 0, total: 0, worst: 0, waits: 0, waited: 0, worstWait: null }));
-    for (const span of spans.flatMap((row) => spansBetween(row, start, end))) {
-      const row = rows[span[KIND]];
-      row.polls += span[POLLS];
-      row.total += span[TIME];
-      row.worst = Math.max(row.worst, span[WORST]);
-      row.waits += span[WAITS];
-      row.waited += span[WAIT_TIME];
-      if (span[WAITS]) row.worstWait = Math.max(row.worstWait, span[WORST_WAIT]);
-    }
-    const total = sum(rows.map((row) => row.total)) || 1;
-    return rows.filter((row) => row.polls).map((row) => ({ ...row, share: row.total / total }));
-  }
 
   const setKinds = table("kinds", [
     words("Kind", shortLabel, (row) => kindName(row.number)),
     words("Spawned at", (row) => row.site ?? "", (row) => element("span", "faint", clipped(row.site ?? ""))),
     words("Ring", (row) => row.ring, (row) => summary.rings[row.ring].name),
     figure(formatCount)("Polls", (row) => row.polls),
+    figure(formatCount)("Threads", (row) => row.threads.size),
     time("Total", (row) => row.total),
     share("Share", (row) => row.share),
-    time("Mean", (row) => row.total / row.polls),
+    time("Mean", (row) => row.mean),
     time("Worst", (row) => row.worst),
     time("Mean wait", (row) => (row.waits ? row.waited / row.waits : null)),
     time("Worst wait", (row) => row.worstWait),
-  ], { sortBy: "Total", choose: (row) => singleOut(row.number), isChosen: (row) => row.number === view.kind });
+  ], {
+    sortBy: "Total",
+    choose: (row) => {
+      singleOut(row.number);
+      if (view.kind !== null) revealTimeline();
+    },
+    isChosen: (row) => row.number === view.kind,
+  });
 
   let listed = null;
   painters.push(() => {
-    const [start, end] = byId("follow").checked ? [view.start, view.end] : [0, duration];
+    const [start, end] = byId("follow").checked ? [view.start, view.end] : [];
     const filter = byId("filter").value.toLowerCase();
     if (listed === (listed = `${start} ${end} ${filter}`)) return;
     const rows = sumKinds(start, end).filter((row) => `${row.label}${row.suffix} ${row.site ?? ""}`.toLowerCase().includes(filter));
     setKinds(rows);
-    byId("kind-count").textContent = (rows.length > MOST_ROWS ? `The first ${MOST_ROWS} of ` : "") + counted(rows.length, "kind");
+    byId("kind-count").textContent = (rows.length > MOST_ROWS ? `The first ${MOST_ROWS} of ` : "") + `${counted(rows.length, "kind")}, each summed over its threads`;
   });
   for (const id of ["filter", "follow"]) byId(id).addEventListener("input", repaint);
 

@@ -15,13 +15,6 @@
   }
   const pan = (time) => show(view.start + time, view.end + time);
 
-  function stepFrame(direction) {
-    const middle = (view.start + view.end) / 2;
-    const after = bisect(frames, (frame) => frame.due > middle);
-    const position = view.frame ? frames.indexOf(view.frame) + direction : after + Math.min(direction, 0);
-    if (frames.length) showFrame(frames[clamp(position, 0, frames.length - 1)]);
-  }
-
   painters.push(() => {
     const height = top(spans.length);
     const { width, box, text } = surface(canvas, height);
@@ -38,8 +31,8 @@
       text(row ? "--text" : "--faint", name, 0, top(row - 1) + ROW / 2, { room: LEFT - 8 });
     });
     // Close up, the ruler counts from when a frame was due, since whole seconds would drown the detail.
-    const [first, last] = framesInView();
-    const anchor = last - first <= 3 ? view.frame ?? frames[Math.min(first, last - 1)] : null;
+    const shown = framesInView();
+    const anchor = shown.length <= 3 ? shown[0] ?? frames.findLast((frame) => frame.end <= view.start) : null;
     const [origin, gap] = [anchor?.due ?? 0, roundStep(90 / perNano)];
     const [size, unit] = unitOf(gap * 10);
     for (let tick = Math.ceil((view.start - origin) / gap); origin + tick * gap < view.end; tick++) {
@@ -49,15 +42,15 @@
     }
     if (anchor) text("--faint", `frame ${anchor.index}`, 0, 9);
 
-    frames.slice(first, last).forEach((frame, offset) => {
+    frames.filter((frame) => frame.end > view.start && frame.due < view.end).forEach((frame) => {
       const overdue = frame.due + budget;
       if (frame.end > overdue) box("--bad", x(overdue), RULER, x(frame.end) - x(overdue), height, 0.16);
       // While the frame before is still running, lateness is only a line under its phases.
-      const free = frames[first + offset - 1]?.end ?? 0;
+      const free = frame.ownStart;
       if (free > frame.due) box(LATE_COLOUR, x(frame.due), top(0) - 5, x(free) - x(frame.due), 4);
       for (const part of frame.parts.filter((each) => each.end > free)) {
         const label = () => (part.time * perNano > 110 ? `${part.name} ${formatTime(part.time)}` : part.name);
-        block(-1, Math.max(part.start, free), part.end, part.colour, label);
+        block(-1, Math.max(part.start, free), part.end, partColour(part), label);
       }
     });
 
@@ -69,14 +62,14 @@
         column = null;
       };
       for (const span of spansBetween(row, view.start, view.end)) {
-        const [kind, cover] = [span[KIND], span[TIME] * perNano];
+        const [kind, cover] = [span.kind, span.time * perNano];
         const alpha = view.kind === null || view.kind === kind ? 1 : 0.2;
         if (cover >= 1) {
-          const label = () => shortLabel(kinds[kind]) + kinds[kind].suffix + (span[POLLS] > 1 ? ` ×${formatCount(span[POLLS])}` : "");
-          block(number, span[START], span[START] + span[TIME], kindColour(kind), label, alpha);
+          const label = () => shortLabel(kinds[kind]) + kinds[kind].suffix + (span.polls > 1 ? ` ×${formatCount(span.polls)}` : "");
+          block(number, span.start, span.start + span.time, kindColour(kind), label, alpha);
           continue;
         }
-        const at = Math.floor(x(span[START]));
+        const at = Math.floor(x(span.start));
         if (column?.x !== at) flush();
         column ??= { x: at, cover: 0, weight: -1 };
         column.cover += cover;
@@ -85,8 +78,7 @@
       flush();
     });
 
-    const [from, to] = view.frame ? [view.frame, view.frame] : [frames[first], frames[last - 1]];
-    const range = last > first && (from === to ? `frame ${from.index}` : `frames ${from.index} to ${to.index}`);
+    const range = shown.length > 1 ? `frames ${shown[0].index} to ${shown.at(-1).index}` : shown[0] && `frame ${shown[0].index}`;
     byId("in-view").value = [formatTime(view.end - view.start), range].filter(Boolean).join(", ");
   });
 
@@ -102,19 +94,19 @@
     return rowAt(event) === -1 && event.offsetX >= LEFT && frame?.due < timeAt(event.offsetX + 2) ? frame : null;
   }
   function describeSpan(span) {
-    const time = formatTime(span[TIME]);
-    const isRun = span[POLLS] > 1;
+    const time = formatTime(span.time);
+    const isRun = span.polls > 1;
     return [
-      kindName(span[KIND]),
-      isRun ? `${counted(span[POLLS], "brief poll")}, ${time} in all, the longest ${formatTime(span[WORST])}` : time,
-      span[WAITS] > 0 && `Waited ${isRun ? "up to " : ""}${formatTime(span[WORST_WAIT])} for a thread`,
-      element("span", "faint", [`${summary.rings[span[RING]].name} ring`, kinds[span[KIND]].site].filter(Boolean).join(", ")),
+      kindName(span.kind),
+      isRun ? `${counted(span.polls, "brief poll")}, ${time} in all, the longest ${formatTime(span.worst)}` : time,
+      span.waits > 0 && `Waited ${isRun ? "up to " : ""}${formatTime(span.worstWait)} for a thread`,
+      element("span", "faint", [`${summary.rings[span.ring].name} ring`, kinds[span.kind].site].filter(Boolean).join(", ")),
     ].filter(Boolean);
   }
 
   onPointer(canvas, {
     hover: (event) => (frameAt(event) ? describeFrame(frameAt(event)) : spanAt(event) && describeSpan(spanAt(event))),
-    click: (event) => (frameAt(event) ? showFrame(frameAt(event)) : singleOut(spanAt(event)?.[KIND] ?? null)),
+    click: (event) => (frameAt(event) ? showFrame(frameAt(event)) : singleOut(spanAt(event)?.kind ?? null)),
     drag: (_, last, x) => pan((last - x) / scale()),
   });
   canvas.addEventListener("wheel", (event) => {
