@@ -1,5 +1,7 @@
 //! What the black-box tests of framebeat share.
 
+#[cfg(unix)]
+pub mod chromium;
 mod harness;
 mod panics;
 mod probes;
