@@ -97,7 +97,7 @@ check("reasons go by wall time, with background work last and nothing trivial", 
   same(Array.from(reader.find("#tip").querySelectorAll(".reason"), (reason) => reason.textContent), [
     "autosave 11.0 ms on frame thread",
     "squad 5.00 ms on workers 1 to 3 (15.0 ms summed over 3 threads), 3 polls",
-    "Other tasks 3.00 ms of the remaining kinds",
+    "Other tasks 3.00 ms each too brief to list",
     "loader 19.0 ms on worker 4, kept a worker away",
   ]);
   await reader.point("pointermove", reader.bar(1));

@@ -47,7 +47,7 @@ function reasonsFor(frame) {
   const isBackground = (reason) => reason.effect === "OccupiedWorker";
   const reasons = [
     ...frame.causes,
-    { name: "Other tasks", note: "of the remaining kinds", wallTime: frame.inOtherTasks },
+    { name: "Other tasks", note: "each too brief to list", wallTime: frame.inOtherTasks },
     { name: "No task", note: "the system, the host or the scheduler", wallTime: frame.outsideTasks },
     { name: "Unknown", note: "late before the profile begins", wallTime: Math.max(-frame.due, 0) },
   ];

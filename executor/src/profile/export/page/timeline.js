@@ -38,7 +38,7 @@
     for (let tick = Math.ceil((view.start - origin) / gap); origin + tick * gap < view.end; tick++) {
       const at = Math.round(x(origin + tick * gap));
       box("--line", at, 4, 1, height);
-      text("--faint", `${formatCount((tick * gap) / size + 0)} ${unit}`, at + 4, 9, { room: at < width - 50 ? Infinity : 0 });
+      text("--faint", `${formatCount((tick * gap) / size + 0)} ${unit}`, at + 4, 9, { room: at < width - 65 ? Infinity : 0 });
     }
     if (anchor) text("--faint", `frame ${anchor.index}`, 0, 9);
 
