@@ -187,7 +187,8 @@ fn a_cause_tells_its_wall_time_from_its_sum_over_threads() {
     at_each_worker_count(|workers| {
         let mut exec = builder(workers).build().unwrap();
         let threads = 3.min(workers + 1);
-        for meeting in vec![Arc::new(Barrier::new(threads)); threads] {
+        let meeting = Arc::new(Barrier::new(threads));
+        for meeting in vec![meeting; threads] {
             exec.new_task().name("squad").spawn(async move {
                 next_frame().await;
                 meeting.wait();
