@@ -4,8 +4,9 @@ use std::future::ready;
 
 use crate::runtime::Current;
 use crate::runtime::Lane;
+use crate::runtime::admission;
 use crate::runtime::queue::Ready;
-use crate::runtime::threads;
+use crate::runtime::task::{Annex, Details};
 use crate::task::Spec;
 use crate::{Executor, Priority};
 
@@ -14,9 +15,10 @@ use super::tools::{Latch, check, executor, finish, thread};
 fn line_up(exec: &Executor, done: &Latch) {
     Current::of(&exec.handle().scope, |current| {
         let spec = Spec { ring: Some(Priority::Low), ..Spec::here() };
-        let (_, task) = spec.spawn_parked(current, done.open_after(ready(())));
-        let slice = Ready::new(task.unpark().unwrap(), 0);
-        threads::line_up(current.thread.unwrap(), Lane::free(Priority::Low), slice);
+        let annex = Annex::new(spec.site, Details::default());
+        let (_, task) = spec.spawn_parked(current, annex, done.open_after(ready(())));
+        let slice = Ready::new(task.unpark().unwrap(), None);
+        admission::line_up(current.thread.unwrap(), Lane::free(Priority::Low), slice);
     });
 }
 

@@ -2,9 +2,10 @@
 
 use std::future::ready;
 
+use crate::Priority;
 use crate::runtime::Lane;
-use crate::runtime::admission::Outlook;
-use crate::{Priority, scheduler};
+use crate::runtime::admission::{Outlook, publish};
+use crate::runtime::queue::withdraw_hint;
 
 use super::tools::{Latch, check, executor, finish, settled, thread};
 
@@ -93,9 +94,9 @@ fn a_new_outlook_reaches_a_worker_that_has_put_a_slice_off() {
     check(2, || {
         let (exec, done) = (settled(|| executor(1)), Latch::default());
         let handle = exec.handle();
-        handle.core().publish_outlook(Outlook::of_gap(0, 0));
+        publish(handle.core(), Outlook::of_gap(0, 0));
         exec.new_task().priority(Priority::Low).spawn(done.open_after(ready(())));
-        handle.core().publish_outlook(Outlook::default());
+        publish(handle.core(), Outlook::default());
         done.block();
         finish(exec, []);
     });
@@ -107,12 +108,12 @@ fn a_hint_that_is_withdrawn_as_work_arrives_is_put_back() {
     check(3, || {
         let (exec, lane) = (executor(0), Lane::free(Priority::High));
         let (handle, core) = (exec.handle(), exec.handle().core().clone());
-        core.notices.hints.insert(lane);
+        core.queues.hints().insert(lane);
         let spawner =
             thread(move || drop(handle.new_task().priority(Priority::High).spawn(ready(()))));
-        threads::withdraw_hint(&core, lane);
+        withdraw_hint(&core, lane);
         spawner.join().unwrap();
-        assert!(core.notices.hints.get().has(lane));
+        assert!(core.queues.hints().get().has(lane));
         finish(exec, []);
     });
 }
