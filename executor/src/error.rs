@@ -97,6 +97,15 @@ pub enum Error {
     /// A task panicked under [`PanicPolicy::Fail`](crate::PanicPolicy::Fail).
     #[error(transparent)]
     TaskPanicked(TaskPanic),
+    /// A host that runs the phases itself made a call out of order. The call did nothing.
+    #[error("`{call}` was called out of order; the next call must be {expected}")]
+    #[non_exhaustive]
+    OutOfOrder {
+        /// The call, with its phase if it has one.
+        call: String,
+        /// The calls that could have come instead.
+        expected: String,
+    },
     /// The error given to [`Handle::fail`](crate::Handle::fail).
     #[error("the executor failed: {0}")]
     Failed(Arc<dyn std::error::Error + Send + Sync>),

@@ -6,6 +6,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::runtime::group::Scope;
+use crate::runtime::task::Traits;
 use crate::runtime::{Current, current, threads, try_current};
 use crate::task::{JoinHandle, TaskBuilder};
 
@@ -163,7 +164,62 @@ impl GroupHandle {
 
     /// Lifts this group's own pause. It stays paused while one above it is.
     pub fn resume(&self) {
-        threads::change_pace(&self.0, |pace| pace.paused = false);
+        threads::change_pace(&self.0, |pace| (pace.paused, pace.frames_to_step) = (false, 0));
+    }
+
+    /// Pauses the group if it is not paused, and lets the next `count` whole frames through that pause.
+    /// It is [`Handle::step_frames`](crate::Handle::step_frames) for one group.
+    ///
+    /// Frames in which the executor or a group above this one is paused do not count.
+    pub fn step_frames(&self, count: u64) {
+        threads::step_group(&self.0, count);
+    }
+
+    /// Plays out, within one frame, all that the tasks in the group and below it have left to wait for
+    /// in game time. Use it to skip a cutscene without losing any of its effects.
+    ///
+    /// It happens in the next `Update` that the group is not paused for, or the next fixed step if it is
+    /// on the fixed clock. The group's clock then jumps from timer to timer, and its tasks step at each,
+    /// in order. Tweens and loops on [`next_frame`](crate::next_frame) get frames of their own, as fast
+    /// as they can take them. Nothing outside the group moves.
+    ///
+    /// It ends when no task waits for time or frames. One that waits for something else, such as a key
+    /// or an [`until`](crate::Local::until) that stays false, goes on at the usual pace afterwards. So
+    /// does an endless loop, which is reported as
+    /// [`FastForwardCut`](crate::Overrun::FastForwardCut). Background tasks are not waited for.
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    ///
+    /// let mut exec = Executor::<Vec<&str>>::builder().exact_time(true).build()?;
+    /// let (said, _entered) = (exec.world(), exec.handle().enter());
+    /// let cutscene = Group::new();
+    /// cutscene.spawn_local(async move {
+    ///     for line in ["Who goes there?", "A friend.", "Pass."] {
+    ///         wait(Duration::from_secs(3)).await;
+    ///         said.with(|said| said.push(line));
+    ///     }
+    /// });
+    /// cutscene.fast_forward();
+    /// let mut lines = Vec::new();
+    /// exec.tick(&mut lines, Duration::from_millis(16));
+    /// assert_eq!(lines, ["Who goes there?", "A friend.", "Pass."]);
+    /// # Ok::<(), framebeat::Error>(())
+    /// ```
+    pub fn fast_forward(&self) {
+        self.0.core().requests.fast_forward(&self.0);
+    }
+
+    /// Puts the tasks of the group, and of all below it, on the
+    /// [fixed clock](TaskBuilder::on_fixed_clock) for good. A wait that has begun keeps its clock.
+    ///
+    /// # Panics
+    ///
+    /// If the executor was built without [`exact_time`](crate::Builder::exact_time).
+    #[track_caller]
+    pub fn use_fixed_clock(&self) {
+        self.0.core().settings.require_exact_time("use_fixed_clock");
+        self.0.use_fixed_clock();
     }
 
     /// Whether the group, or one above it, is paused.
@@ -172,7 +228,10 @@ impl GroupHandle {
     }
 
     /// Sets how fast game time passes in the group. Nested scales multiply. At 0 the tasks still
-    /// step, with a `dt` of zero.
+    /// step, with a `dt` of zero. A frame that has begun keeps its `dt`.
+    ///
+    /// Under [`exact_time`](crate::Builder::exact_time) the scale changes how many fixed steps the group
+    /// takes, up to 1,000 for each of the executor's. Without it, it changes their length.
     ///
     /// # Panics
     ///
@@ -243,6 +302,36 @@ impl fmt::Debug for GroupHandle {
 }
 
 impl TaskBuilder {
+    /// Puts the task, and those that it spawns, on the *fixed clock*. Its [`wait`](crate::wait),
+    /// [`wait_until`](crate::wait_until), [`within`](crate::within), [`every`](crate::every),
+    /// [`tween`](crate::tween) and [`until`](crate::Local::until) then count fixed steps, and resume in
+    /// [`Phase::Fixed`](crate::Phase::Fixed). Such logic does the same at any frame rate.
+    ///
+    /// [`next_frame`](crate::next_frame) and [`wait_frames`](crate::wait_frames) still mean frames.
+    /// [`GroupHandle::use_fixed_clock`] does this for a whole group.
+    ///
+    /// # Panics
+    ///
+    /// The spawn does, if the executor was built without [`exact_time`](crate::Builder::exact_time).
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    ///
+    /// let step = Duration::from_millis(10);
+    /// let mut exec = Executor::builder().exact_time(true).fixed_step(step).build()?;
+    /// let cooldown = exec.new_task().on_fixed_clock().spawn(async {
+    ///     wait(Duration::from_millis(30)).await;
+    ///     game_time()
+    /// });
+    /// exec.tick(&mut (), Duration::from_millis(75));
+    /// assert_eq!(exec.block_on(cooldown).unwrap(), 3 * step);
+    /// # Ok::<(), framebeat::Error>(())
+    /// ```
+    pub fn on_fixed_clock(mut self) -> Self {
+        self.spec.traits = self.spec.traits | Traits::FIXED_CLOCK;
+        self
+    }
+
     /// Puts the task in `group`. The default is the spawning task's group, if it has one.
     pub fn group(mut self, group: &GroupHandle) -> Self {
         self.spec.group = Some(group.0.clone());

@@ -9,7 +9,7 @@
 //!
 //! struct World { door: f32, player_near: bool }
 //!
-//! let mut exec = Executor::<World>::builder().frame_rate(60.0).build()?;
+//! let mut exec = Executor::<World>::builder().exact_time(true).build()?;
 //! let world = exec.world();
 //! let mut state = World { door: 0.0, player_near: true };
 //! exec.run(&mut state, async move {
@@ -27,7 +27,8 @@
 //! | drive frames | [`Executor`], [`Builder`], [`FrameReport`] |
 //! | start tasks | [`spawn`], [`spawn_local`], [`spawn_blocking`], [`new_task`], [`Priority`] |
 //! | wait for frames | [`next_frame`], [`next_phase`], [`wait_frames`], [`every_frame`] |
-//! | wait for game time | [`wait`], [`within`], [`every`], [`tween`] |
+//! | wait for game time | [`wait`], [`wait_until`], [`within`], [`every`], [`tween`], [`Tween`] |
+//! | play the same at any frame rate | [`Builder::exact_time`], [`TaskBuilder::on_fixed_clock`] |
 //! | wait for wall time | [`time`] |
 //! | share the thread | [`yield_now`], [`checkpoint`] |
 //! | reach state on one thread | [`Local`], [`Module`] |
@@ -63,6 +64,7 @@ mod queue;
 pub mod replay;
 mod supervise;
 
+mod control;
 mod executor;
 mod lifecycle;
 mod module;
@@ -92,8 +94,8 @@ pub use commands::{CommandBuffers, SortKey};
 pub use error::{Error, MissedDeadline, NodeFailure, TaskPanic};
 pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport, Worker};
 pub use frame::{
-    Every, EveryFrame, Frame, NextPhase, Wait, every, every_frame, game_time, next_frame,
-    next_phase, race, tween, wait, wait_frames, within,
+    Every, EveryFrame, Frame, NextPhase, Tween, Wait, every, every_frame, game_time, next_frame,
+    next_phase, race, tween, wait, wait_frames, wait_until, within,
 };
 pub use graph::{Graph, Node, NodeBuilder};
 pub use group::{Group, GroupHandle};

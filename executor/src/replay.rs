@@ -54,6 +54,7 @@ pub struct RecordedFrame<I> {
     pub(crate) input: I,
     pub(crate) poll_order: u64,
     pub(crate) checksum: u64,
+    pub(crate) exact_time: bool,
 }
 
 /// The first frame in which a replay did not do what was recorded.
@@ -67,7 +68,8 @@ pub struct Divergence {
     pub difference: Difference,
 }
 
-/// What a [`Divergence`] was noticed by. If several differ, it is the first of these.
+/// What a [`Divergence`] was noticed by. If several differ, it is `ExactTime`, or else the first of
+/// these.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Difference {
@@ -80,6 +82,9 @@ pub enum Difference {
     /// The polls were the same, but the host's checksum is not.
     #[error("the world's checksum differs")]
     Checksum,
+    /// One executor was built with [`exact_time`](crate::Builder::exact_time), and the other without.
+    #[error("`exact_time` is not set as it was for the recording")]
+    ExactTime,
 }
 
 impl<I> Recording<I> {
@@ -91,6 +96,12 @@ impl<I> Recording<I> {
     /// The seed to build the replaying executor with.
     pub fn seed(&self) -> u64 {
         self.seed
+    }
+
+    /// What to give to [`exact_time`](crate::Builder::exact_time) for the replaying executor. It is
+    /// `false` while there are no frames.
+    pub fn exact_time(&self) -> bool {
+        self.frames.first().is_some_and(|frame| frame.exact_time)
     }
 
     /// The frames so far, for a host that replays them at its own pace.
@@ -110,12 +121,13 @@ impl<I> Recording<I> {
             "a frame of an ordinary executor cannot be recorded; \
              build the executor with `deterministic(seed)`",
         );
-        let (index, dt) = (report.index, report.dt);
-        self.frames.push(RecordedFrame { index, dt, input, poll_order, checksum });
+        let FrameReport { index, dt, exact_time, .. } = *report;
+        self.frames.push(RecordedFrame { index, dt, input, poll_order, checksum, exact_time });
     }
 
     /// Ticks through every frame without sleeping. `exec` and `world` are set up as they were for
-    /// the recording.
+    /// the recording. A host that ran the [phases itself](Executor::begin_frame) does so again, with
+    /// [`frames`](Self::frames).
     ///
     /// # Errors
     ///
@@ -158,7 +170,9 @@ impl<I> RecordedFrame<I> {
     ///
     /// If they differ.
     pub fn check(&self, report: &FrameReport, checksum: u64) -> Result<(), Divergence> {
-        let difference = if (report.index, report.dt) != (self.index, self.dt) {
+        let difference = if report.exact_time != self.exact_time {
+            Difference::ExactTime
+        } else if (report.index, report.dt) != (self.index, self.dt) {
             Difference::Frame
         } else if report.poll_order != Some(self.poll_order) {
             Difference::PollOrder

@@ -39,7 +39,7 @@ impl<I> Recording<I> {
         I: Serialize,
     {
         let rows = self.frames.iter().map(|frame| -> Row<&I> {
-            let RecordedFrame { index, dt, poll_order, checksum, input } = frame;
+            let RecordedFrame { index, dt, poll_order, checksum, input, .. } = frame;
             (*index, dt.as_secs(), dt.subsec_nanos(), *poll_order, *checksum, input)
         });
         let mut states = Vec::new();
@@ -72,7 +72,7 @@ impl<I> Recording<I> {
         let frame = |(index, seconds, nanos, poll_order, checksum, input): Row<I>| {
             let dt = (nanos < 1_000_000_000).then(|| Duration::new(seconds, nanos));
             let dt = dt.ok_or_else(|| SaveError::damaged("a frame's length is out of range"))?;
-            Ok(RecordedFrame { index, dt, input, poll_order, checksum })
+            Ok(RecordedFrame { index, dt, input, poll_order, checksum, exact_time: false })
         };
         Ok(Self { seed, frames: rows.into_iter().map(frame).collect::<Result<_, SaveError>>()? })
     }

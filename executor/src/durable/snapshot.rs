@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::parallel;
 use crate::phase::Phase;
 use crate::platform::{Instant, nanos, prefetch};
-use crate::runtime::group::{Reading, Source};
+use crate::runtime::group::{Anchor, Reading, Source};
 use crate::runtime::phase::Beat;
 use crate::runtime::task::{TaskId, TaskRef, Traits};
 
@@ -162,11 +162,11 @@ fn shown(reading: Reading) -> Shown {
 
 fn time(beat: &Beat, paused: bool) -> Time {
     Time {
-        steady: shown(beat.clocks[Source::Steady as usize]),
-        game: shown(beat.clocks[Source::Game as usize]),
+        steady: shown(beat.clocks[Source::Steady as usize].reading),
+        game: shown(beat.clocks[Source::Game as usize].reading),
         paused,
         fixed_steps: beat.begun(Phase::Fixed),
-        dt: beat.dt,
+        dt: beat.clocks[Source::Steady as usize].dt,
         real_dt: nanos(beat.real_dt),
     }
 }
@@ -217,7 +217,7 @@ impl<'a> GroupTable<'a> {
         let missing = Vec::from_iter(above.take_while(|&scope| self.places[scope].is_none()));
         for scope in missing.into_iter().rev().chain([scope]) {
             let entry = &scopes[scope];
-            let (origin, base) = entry.scope.rate().anchor();
+            let Anchor { origin, base, .. } = entry.scope.rate().anchor();
             self.places[scope] = Some(self.saved.len());
             self.saved.push(SavedGroup {
                 name: None,

@@ -11,7 +11,7 @@ use crate::group::GroupHandle;
 use crate::phase::Phase;
 use crate::platform::later;
 use crate::priority::Priority;
-use crate::runtime::group::{Reading, Source};
+use crate::runtime::group::{Anchor, Reading, Source};
 use crate::runtime::phase::Beat;
 use crate::task::TaskBuilder;
 
@@ -57,7 +57,7 @@ impl<W: SavedWorld + 'static> Executor<W> {
         let _shut = jobs.close(Closure::Shut);
         let Head { time, groups, .. } = &save.head;
         self.handle().resume();
-        self.start_from(beat(time));
+        self.start_from(beat(time), None);
         let handles = make_groups(jobs, groups, reading(time.game));
         let mut plans = plan(jobs, revived, &handles).peekable();
         let mut spawn = |standing| {
@@ -129,16 +129,16 @@ fn revive<'a, W: SavedWorld>(
 }
 
 fn reading((nanos, frames): Shown) -> Reading {
-    Reading { nanos, frames }
+    Reading { nanos, frames, fixed: 0 }
 }
 
 fn beat(time: &Time) -> Beat {
-    let mut beat =
-        Beat { dt: time.dt, real_dt: Duration::from_nanos(time.real_dt), ..Beat::default() };
+    let mut beat = Beat { real_dt: Duration::from_nanos(time.real_dt), ..Beat::default() };
     beat.begun.fill(time.steady.1);
     beat.begun[Phase::Fixed as usize] = time.fixed_steps;
-    beat.clocks[Source::Game as usize] = reading(time.game);
-    beat.clocks[Source::Steady as usize] = reading(time.steady);
+    beat.clocks[Source::Game as usize].reading = reading(time.game);
+    beat.clocks[Source::Steady as usize].reading = reading(time.steady);
+    beat.clocks.iter_mut().for_each(|clock| clock.dt = time.dt);
     beat
 }
 
@@ -151,7 +151,8 @@ fn make_groups(jobs: &Jobs, saved: &[SavedGroup], now: Reading) -> Vec<GroupHand
         // With the same anchor, a scaled clock rounds every later reading as it would have.
         let is_stopped = saved.paused || saved.parent.is_some_and(|index| stopped[index]);
         let (origin, base) = saved.anchor;
-        group.0.set_anchor(if is_stopped { now } else { reading(origin) }, reading(base));
+        let origin = if is_stopped { now } else { reading(origin) };
+        group.0.set_anchor(Anchor { origin, base: reading(base), unstepped: 0 });
         if let Some(name) = &saved.name {
             jobs.0.groups.lock().by_path.insert(name.clone(), group.clone());
         }

@@ -64,6 +64,7 @@ impl<W> Default for Builder<W> {
                 ready_workers: cores - 1,
                 max_blocking_threads: 512,
                 seed: None,
+                exact_time: false,
                 on_panic: PanicPolicy::default(),
                 on_wake: None,
             },
@@ -105,6 +106,34 @@ impl<W: 'static> Builder<W> {
         self
     }
 
+    /// Whether game time follows the rules that make a game play the same at any frame rate. Turn it on
+    /// in a new program. The default is `false`, because it changes when waits end.
+    ///
+    /// - Waits and tweens in a row carry their remainder, so a sequence ends when its lengths add up.
+    /// - A [`tween`](crate::tween) shows its first value at once, and a stall does not swallow it.
+    /// - Tasks can live on the [fixed clock](crate::TaskBuilder::on_fixed_clock).
+    /// - In [`Phase::Fixed`](crate::Phase::Fixed), [`elapsed`](crate::Frame::elapsed) counts steps, and a
+    ///   time scale changes how many steps run and not their length.
+    /// - Noise in the `dt` of a vsynced host moves no fixed step from one frame to another.
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    ///
+    /// let mut exec = Executor::builder().exact_time(true).frame_rate(30.0).build()?;
+    /// let volley = exec.spawn(async {
+    ///     for _ in 0..100 {
+    ///         wait(Duration::from_millis(40)).await;
+    ///     }
+    /// });
+    /// exec.advance(&mut (), Duration::from_secs(4));
+    /// assert!(volley.is_finished());
+    /// # Ok::<(), framebeat::Error>(())
+    /// ```
+    pub fn exact_time(mut self, on: bool) -> Self {
+        self.settings.exact_time = on;
+        self
+    }
+
     /// The most game time that one frame adds, above zero. The rest is reported as
     /// [`dropped_time`](FrameReport::dropped_time). The default is 250 ms.
     pub fn max_delta(mut self, limit: Duration) -> Self {
@@ -115,6 +144,9 @@ impl<W: 'static> Builder<W> {
     /// How many steps one phase allows to long chains of wakes, before it stops waiting for them
     /// and reports [`Overrun::ChainCut`](crate::Overrun::ChainCut). Only steps that are more than
     /// eight wakes away from a waiter count. The default is 100,000.
+    ///
+    /// It also bounds a [fast-forward](crate::GroupHandle::fast_forward): to this many moments, and
+    /// to sixteen times as many steps.
     pub fn chain_limit(mut self, steps: usize) -> Self {
         self.settings.chain_limit = steps.min(usize::MAX / 2);
         self
@@ -283,7 +315,7 @@ impl<W: 'static> Builder<W> {
         )?;
         require("workers", workers <= MAX_THREADS, "from 0 to 1024", &workers)?;
         check_frame_rate(frame_rate)?;
-        require("fixed_step", !fixed_step.is_zero(), "above zero", &fixed_step)?;
+        check_fixed_step(fixed_step)?;
         require("max_delta", !max_delta.is_zero(), "above zero", &max_delta)?;
         let window = self.timing.profile_window;
         require("profile_window", (1..=100_000).contains(&window), "from 1 to 100000", &window)?;
@@ -292,7 +324,14 @@ impl<W: 'static> Builder<W> {
     }
 }
 
-pub(super) fn check_frame_rate(hz: f64) -> Result<(), Error> {
+pub(crate) fn check_fixed_step(step: Duration) -> Result<(), Error> {
+    if step.is_zero() {
+        return Err(Error::invalid("fixed_step", format!("{step:?} is not above zero")));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_frame_rate(hz: f64) -> Result<(), Error> {
     if FRAME_RATES.contains(&hz) {
         return Ok(());
     }

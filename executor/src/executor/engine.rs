@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use crate::affinity::{PinError, pin_worker};
 use crate::error::Error;
-use crate::platform::{Instant, Parker, PreciseTimers, defer};
-use crate::runtime::group::Scope;
+use crate::platform::{Instant, Parker, PreciseTimers, defer, nanos};
+use crate::runtime::group::{RootClock, Scope};
 use crate::runtime::idle::Seat;
 use crate::runtime::threads::{self, Phases};
 use crate::runtime::{Core, Resident, Role, Settings, ThreadContext, running};
 use crate::task::Handle;
 
 use super::deterministic;
+use super::frames::OpenFrame;
 use super::main_task::with_main;
 use super::pacer::Pacer;
 use super::{FrameReport, ShutdownReport};
@@ -43,8 +44,8 @@ pub(super) struct Engine {
     pub(super) thread: Resident,
     pub(super) timing: Timing,
     pub(super) phases: Phases,
-    /// The game time, in nanoseconds, that fixed steps have yet to cover.
-    pub(super) unstepped: u64,
+    /// The frame that the host has begun, if it runs the phases itself.
+    pub(super) hosted: Option<OpenFrame>,
     pub(super) on_frame: Option<FrameHook>,
     pub(super) shutdown: Option<ShutdownReport>,
     pub(super) worker_pins: Vec<Result<usize, PinError>>,
@@ -76,6 +77,11 @@ impl Engine {
         };
         let (core, key) = Core::new(settings, parkers.iter().enumerate().map(seat).collect());
         let (seat, parker) = (core.idle.seats()[Core::FRAME_THREAD].clone(), parkers.remove(0));
+        let step = nanos(timing.fixed_step);
+        let clocks =
+            [RootClock { step, is_exact: core.settings.exact_time, ..RootClock::default() }; 2];
+        core.groups.agenda().set_now(clocks);
+        core.roster.amend(|beat| beat.clocks = clocks);
         let handle = Handle { scope: Scope::root(&core) };
         let thread = Resident::new(ThreadContext::new(core, Role::FrameThread(key), seat, parker));
         threads::return_to_host(thread.context());
@@ -86,7 +92,7 @@ impl Engine {
                 thread,
                 timing,
                 phases,
-                unstepped: 0,
+                hosted: None,
                 on_frame,
                 shutdown: None,
                 worker_pins: Vec::new(),
@@ -136,11 +142,17 @@ impl Engine {
         thread.run(|| body(self))
     }
 
+    /// Takes over a frame rate that has been asked for, and returns whether there was one.
+    pub(super) fn update_frame_rate(&mut self) -> bool {
+        let asked = self.core().requests.take_frame_rate();
+        asked.map(|hz| self.timing.frame_rate = hz).is_some()
+    }
+
     pub(super) fn advance(&mut self, total: Duration) -> FrameReport {
-        let frame = self.timing.period().min(self.timing.max_delta);
         let (mut sum, mut left) = (FrameReport::default(), total);
         while !left.is_zero() && self.shutdown.is_none() {
-            let dt = frame.min(left);
+            self.update_frame_rate();
+            let dt = self.timing.period().min(self.timing.max_delta).min(left);
             sum.add(self.tick(dt, None));
             left -= dt;
         }
@@ -204,27 +216,42 @@ impl Engine {
         on_report: &mut dyn FnMut(FrameReport),
     ) {
         let _precise = PreciseTimers::request();
+        self.update_frame_rate();
         let mut pacer = Pacer::new(self.timing.frame_rate, Instant::now());
         while !is_over() {
             let start = pacer.start_frame(Instant::now());
             if self.thread.context().picker.is_seeded() {
                 on_report(self.tick(self.timing.period(), None));
-                while !is_over() && self.thread.context().parker.park_until(start.next_due) {}
-                continue;
+            } else {
+                on_report(self.tick(start.dt, Some(&start)));
             }
-            on_report(self.tick(start.dt, Some(&start)));
+            // The wait ends early for a new rate, which may bring the next frame much nearer.
+            loop {
+                pacer.set_frame_rate(self.timing.frame_rate, Instant::now());
+                let requests = &self.core().requests;
+                self.await_frame(&mut pacer, &|| is_over() || requests.has_frame_rate());
+                if !self.update_frame_rate() {
+                    break;
+                }
+            }
+        }
+    }
 
-            let (thread, due) = (&self.thread.context(), pacer.next_due());
-            let cut_short = self.phases.give_up_at().filter(|&end| end < due);
-            // A paused game has no use for a precise frame, and should not spin for one.
-            let is_paused = thread.core.gate.is_paused();
-            let wake_at = cut_short.unwrap_or(if is_paused { due } else { pacer.wake_at() });
-            if threads::fill_gap(thread, wake_at, is_over) {
-                pacer.note_oversleep(wake_at.elapsed());
-            }
-            while Instant::now() < due && !is_over() {
-                std::hint::spin_loop();
-            }
+    fn await_frame(&self, pacer: &mut Pacer, is_over: &dyn Fn() -> bool) {
+        let (thread, due) = (&self.thread.context(), pacer.next_due());
+        if thread.picker.is_seeded() {
+            while !is_over() && thread.parker.park_until(due) {}
+            return;
+        }
+        let cut_short = self.phases.give_up_at().filter(|&end| end < due);
+        // A paused game has no use for a precise frame, and should not spin for one.
+        let is_paused = thread.core.gate.is_paused();
+        let wake_at = cut_short.unwrap_or(if is_paused { due } else { pacer.wake_at() });
+        if threads::fill_gap(thread, wake_at, is_over) {
+            pacer.note_oversleep(wake_at.elapsed());
+        }
+        while Instant::now() < due && !is_over() {
+            std::hint::spin_loop();
         }
     }
 }

@@ -4,11 +4,13 @@ mod builder;
 mod deterministic;
 mod engine;
 mod frames;
+mod hosted;
 mod main_task;
 mod pacer;
 mod report;
 #[cfg(feature = "durable")]
 mod resume;
+mod rounds;
 mod shutdown;
 mod worker;
 
@@ -22,6 +24,7 @@ use crate::platform::{HAS_THREADS, Instant};
 use crate::task::{Handle, JoinHandle, TaskBuilder};
 
 pub use builder::Builder;
+pub(crate) use builder::{check_fixed_step, check_frame_rate};
 use engine::Engine;
 pub use report::{FrameReport, Overrun, Overruns, ShutdownReport};
 pub use worker::{Shift, Worker};
@@ -121,9 +124,10 @@ impl<W: 'static> Executor<W> {
     ///
     /// # Panics
     ///
-    /// Inside a task.
+    /// Inside a task, and between [`begin_frame`](Self::begin_frame) and its `end_frame`.
     #[track_caller]
     pub fn tick(&mut self, world: &mut W, dt: Duration) -> FrameReport {
+        self.engine.refuse_in_frame("tick");
         self.drive("tick", world, |engine| engine.tick(dt, None))
     }
 
@@ -135,7 +139,7 @@ impl<W: 'static> Executor<W> {
     ///
     /// # Panics
     ///
-    /// If `main` does, inside a task, and in a browser.
+    /// If `main` does, where [`tick`](Self::tick) does, and in a browser.
     #[track_caller]
     pub fn run<F: IntoFuture>(&mut self, world: &mut W, main: F) -> Option<F::Output> {
         if !HAS_THREADS {
@@ -144,6 +148,7 @@ impl<W: 'static> Executor<W> {
                  call `tick` from `requestAnimationFrame`"
             );
         }
+        self.engine.refuse_in_frame("run");
         self.drive("run", world, |engine| engine.run(main.into_future()))
     }
 
@@ -154,9 +159,10 @@ impl<W: 'static> Executor<W> {
     ///
     /// # Panics
     ///
-    /// Inside a task.
+    /// Where [`tick`](Self::tick) does.
     #[track_caller]
     pub fn advance(&mut self, world: &mut W, total: Duration) -> FrameReport {
+        self.engine.refuse_in_frame("advance");
         self.drive("advance", world, |engine| engine.advance(total))
     }
 
@@ -196,15 +202,14 @@ impl<W: 'static> Executor<W> {
         self.world.lend(world, || self.engine.shut_down(grace))
     }
 
-    /// Changes the [frame rate](Builder::frame_rate) for later calls.
+    /// Changes the [frame rate](Builder::frame_rate) for later calls. [`Handle::set_frame_rate`] does
+    /// that during `run`.
     ///
     /// # Errors
     ///
     /// [`Error::InvalidSetting`] if it is not from 0.001 to 1,000,000.
     pub fn set_frame_rate(&mut self, hz: f64) -> Result<(), Error> {
-        builder::check_frame_rate(hz)?;
-        self.engine.timing.frame_rate = hz;
-        Ok(())
+        self.engine.handle.set_frame_rate(hz)
     }
 
     /// The world, for tasks on this thread. They can use it while a call here has been lent it.

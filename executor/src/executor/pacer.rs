@@ -36,6 +36,15 @@ impl Pacer {
         Self { origin, frame_rate, slot: 0, last: None, margin, max_margin }
     }
 
+    /// Starts a new grid. The next frame is due a new period after the last, or now if that has passed.
+    pub(super) fn set_frame_rate(&mut self, frame_rate: f64, now: Instant) {
+        if frame_rate != self.frame_rate {
+            let period = Duration::from_secs_f64(1.0 / frame_rate);
+            let origin = self.last.map_or(now, |last| now.max(last + period));
+            *self = Self { last: self.last, ..Self::new(frame_rate, origin) };
+        }
+    }
+
     fn periods(&self, count: u64) -> Duration {
         Duration::from_secs_f64(count as f64 / self.frame_rate)
     }
@@ -55,7 +64,8 @@ impl Pacer {
         let lateness = now.saturating_duration_since(due);
         // A frame that is about on time stands for its grid point, so that `dt` does not jitter.
         let moment = if lateness < period / 8 { due } else { now };
-        let passed = ((now - self.origin).as_secs_f64() * self.frame_rate) as u64;
+        let passed =
+            (now.saturating_duration_since(self.origin).as_secs_f64() * self.frame_rate) as u64;
         self.slot = self.slot.max(passed) + 1;
         let dt = self.last.replace(moment).map_or(period, |last| moment - last);
         FrameStart { dt, lateness, next_due: self.next_due() }

@@ -22,7 +22,7 @@ use crate::runtime::admission::Headroom;
 pub struct FrameReport {
     /// The frame's number. The first is 1.
     pub index: u64,
-    /// The frame's length, as given to `tick`.
+    /// The frame's length, as given to `tick`, or its real time as given to `begin_frame`.
     pub dt: Duration,
     /// How often [`Phase::Fixed`](crate::Phase::Fixed) ran.
     pub fixed_steps: u32,
@@ -49,12 +49,14 @@ pub struct FrameReport {
     /// In a [deterministic](crate::Builder::deterministic) run: a digest of the order of all polls
     /// so far.
     pub poll_order: Option<u64>,
+    pub(crate) exact_time: bool,
 }
 
 impl FrameReport {
     pub(super) fn add(&mut self, mut next: Self) {
         self.index = next.index;
         self.dt += next.dt;
+        self.exact_time = next.exact_time;
         self.poll_order = next.poll_order;
         self.fixed_steps = self.fixed_steps.saturating_add(next.fixed_steps);
         self.dropped_time += next.dropped_time;
@@ -65,6 +67,7 @@ impl FrameReport {
         self.unlisted_missed_deadlines += next.unlisted_missed_deadlines;
         self.headroom = next.headroom;
         self.overruns.cut |= next.overruns.cut;
+        self.overruns.cut_fast_forward |= next.overruns.cut_fast_forward;
         self.overruns.slow = self.overruns.slow.max(next.overruns.slow);
     }
 }
@@ -75,6 +78,9 @@ impl FrameReport {
 pub enum Overrun {
     /// Tasks kept waking each other past the [limit](crate::Builder::chain_limit), so the phase
     /// stopped waiting for them. They run on as if they had yielded.
+    ///
+    /// It is also reported for a task whose waits kept ending at once, as those of
+    /// [`every`](crate::every) do at an infinite time scale. That task goes on in the next frame.
     #[non_exhaustive]
     ChainCut {
         /// Where it was cut.
@@ -88,6 +94,10 @@ pub enum Overrun {
         /// How long they all took.
         took: Duration,
     },
+    /// A [fast-forward](crate::GroupHandle::fast_forward) reached the
+    /// [limit](crate::Builder::chain_limit), as it does if the group holds an endless loop. The group
+    /// goes on at its usual pace.
+    FastForwardCut,
 }
 
 /// The [`Overrun`]s of a frame.
@@ -95,6 +105,7 @@ pub enum Overrun {
 pub struct Overruns {
     /// A bit for each stage.
     cut: u8,
+    cut_fast_forward: bool,
     slow: Option<(Duration, Stage)>,
 }
 
@@ -105,6 +116,10 @@ impl Overruns {
 
     pub(super) fn note_cut(&mut self, stage: Stage) {
         self.cut |= Self::bit(stage);
+    }
+
+    pub(super) fn note_fast_forward_cut(&mut self) {
+        self.cut_fast_forward = true;
     }
 
     pub(super) fn note_slow(&mut self, stage: Stage, took: Duration) {
@@ -121,11 +136,12 @@ impl Overruns {
         self.iter().count()
     }
 
-    /// The cuts in the order of their stages, and then the slow frame.
+    /// The cuts in the order of their stages, that of a fast-forward, and then the slow frame.
     pub fn iter(&self) -> impl Iterator<Item = Overrun> {
         Stage::all()
             .filter(|&stage| self.cut & Self::bit(stage) != 0)
             .map(|stage| Overrun::ChainCut { stage })
+            .chain(self.cut_fast_forward.then_some(Overrun::FastForwardCut))
             .chain(self.slow.map(|(took, stage)| Overrun::SlowFrame { stage, took }))
     }
 }

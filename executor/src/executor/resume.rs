@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::platform::nanos;
 use crate::runtime::Core;
 use crate::runtime::group::Source;
-use crate::runtime::phase::Beat;
+use crate::runtime::phase::{Accumulator, Beat};
 
 use super::Executor;
 use super::engine::refuse_in_task;
@@ -18,18 +18,23 @@ impl<W: 'static> Executor<W> {
         self.engine.core()
     }
 
-    /// Makes `beat` the latest frame, but for what this executor's fixed step decides. Nothing may be
+    /// Makes `beat` the latest frame, but for what this executor's settings decide. Nothing may be
     /// waiting for a frame or for game time.
-    pub(crate) fn start_from(&mut self, beat: Beat) {
-        let fixed_dt = nanos(self.engine.timing.fixed_step);
-        // The steady clock is the sum of the very `dt`s that feed the fixed steps.
-        self.engine.unstepped = beat.clocks[Source::Steady as usize].nanos % fixed_dt;
-        let alpha = (self.engine.unstepped as f64 / fixed_dt as f64) as f32;
-        let alpha = alpha.min(1.0_f32.next_down());
-
-        let core = self.engine.core();
+    pub(crate) fn start_from(&mut self, mut beat: Beat, accumulators: Option<[Accumulator; 2]>) {
+        let core = self.engine.core().clone();
+        if let Some(step) = core.requests.take_fixed_step() {
+            self.engine.timing.fixed_step = step;
+        }
+        let step = nanos(self.engine.timing.fixed_step);
+        // Without a record of its own, the steady clock is the sum of the very `dt`s that fed it.
+        let unstepped = (beat.clocks[Source::Steady as usize].reading.nanos % step).into();
+        beat.accumulators = accumulators.unwrap_or([Accumulator { unstepped, trend: 0 }; 2]);
+        let alpha = beat.accumulators[Source::Game as usize].alpha(step);
+        for clock in &mut beat.clocks {
+            (clock.step, clock.alpha, clock.is_exact) = (step, alpha, core.settings.exact_time);
+        }
         core.groups.agenda().set_now(beat.clocks);
-        core.roster.start_from(Beat { fixed_dt, alpha, ..beat });
+        core.roster.amend(|latest| *latest = beat);
     }
 
     /// Polls the new tasks of the frame rings, as a tick would before its frame.

@@ -8,10 +8,7 @@ use futures::FutureExt;
 use futures::future::Either;
 use pin_project_lite::pin_project;
 
-use crate::platform::nanos;
-
-use super::wait::game_now;
-use super::{next_frame, wait};
+use super::wait;
 
 /// Waits for the first of two futures, and drops the other. `a` wins a tie.
 ///
@@ -69,29 +66,4 @@ pub fn within<F: Future>(limit: Duration, future: F) -> impl Future<Output = Opt
         Either::Left(output) => Some(output),
         Either::Right(()) => None,
     })
-}
-
-/// Calls `apply` once a frame, from the next, with the share of `duration` that has passed in game
-/// time. The last call gets exactly 1.0, and no other does.
-///
-/// ```
-/// use framebeat::prelude::*;
-///
-/// let mut exec = Executor::<f32>::builder().build()?;
-/// let door = exec.world();
-/// exec.spawn_local(tween(Duration::from_secs(2), move |t| door.with(|angle| *angle = 90.0 * t)));
-/// let mut angle = 0.0;
-/// exec.advance(&mut angle, Duration::from_secs(1));
-/// assert_eq!(angle, 45.0);
-/// # Ok::<(), framebeat::Error>(())
-/// ```
-pub async fn tween(duration: Duration, mut apply: impl FnMut(f32)) {
-    let (start, duration) = (game_now("tween"), nanos(duration));
-    loop {
-        let passed = next_frame().await.0.elapsed.saturating_sub(start);
-        if passed >= duration {
-            return apply(1.0);
-        }
-        apply(((passed as f64 / duration as f64) as f32).min(1.0_f32.next_down()));
-    }
 }

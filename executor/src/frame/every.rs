@@ -10,16 +10,18 @@ use futures::stream::{FusedStream, Stream};
 
 use crate::platform::nanos;
 use crate::runtime::current;
-use crate::runtime::group::Clock;
+use crate::runtime::group::{Axis, Clock};
 use crate::runtime::phase::TaskClock;
 
 use super::Wait;
-use super::wait::game_now;
+use super::wait::start_of_wait;
 
 /// Ticks once per `period` of game time, the first time one period after its first poll.
 ///
 /// It never drifts: tick `n` is due at `n × period`, however late earlier ones were taken. Ticks
 /// that are overdue come at once, so a period shorter than a frame ticks several times in it.
+/// After about a million in one poll the rest wait for the next frame, which is reported as a
+/// [cut](crate::Overrun::ChainCut).
 ///
 /// # Panics
 ///
@@ -53,8 +55,15 @@ pub fn every(period: Duration) -> Every {
 #[must_use = "a timer does nothing unless it is polled"]
 pub struct Every {
     period: u64,
-    /// The next tick's moment, and the wait for it.
-    next: Option<(u64, Arc<Clock>, Wait)>,
+    next: Option<NextTick>,
+}
+
+#[derive(Debug)]
+struct NextTick {
+    axis: Axis,
+    moment: u64,
+    clock: Arc<Clock>,
+    wait: Wait,
 }
 
 impl Every {
@@ -64,14 +73,19 @@ impl Every {
     }
 
     fn poll_tick(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let after = |moment: u64, clock: Arc<Clock>| {
-            let next = moment.saturating_add(self.period);
-            (next, clock.clone(), Wait::until(next, clock))
-        };
-        let own_clock = || current("every", |current| TaskClock::for_timers(current).clone());
-        let next = self.next.get_or_insert_with(|| after(game_now("every"), own_clock()));
-        ready!(Pin::new(&mut next.2).poll(cx));
-        *next = after(next.0, next.1.clone());
+        let next = self.next.get_or_insert_with(|| {
+            current("every", |current| {
+                let own = TaskClock::of(current);
+                self.period = current.with_beat(|beat| own.span(beat, self.period));
+                let (axis, moment) =
+                    (own.axis(), start_of_wait(current, &own).saturating_add(self.period));
+                let clock = TaskClock::for_timers(current).clone();
+                NextTick { axis, moment, wait: Wait::until(axis, moment, clock.clone()), clock }
+            })
+        });
+        ready!(Pin::new(&mut next.wait).poll(cx));
+        next.moment = next.moment.saturating_add(self.period);
+        next.wait = Wait::until(next.axis, next.moment, next.clock.clone());
         Poll::Ready(())
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::phase::Phase;
 use crate::runtime::phase::FrameFacts;
 #[cfg(feature = "durable")]
-use crate::runtime::{Current, group::Reading, phase::TaskClock};
+use crate::runtime::{Current, group::Axis, group::Reading, phase::TaskClock};
 
 /// A frame, as one task sees it. It comes from [`next_frame`](crate::next_frame) and
 /// [`next_phase`](crate::next_phase).
@@ -21,8 +21,11 @@ impl Frame {
         self.0.index
     }
 
-    /// The game time that this step covers: the frame's, clamped by `max_delta`, or in
-    /// [`Phase::Fixed`] the fixed step. Both are multiplied by the time scale of the task's group.
+    /// The game time that this step covers: the frame's, clamped by `max_delta` and multiplied by the
+    /// time scale that the task's group had as the frame began.
+    ///
+    /// In [`Phase::Fixed`](crate::Phase::Fixed) it is the fixed step. That is multiplied by the scale
+    /// only without [`exact_time`](crate::Builder::exact_time).
     #[inline]
     pub fn dt(&self) -> Duration {
         Duration::from_nanos(self.0.dt)
@@ -35,6 +38,9 @@ impl Frame {
     }
 
     /// The game time on the task's clock, including this frame.
+    ///
+    /// In [`Phase::Fixed`](crate::Phase::Fixed) under [`exact_time`](crate::Builder::exact_time), it is
+    /// the time that the fixed steps of the task's group have covered, including this one.
     #[inline]
     pub fn elapsed(&self) -> Duration {
         Duration::from_nanos(self.0.elapsed)
@@ -48,6 +54,8 @@ impl Frame {
 
     /// How far this frame is past its last fixed step, as a share of a step: at least 0 and less
     /// than 1. Blend the last two fixed states by it when drawing.
+    ///
+    /// It stands still while the executor or the task's group is paused.
     #[inline]
     pub fn alpha(&self) -> f32 {
         self.0.alpha
@@ -67,13 +75,14 @@ impl fmt::Debug for Frame {
 /// The current frame, or the latest between ticks, as the current task sees it.
 #[cfg(feature = "durable")]
 pub(crate) fn task_frame(current: Current<'_>) -> Frame {
-    current.with_beat(|beat| {
-        Frame(TaskClock::of(current).facts(beat, beat.phase.unwrap_or(Phase::Update)))
-    })
+    let phase = current.with_beat(|beat| beat.phase.unwrap_or(Phase::Update));
+    Frame(TaskClock::of(current).facts_for(current, phase))
 }
 
 /// What the current task's clock shows.
 #[cfg(feature = "durable")]
 pub(crate) fn task_time(current: Current<'_>) -> Reading {
-    current.with_beat(|beat| TaskClock::of(current).read(beat))
+    let clock = TaskClock::of(current);
+    let read = |axis| current.with_beat(|beat| clock.read(beat, axis));
+    Reading { nanos: read(Axis::Nanos), frames: read(Axis::Frames), fixed: read(Axis::Fixed) }
 }

@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use crate::phase::Phase;
+use crate::runtime::group::Axis;
 use crate::runtime::phase::{self, Beat, FrameFacts, Goal, TaskClock, is_resuming};
 use crate::runtime::task::{Marks, TaskId, is_task_waker};
 use crate::runtime::{Core, Current, ThreadContext, current, running};
@@ -29,6 +30,9 @@ pub fn next_frame() -> NextPhase {
 
 /// Waits until `phase` next begins, which may be in this frame.
 ///
+/// Under [`exact_time`](crate::Builder::exact_time), [`Phase::Fixed`] is the next fixed step of the
+/// task's group: at a time scale of 4 it comes four times as often, and is as long as ever.
+///
 /// ```
 /// use framebeat::prelude::*;
 ///
@@ -42,6 +46,22 @@ pub fn next_frame() -> NextPhase {
 #[inline]
 pub fn next_phase(phase: Phase) -> NextPhase {
     NextPhase::new(Goal::next(phase))
+}
+
+/// Waits for the next moment at which the current task's clock moves: a frame, or a fixed step.
+pub(super) fn next_tick(axis: Axis) -> NextPhase {
+    if axis == Axis::Fixed { next_phase(Phase::Fixed) } else { next_frame() }
+}
+
+/// Makes the waits with which the current task goes from one look at a condition to the next.
+pub(crate) fn checks() -> impl Fn() -> NextPhase {
+    let phase = phase_of(current("until", |current| TaskClock::of(current).axis()));
+    move || NextPhase::new(Goal::watching(phase))
+}
+
+/// The phase in which the timers on `axis` fire.
+pub(super) fn phase_of(axis: Axis) -> Phase {
+    if axis == Axis::Fixed { Phase::Fixed } else { Phase::Update }
 }
 
 /// The future of [`next_frame`] and [`next_phase`].
@@ -126,38 +146,86 @@ impl NextPhase {
     }
 
     fn poll_on(&mut self, current: Current<'_>, waker: &Waker) -> Poll<FrameFacts> {
-        let (kind, phase, target) =
-            (self.goal.not_begun(), self.goal.phase(), self.goal.occurrence());
+        let (clock, phase, target) =
+            (TaskClock::of(current), self.goal.phase(), self.goal.occurrence());
+        if let Some(listed_in) = self.goal.listed_for_round() {
+            return self.poll_for_round(current, &clock, waker, listed_in);
+        }
+        if !self.goal.has_begun() {
+            return self.begin(current, &clock, waker);
+        }
         let (begun, running) = current.with_beat(|beat| (beat.begun(phase), beat.phase));
         // Another executor's frames say nothing about this one's, so a wait that has moved begins anew.
         // No wait is for more than two occurrences ahead.
-        let has_moved = !self.listing.may_be_on(current.core()) || target > begun + 2;
-        if self.goal.has_begun() && has_moved {
+        if !self.listing.may_be_on(current.core()) || target > begun + 2 {
             // Two executors that share the wait could otherwise take it from each other for ever.
-            let Some(listing) = self.listing.moved() else { return self.end(current) };
-            (self.goal, self.task, self.listing) = (kind, TaskId::NONE, listing);
-        }
-        if !self.goal.has_begun() {
-            self.enlist(current, waker, |beat| kind.first_after(beat));
-            return Poll::Pending;
+            let Some(listing) = self.listing.moved() else { return self.end(current, &clock) };
+            (self.task, self.listing) = (TaskId::NONE, listing);
+            return self.begin(current, &clock, waker);
         }
         let was_postponed =
             current.thread.is_some_and(|thread| thread.poller.is_marked(Marks::POSTPONED));
         if running == Some(phase) && (begun == target || (begun > target && was_postponed)) {
             phase::join_phase(current);
+            if current.with_beat(|beat| beat.round.is_none() && clock.sits_out(beat, phase)) {
+                return self.begin(current, &clock, waker);
+            }
         } else if self.poll_out_of_phase(current, waker, begun).is_pending() {
             return Poll::Pending;
         }
-        self.end(current)
+        self.end(current, &clock)
     }
 
-    fn end(&mut self, current: Current<'_>) -> Poll<FrameFacts> {
+    /// Lists the wait as if it were new.
+    fn begin(
+        &mut self,
+        current: Current<'_>,
+        clock: &TaskClock,
+        waker: &Waker,
+    ) -> Poll<FrameFacts> {
+        let kind = self.goal.not_begun();
+        if let Some(goal) = phase::join_round(current, clock, kind, waker) {
+            self.stop_counting(current);
+            (self.goal, self.listing) = (goal, self.listing.renewed(current.core(), waker));
+        } else {
+            self.enlist(current, waker, |beat| kind.first_after(beat));
+        }
+        Poll::Pending
+    }
+
+    #[cold]
+    fn poll_for_round(
+        &mut self,
+        current: Current<'_>,
+        clock: &TaskClock,
+        waker: &Waker,
+        listed_in: u64,
+    ) -> Poll<FrameFacts> {
+        let phase = self.goal.phase();
+        let (number, has_come) =
+            current.with_beat(|beat| (beat.number, clock.takes_round(beat, phase)));
+        if number != listed_in && has_come {
+            phase::join_phase(current);
+            self.end(current, clock)
+        } else if number == listed_in && self.listing == self.listing.renewed(current.core(), waker)
+        {
+            Poll::Pending
+        } else {
+            self.begin(current, clock, waker)
+        }
+    }
+
+    fn stop_counting(&mut self, current: Current<'_>) {
         if let Some(task) = current.task.filter(|task| task.id() == self.task) {
             task.waits().end();
         }
         self.task = TaskId::NONE;
-        let clock = TaskClock::of(current);
-        Poll::Ready(current.with_beat(|beat| clock.facts(beat, self.goal.phase())))
+    }
+
+    fn end(&mut self, current: Current<'_>, clock: &TaskClock) -> Poll<FrameFacts> {
+        self.stop_counting(current);
+        leave_turn_for_rounds(current, clock);
+        Poll::Ready(clock.facts_for(current, self.goal.phase()))
     }
 
     #[inline(never)]
@@ -189,6 +257,16 @@ impl NextPhase {
             self.listing = self.listing.renewed(current.core(), waker);
         }
         listed.is_some()
+    }
+}
+
+/// Follows the end of a wait, so that the task's next phase wait finds any round that is coming.
+#[inline]
+pub(super) fn leave_turn_for_rounds(current: Current<'_>, clock: &TaskClock) {
+    if let Some(thread) = current.thread
+        && thread.with_beat(|beat| clock.has_rounds(beat))
+    {
+        thread.timetable.leave_turn();
     }
 }
 

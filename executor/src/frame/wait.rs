@@ -6,18 +6,23 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use crate::phase::Phase;
 use crate::platform::nanos;
 use crate::runtime::group::{Axis, Clock, Waiter};
 use crate::runtime::phase::{self, TaskClock, is_resuming};
 use crate::runtime::{Current, TimerKey, current};
 
+use super::next_phase::{leave_turn_for_rounds, next_tick, phase_of};
 use super::{NextPhase, next_frame, next_phase};
 
 /// Waits for `duration` of game time, which pauses and scales with the task's group.
 ///
 /// It starts at its first poll, costs nothing per frame, and resumes in `Update` of the first
-/// frame at or past its moment. `wait(Duration::ZERO)` is [`next_frame`].
+/// frame at or past its moment. `wait(Duration::ZERO)` is [`next_frame`]. On the
+/// [fixed clock](crate::TaskBuilder::on_fixed_clock), read "fixed step" for "frame".
+///
+/// Under [`exact_time`](crate::Builder::exact_time), a wait that begins in the poll in which another
+/// has ended counts from that one's moment. So waits in a row end when their lengths add up, and
+/// several short ones may end in one frame.
 ///
 /// ```
 /// use framebeat::prelude::*;
@@ -30,11 +35,26 @@ use super::{NextPhase, next_frame, next_phase};
 /// assert!(fuse.is_finished());
 /// ```
 pub fn wait(duration: Duration) -> Wait {
-    Wait(if duration.is_zero() {
-        State::InPhase(next_frame())
-    } else {
-        State::For(Axis::Nanos, nanos(duration))
-    })
+    Wait(State::For(nanos(duration)))
+}
+
+/// Waits until [`game_time`] reaches `moment`, and resumes where [`wait`] would. If the moment has
+/// passed, that is at once, or in this frame's `Update` if that is still to come.
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// let mut exec = Executor::new();
+/// let drop = exec.spawn(async {
+///     wait(Duration::from_millis(123)).await;
+///     framebeat::wait_until(Duration::from_secs(2)).await;
+///     game_time()
+/// });
+/// exec.advance(&mut (), Duration::from_secs(2));
+/// assert_eq!(exec.block_on(drop).unwrap(), Duration::from_secs(2));
+/// ```
+pub fn wait_until(moment: Duration) -> Wait {
+    Wait(State::At(nanos(moment)))
 }
 
 /// Waits as `count` calls of [`next_frame`] would, but costs nothing per frame. Frames in which
@@ -55,11 +75,11 @@ pub fn wait_frames(count: u64) -> Wait {
     Wait(match count {
         0 => State::Over,
         1 => State::InPhase(next_frame()),
-        _ => State::For(Axis::Frames, count),
+        _ => State::Frames(count),
     })
 }
 
-/// The future of [`wait`] and [`wait_frames`]. Dropping it frees its timer.
+/// The future of [`wait`], [`wait_until`] and [`wait_frames`]. Dropping it frees its timer.
 ///
 /// # Panics
 ///
@@ -69,23 +89,30 @@ pub fn wait_frames(count: u64) -> Wait {
 pub struct Wait(State);
 
 enum State {
-    For(Axis, u64),
-    /// A moment in nanoseconds: on the task's clock or, if that is another executor's, on this one.
-    Until(u64, Arc<Clock>),
-    Armed(Axis, Arc<Clock>, TimerKey),
+    For(u64),
+    Frames(u64),
+    At(u64),
+    /// A moment on the task's clock or, if that is another executor's, on this one.
+    Until(Axis, u64, Arc<Clock>),
+    Armed {
+        axis: Axis,
+        key: TimerKey,
+        moment: u64,
+        clock: Arc<Clock>,
+    },
     InPhase(NextPhase),
     Over,
 }
 
 impl Wait {
-    pub(super) fn until(moment: u64, clock: Arc<Clock>) -> Self {
-        Self(State::Until(moment, clock))
+    pub(super) fn until(axis: Axis, moment: u64, clock: Arc<Clock>) -> Self {
+        Self(State::Until(axis, moment, clock))
     }
 
     /// A timer that is set at once, for a moment on the task's clock that may have passed.
     #[cfg(feature = "durable")]
     pub(crate) fn timer(waker: &Waker, axis: Axis, moment: u64) -> Self {
-        Self(current("wait", |current| arm(current, waker, axis, |_| moment)))
+        Self(current("wait", |current| arm(current, waker, axis, moment)))
     }
 
     #[cfg(feature = "durable")]
@@ -94,45 +121,81 @@ impl Wait {
     }
 
     fn poll_timer(&mut self, current: Current<'_>, waker: &Waker) -> Poll<()> {
-        self.0 = match &self.0 {
-            &State::For(axis, span) => arm(current, waker, axis, |now| now.saturating_add(span)),
-            State::Until(moment, clock) if !is_own(current, clock) => {
-                let key = clock.arm(Axis::Nanos, *moment, 0, Waiter { task: None, relay: None });
-                self.0 = State::Armed(Axis::Nanos, clock.clone(), key);
+        let next = match &self.0 {
+            State::For(0) => State::InPhase(next_tick(TaskClock::of(current).axis())),
+            &State::For(span) => {
+                let own = TaskClock::of(current);
+                let (now, span) = current.with_beat(|beat| (own.now(beat), own.span(beat, span)));
+                match phase::carried_moment(current) {
+                    Some(start) => {
+                        reach(current, &own, waker, own.axis(), start.saturating_add(span))
+                    }
+                    None => arm(current, waker, own.axis(), now.saturating_add(span)),
+                }
+            }
+            &State::Frames(count) => {
+                let own = TaskClock::of(current);
+                let now = current.with_beat(|beat| own.read(beat, Axis::Frames));
+                arm(current, waker, Axis::Frames, now.saturating_add(count))
+            }
+            &State::At(moment) => {
+                let own = TaskClock::of(current);
+                let moment = current.with_beat(|beat| own.span(beat, moment));
+                reach(current, &own, waker, own.axis(), moment)
+            }
+            &State::Until(axis, moment, ref clock) if !is_own(current, clock) => {
+                let key = clock.arm(axis, moment, 0, Waiter { task: None, relay: None });
+                self.0 = State::Armed { axis, key, moment, clock: clock.clone() };
                 return self.poll_timer(current, waker);
             }
-            &State::Until(moment, _) => {
-                let clock = TaskClock::of(current);
-                if current
-                    .with_beat(|beat| beat.has_reached_update() && clock.read(beat).nanos >= moment)
-                {
-                    State::Over
-                } else {
-                    arm(current, waker, Axis::Nanos, |_| moment)
-                }
+            &State::Until(axis, moment, _) => {
+                reach(current, &TaskClock::of(current), waker, axis, moment)
             }
-            State::Armed(axis, clock, key) => {
-                if keep_listed(current, waker, *axis, clock, *key) {
+            &State::Armed { axis, key, moment, ref clock } => {
+                if keep_listed(current, waker, axis, clock, key) {
                     return Poll::Pending;
                 }
-                after_firing(current)
+                after_firing(current, axis, is_own(current, clock).then_some(moment))
             }
             State::InPhase(_) | State::Over => return Poll::Ready(()),
         };
-        if matches!(self.0, State::Armed(..)) { Poll::Pending } else { Poll::Ready(()) }
+        self.0 = next;
+        if matches!(self.0, State::Armed { .. }) { Poll::Pending } else { Poll::Ready(()) }
     }
 }
 
-fn arm(current: Current<'_>, waker: &Waker, axis: Axis, deadline: impl Fn(u64) -> u64) -> State {
-    let task_clock = TaskClock::of(current);
-    let deadline = deadline(current.with_beat(|beat| task_clock.read(beat)).on(axis));
+/// The moment from which a wait that begins now counts.
+pub(super) fn start_of_wait(current: Current<'_>, own: &TaskClock) -> u64 {
+    phase::carried_moment(current).unwrap_or_else(|| current.with_beat(|beat| own.now(beat)))
+}
+
+/// Follows the end of a wait that was for `moment`, if that is one on the axis of the task's clock.
+pub(super) fn note_end(current: Current<'_>, own: &TaskClock, moment: Option<u64>) {
+    leave_turn_for_rounds(current, own);
+    if current.core().settings.exact_time {
+        let is_recent = |&moment: &u64| current.with_beat(|beat| own.has_just_passed(beat, moment));
+        phase::carry_on_from(current, moment.filter(is_recent));
+    }
+}
+
+/// Sets a timer, unless it would have fired by now.
+fn reach(current: Current<'_>, own: &TaskClock, waker: &Waker, axis: Axis, moment: u64) -> State {
+    let is_due = current.with_beat(|beat| {
+        let has_fired = axis == Axis::Fixed || beat.has_reached_update();
+        has_fired && own.read(beat, axis) >= moment
+    });
+    if is_due && phase::may_end_at_once(current) {
+        note_end(current, own, (axis == own.axis()).then_some(moment));
+        return State::Over;
+    }
+    arm(current, waker, axis, moment)
+}
+
+fn arm(current: Current<'_>, waker: &Waker, axis: Axis, moment: u64) -> State {
     let order = current.thread.map_or(0, |thread| thread.timetable.next_timer_order());
-    let clock = TaskClock::for_timers(current);
-    State::Armed(
-        axis,
-        clock.clone(),
-        clock.arm(axis, deadline, order, phase::waiter_for(current, waker)),
-    )
+    let clock = TaskClock::for_timers(current).clone();
+    let key = clock.arm(axis, moment, order, phase::waiter_for(current, waker));
+    State::Armed { axis, key, moment, clock }
 }
 
 /// Makes sure that the timer wakes this poll's waker. Returns `false` if it has fired.
@@ -168,12 +231,16 @@ fn is_own(current: Current<'_>, clock: &Clock) -> bool {
     Arc::ptr_eq(clock.agenda(), current.core().groups.agenda())
 }
 
-fn after_firing(current: Current<'_>) -> State {
-    if current.with_beat(|beat| beat.phase == Some(Phase::Update)) {
+/// `moment` is `None` if the timer was on another executor's clock.
+fn after_firing(current: Current<'_>, axis: Axis, moment: Option<u64>) -> State {
+    let phase = phase_of(axis);
+    if current.with_beat(|beat| beat.phase == Some(phase)) {
         phase::join_phase(current);
     } else if is_resuming(current) {
-        return State::InPhase(next_phase(Phase::Update));
+        return State::InPhase(next_phase(phase));
     }
+    let own = TaskClock::of(current);
+    note_end(current, &own, moment.filter(|_| axis == own.axis()));
     State::Over
 }
 
@@ -192,7 +259,7 @@ impl Future for Wait {
 
 impl Drop for Wait {
     fn drop(&mut self) {
-        if let State::Armed(axis, clock, key) = &self.0 {
+        if let State::Armed { axis, key, clock, .. } = &self.0 {
             clock.cancel(*axis, *key);
         }
     }
@@ -204,17 +271,9 @@ impl fmt::Debug for Wait {
     }
 }
 
-/// The current task's game time, in nanoseconds.
-#[track_caller]
-pub(super) fn game_now(what: &str) -> u64 {
-    current(what, |current| {
-        let clock = TaskClock::of(current);
-        current.with_beat(|beat| clock.read(beat).nanos)
-    })
-}
-
 /// The game time on the current task's clock, as [`Frame::elapsed`](crate::Frame::elapsed) would
-/// give it, without waiting for a frame.
+/// give it, without waiting for a frame. On the [fixed clock](crate::TaskBuilder::on_fixed_clock) it is
+/// the time that fixed steps have covered.
 ///
 /// # Panics
 ///
@@ -234,5 +293,8 @@ pub(super) fn game_now(what: &str) -> u64 {
 /// ```
 #[track_caller]
 pub fn game_time() -> Duration {
-    Duration::from_nanos(game_now("game_time"))
+    Duration::from_nanos(current("game_time", |current| {
+        let own = TaskClock::of(current);
+        current.with_beat(|beat| own.now(beat))
+    }))
 }

@@ -5,8 +5,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use crate::error::Error;
-use crate::frame::next_phase;
-use crate::phase::Phase;
+use crate::frame::checks;
 use crate::runtime::threads::ModuleEntry;
 use crate::task::{Bound, Handle};
 
@@ -104,7 +103,8 @@ impl<S: 'static> Local<S> {
         State::find(self.id)?.with(body)
     }
 
-    /// Waits until `condition` holds. It is checked at the first poll, and then in each `Update`.
+    /// Waits until `condition` holds. It is checked at the first poll, and then in each `Update` or,
+    /// on the [fixed clock](crate::TaskBuilder::on_fixed_clock), in each fixed step.
     ///
     /// ```
     /// use framebeat::prelude::*;
@@ -123,11 +123,12 @@ impl<S: 'static> Local<S> {
 
     /// Waits until `find` returns `Some`. It is called when [`until`](Self::until) would check.
     pub async fn until_some<R>(self, mut find: impl FnMut(&S) -> Option<R>) -> R {
+        let mut next_check = None;
         loop {
             if let Some(found) = self.with(|state| find(state)) {
                 return found;
             }
-            next_phase(Phase::Update).await;
+            next_check.get_or_insert_with(checks)().await;
         }
     }
 

@@ -20,6 +20,7 @@ use super::task::{ExecutorId, HomeKey};
 use super::threads::BlockingPool;
 use super::threads::Modules;
 use super::threads::Panics;
+use super::threads::Requests;
 use super::threads::Status;
 use super::threads::WallTimers;
 use super::wall_clock::WallClock;
@@ -43,6 +44,7 @@ pub(crate) struct Core {
     pub(crate) modules: Modules,
     pub(crate) timers: WallTimers,
     pub(crate) status: Status,
+    pub(crate) requests: Requests,
     pub(crate) panics: Panics,
 }
 
@@ -69,6 +71,7 @@ impl Core {
             modules: Modules::new(),
             timers: WallTimers::default(),
             status: Status::default(),
+            requests: Requests::default(),
             panics: Panics::default(),
             idle: Idle::new(seats),
             settings,

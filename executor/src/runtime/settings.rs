@@ -27,6 +27,7 @@ pub(crate) struct Settings {
     pub(crate) max_blocking_threads: usize,
     /// The seed of a deterministic run.
     pub(crate) seed: Option<u64>,
+    pub(crate) exact_time: bool,
     pub(crate) on_panic: PanicPolicy,
     pub(crate) on_wake: Option<Box<dyn Fn() + Send + Sync>>,
 }
@@ -37,6 +38,15 @@ impl Settings {
     #[inline]
     pub(crate) fn is_seeded(&self) -> bool {
         self.seed.is_some()
+    }
+
+    #[track_caller]
+    pub(crate) fn require_exact_time(&self, what: &str) {
+        assert!(
+            self.exact_time,
+            "`{what}` was used on an executor that keeps no fixed clock; \
+             build it with `exact_time(true)`"
+        );
     }
 }
 

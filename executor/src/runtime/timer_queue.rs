@@ -12,10 +12,13 @@ use slab::Slab;
 use super::spare_room::{ALWAYS_KEPT, is_wasteful};
 
 /// Names one insertion. A slab reuses its slots, so the serial tells a later occupant apart.
+///
+/// It takes twelve bytes, which leaves a `Wait` room for its deadline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(C, packed(4))]
 pub(crate) struct TimerKey {
     serial: u64,
-    slot: usize,
+    slot: u32,
 }
 
 /// Of two nodes the earlier is the greater, and of equal deadlines the one inserted first.
@@ -35,6 +38,10 @@ impl TimerKey {
     pub(crate) fn serial(self) -> u64 {
         self.serial
     }
+
+    fn slot(self) -> usize {
+        self.slot as usize
+    }
 }
 
 impl<T> Default for TimerQueue<T> {
@@ -52,7 +59,9 @@ impl<T> TimerQueue<T> {
     pub(crate) fn insert(&mut self, deadline: u64, value: T) -> TimerKey {
         let serial = self.next_serial;
         self.next_serial += 1;
-        let key = TimerKey { serial, slot: self.values.insert((serial, value)) };
+        let slot = self.values.insert((serial, value));
+        let key =
+            TimerKey { serial, slot: slot.try_into().expect("fewer than 2^32 timers are set") };
         self.heap.push(Reverse((deadline, key)));
         self.peak = self.peak.max(self.values.len());
         key
@@ -60,8 +69,8 @@ impl<T> TimerQueue<T> {
 
     /// `None` once the timer has been popped or cancelled.
     pub(crate) fn get_mut(&mut self, key: TimerKey) -> Option<&mut T> {
-        let (serial, value) = self.values.get_mut(key.slot)?;
-        (*serial == key.serial).then_some(value)
+        let (serial, value) = self.values.get_mut(key.slot())?;
+        (*serial == key.serial()).then_some(value)
     }
 
     pub(crate) fn cancel(&mut self, key: TimerKey) -> Option<T> {
@@ -139,9 +148,9 @@ impl<T> TimerQueue<T> {
 }
 
 fn take<T>(values: &mut Slab<(u64, T)>, key: TimerKey) -> Option<T> {
-    is_live(values, key).then(|| values.remove(key.slot).1)
+    is_live(values, key).then(|| values.remove(key.slot()).1)
 }
 
 fn is_live<T>(values: &Slab<(u64, T)>, key: TimerKey) -> bool {
-    values.get(key.slot).is_some_and(|(serial, _)| *serial == key.serial)
+    values.get(key.slot()).is_some_and(|(serial, _)| *serial == key.serial())
 }

@@ -170,9 +170,10 @@ fn inherit(
     annex: Annex,
 ) -> Blueprint {
     let parent = current.task;
-    if parent.is_some_and(|parent| parent.traits().any(Traits::WHILE_PAUSED)) {
-        traits = traits | Traits::WHILE_PAUSED;
+    if traits.any(Traits::FIXED_CLOCK) {
+        current.core().settings.require_exact_time("on_fixed_clock");
     }
+    traits = traits | parent.map_or(Traits::NONE, |parent| parent.traits().inherited());
     let scope = match group.or_else(|| parent?.group().cloned()) {
         Some(group) => {
             assert!(

@@ -27,6 +27,11 @@ impl Planner {
         self.stage_start
     }
 
+    /// Leaves the time since the last stage ended out of the next.
+    pub(crate) fn restart_stage(&mut self, core: &Core) {
+        self.stage_start = core.wall.now();
+    }
+
     /// Precedes the catch-up of a frame. Under `run`, `next_due` is when the next one starts, with
     /// the period.
     pub(crate) fn begin_frame(&mut self, core: &Core, next_due: Option<(Instant, Duration)>) {

@@ -15,7 +15,7 @@ use crate::platform::{Mutex, MutexGuard};
 use crate::runtime::task::TaskRef;
 use crate::runtime::timer_queue::{TimerKey, TimerQueue};
 
-use super::{Agenda, Axis, DueTimers, Pace, Rate, Reading, Source};
+use super::{Agenda, Axis, DueTimers, Rate, RootClock, Source};
 
 /// Whom a phase or a game timer wakes.
 pub(crate) struct Waiter {
@@ -36,7 +36,7 @@ pub(crate) struct Clock {
 struct ClockState {
     /// Most groups never need either of these, so they are boxed.
     rate: Option<Box<Rate>>,
-    axes: [Option<Box<Timers>>; 2],
+    axes: [Option<Box<Timers>>; Axis::ALL.len()],
     has_guests: bool,
 }
 
@@ -96,15 +96,19 @@ impl Clock {
 
     /// Changes the clock's own rate from now on. `publish` is called before time can move again, so
     /// that no task reads a later time by the old rate.
-    pub(super) fn change_pace(self: &Arc<Self>, pace: Pace, publish: impl FnOnce()) {
+    pub(super) fn change_rate(
+        self: &Arc<Self>,
+        change: impl FnOnce(&Rate, &RootClock) -> Rate,
+        publish: impl FnOnce(),
+    ) {
         let mut state = self.state.lock();
         let rate = state.rate.as_deref_mut().expect("only a clock with its own rate has a pace");
         self.agenda.with_now(self.source, |now| {
-            *rate = rate.changed(now, pace.scale, pace.paused);
+            *rate = change(rate, now);
             publish();
         });
         drop(state);
-        self.file_both_axes();
+        self.file_all_axes();
     }
 
     /// Gives the clock a rate of its own. The caller holds the tree's lock.
@@ -113,10 +117,10 @@ impl Clock {
         self.unfile(&mut state);
         state.rate = Some(Box::new(rate));
         drop(state);
-        self.file_both_axes();
+        self.file_all_axes();
     }
 
-    fn file_both_axes(self: &Arc<Self>) {
+    fn file_all_axes(self: &Arc<Self>) {
         Axis::ALL.into_iter().for_each(|axis| self.file(self.state.lock(), axis));
     }
 
@@ -135,6 +139,11 @@ impl Clock {
             self.file(state, axis);
         }
         key
+    }
+
+    /// The earliest timer here, or in a clock below that goes by this one's rate.
+    pub(super) fn next_deadline(&self, axis: Axis) -> Option<u64> {
+        self.state.lock().axes[axis as usize].as_mut()?.next_deadline()
     }
 
     /// Lets `update` replace the waiter, and returns its result. `None` if the timer has fired.
@@ -173,23 +182,34 @@ impl Clock {
         self: &Arc<Self>,
         axis: Axis,
         inherited: Rate,
-        root: Reading,
+        root: &RootClock,
         due: &mut DueTimers,
     ) {
         let mut state = self.state.lock();
         let rate = state.rate.as_deref().copied().unwrap_or(inherited);
-        let (now, timers) = (rate.at(root).on(axis), state.on(axis));
+        let Some(timers) = &mut state.axes[axis as usize] else { return };
+        let now = rate.on(axis, root);
+        let steps = (axis == Axis::Fixed).then(|| rate.steps(root));
+        if root.substep > Some(1) && steps.is_some_and(|steps| !steps.is_taking_one()) {
+            return self.file(state, axis);
+        }
         timers.own.take_due(now, |deadline, _, (order, waiter)| {
-            let moment = rate.root_deadline(axis, deadline).unwrap_or(u64::MAX);
             // It is counted back from now, since the two root clocks differ.
             let lead = match axis {
-                Axis::Nanos => (u64::MAX - 1).saturating_sub(root.nanos.saturating_sub(moment)),
+                Axis::Nanos => {
+                    let moment = rate.root_deadline(axis, deadline).unwrap_or(u64::MAX);
+                    (u64::MAX - 1).saturating_sub(root.reading.nanos.saturating_sub(moment))
+                }
+                Axis::Fixed => (u64::MAX - 1).saturating_sub(now - deadline),
                 Axis::Frames => u64::MAX,
             };
             due.timers.push(((lead, order), waiter));
         });
         if let Some(children) = &mut timers.children {
             children.take_due(now, |_, _, child| due.clocks.push((child, axis, rate)));
+        }
+        if let Some(last) = steps.and_then(|steps| steps.still_to_reach()) {
+            due.has_more_in_step |= timers.next_deadline().is_some_and(|next| next <= last);
         }
         if timers.is_roomy() && !std::mem::replace(&mut timers.is_known_as_roomy, true) {
             self.agenda.note_roomy(self);

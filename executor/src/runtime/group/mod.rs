@@ -18,7 +18,9 @@ mod hold_watch;
 mod mode;
 mod pace;
 mod rate;
+mod root;
 mod scope;
+mod skip;
 mod slots;
 
 use std::collections::VecDeque;
@@ -28,7 +30,7 @@ use slab::Slab;
 
 use crate::platform::Mutex;
 
-pub(crate) use agenda::{Agenda, DueTimers};
+pub(crate) use agenda::{Agenda, DueTimers, Round};
 pub(crate) use clock::{Clock, Waiter};
 pub(crate) use gate::Gate;
 pub(crate) use held::{
@@ -37,8 +39,12 @@ pub(crate) use held::{
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use mode::Mode;
 pub(crate) use pace::{Pace, RateCache, RateKey, Released};
-pub(crate) use rate::{Axis, Rate, Reading, Source};
+#[cfg(feature = "durable")]
+pub(crate) use rate::Anchor;
+pub(crate) use rate::Rate;
+pub(crate) use root::{Axis, Reading, RootClock, Source, share};
 pub(crate) use scope::Scope;
+pub(crate) use skip::Wanted;
 
 use cancel::Unswept;
 use held::Held;

@@ -23,8 +23,10 @@ const OWN_RATE: u64 = 1 << 3;
 const RATE_SHIFT: u32 = 4;
 const RATE: u64 = (Mode::UNNUMBERED_RATE as u64) << RATE_SHIFT;
 const PACE: u64 = PAUSED | CROWDED | RATE;
-/// The 38 bits from here up are the stamp.
-const EDITION: u64 = 1 << 26;
+/// The group's tasks are on the fixed clock. Like a cancellation, it holds for good and for all below.
+const FIXED_CLOCK: u64 = 1 << 26;
+/// The 37 bits from here up are the stamp.
+const EDITION: u64 = 1 << 27;
 const STAMP: u64 = !(EDITION - 1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +46,11 @@ impl Mode {
     #[inline]
     pub(crate) fn is_paused(self) -> bool {
         self.0 & PAUSED != 0
+    }
+
+    #[inline]
+    pub(crate) fn is_on_fixed_clock(self) -> bool {
+        self.0 & FIXED_CLOCK != 0
     }
 
     pub(super) fn is_crowd_paused(self) -> bool {
@@ -137,7 +144,7 @@ impl SharedMode {
     fn catch_up(&self, parent: Mode, edition: u64) -> Mode {
         let update = |old: u64| {
             let pace = if old & OWN_RATE == 0 { parent.0 } else { old } & PACE;
-            edition | pace | old & OWN_RATE | (old | parent.0) & CANCELLED
+            edition | pace | old & OWN_RATE | (old | parent.0) & (CANCELLED | FIXED_CLOCK)
         };
         let old = self.0.fetch_update(AcqRel, Acquire, |old| Some(update(old)));
         Mode(update(old.unwrap_or_else(|old| old)))
@@ -145,6 +152,14 @@ impl SharedMode {
 }
 
 impl Scope {
+    pub(crate) fn use_fixed_clock(&self) {
+        let state = self.lock();
+        self.shared_mode().0.fetch_or(FIXED_CLOCK, AcqRel);
+        if state.children.len() > 0 {
+            self.core().groups.editions.outdate_modes();
+        }
+    }
+
     #[inline]
     pub(crate) fn mode(&self) -> Mode {
         let edition = self.core().groups.editions.0.modes.load(Acquire);

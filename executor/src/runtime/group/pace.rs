@@ -11,23 +11,35 @@ use crate::runtime::Core;
 use crate::runtime::task::{Flags, TaskRef};
 
 use super::scope::ScopeState;
-use super::{Groups, Mode, Postponed, Rate, Scope, Tree};
+use super::{Clock, Groups, Mode, Postponed, Rate, Scope, Tree};
 
 /// How fast a group's clock runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Pace {
     pub(crate) scale: f64,
     pub(crate) paused: bool,
+    /// How many more frames the pause lets through, and whether this frame is one.
+    pub(crate) frames_to_step: u64,
+    pub(crate) is_stepped: bool,
+    /// The group is being fast-forwarded in the current phase.
+    pub(crate) skips: bool,
 }
 
 impl Pace {
-    pub(crate) const NORMAL: Self = Self { scale: 1.0, paused: false };
+    pub(crate) const NORMAL: Self =
+        Self { scale: 1.0, paused: false, frames_to_step: 0, is_stepped: false, skips: false };
+
+    fn holds_tasks(self) -> bool {
+        self.paused && !self.is_stepped
+    }
 
     /// This pace inside a group that runs at `outer`.
     fn within(self, outer: Self) -> Self {
         Self {
             scale: (self.scale * outer.scale).min(f64::MAX),
-            paused: self.paused || outer.paused,
+            paused: self.holds_tasks() || outer.paused,
+            skips: self.skips || outer.skips,
+            ..Self::NORMAL
         }
     }
 }
@@ -74,7 +86,7 @@ impl Scope {
             return Released::default();
         }
         let outer = self.parent().map_or(Pace::NORMAL, |parent| parent.pace());
-        let begins_pause = own_pace.paused && !before.paused && !outer.paused;
+        let begins_pause = own_pace.holds_tasks() && !before.holds_tasks() && !outer.paused;
         let is_crowd = begins_pause && !core.settings.is_seeded() && Self::is_crowd([self.clone()]);
         self.take_own_rate(outer);
         self.lock().pacing().own.iter_mut().for_each(|own| own.own_pace = own_pace);
@@ -127,13 +139,26 @@ impl Scope {
 
     /// Sets the clock of a new group to what [`Rate::anchor`] gave.
     #[cfg(feature = "durable")]
-    pub(crate) fn set_anchor(&self, origin: super::Reading, base: super::Reading) {
+    pub(crate) fn set_anchor(&self, anchor: super::Anchor) {
         let _tree = self.core().groups.tree.lock();
-        if self.rate().anchor() != (origin, base) {
+        if self.rate().anchor() != anchor {
             self.take_own_rate(self.pace());
-            self.clock().set_rate(self.rate().anchored(origin, base));
+            self.clock().set_rate(self.rate().anchored(anchor));
             self.core().groups.editions.outdate_rates();
         }
+    }
+
+    /// The clocks with a rate of their own, of `scopes` and of all below them. The caller holds the
+    /// tree's lock.
+    pub(super) fn clocks_with_own_rates(mut scopes: Vec<Arc<Self>>) -> Vec<Arc<Clock>> {
+        let mut clocks = Vec::new();
+        while let Some(scope) = scopes.pop() {
+            let state = scope.lock();
+            clocks.extend(state.own_rate().map(|_| scope.clock().clone()));
+            let keys = state.pacing.iter().flat_map(|pacing| &pacing.to_own_rates);
+            scopes.extend(keys.filter_map(|&key| state.children.get(key)?.upgrade()));
+        }
+        clocks
     }
 
     /// The tasks that a pause of this group must wake. A task that is asleep is held, and its
@@ -148,7 +173,7 @@ impl Scope {
         // Recordings depend on a wake of every task that was ever watched, in the tree's order.
         let mut tasks = Vec::new();
         Self::walk([self.clone()], true, |_, state, is_top| {
-            (is_top || !state.own_pace().paused).then(|| {
+            (is_top || !state.own_pace().holds_tasks()).then(|| {
                 // Writing the word orders this against the start of a watch, which a load would not.
                 let is_watched = |task: &&TaskRef| task.set(Flags::NONE).any(Flags::WATCHED);
                 tasks.extend(state.tasks().filter(is_watched).cloned());
@@ -164,6 +189,15 @@ impl Groups {
     pub(crate) fn is_crowd(&self) -> bool {
         let roots = self.roots.lock().len();
         roots > super::CROWD || Scope::is_crowd(self.roots())
+    }
+
+    /// Changes the length of the fixed step, between two steps. The steps so far keep theirs.
+    pub(crate) fn set_fixed_step(&self, step: u64) {
+        let _tree = self.tree.lock();
+        for clock in Scope::clocks_with_own_rates(self.roots()) {
+            clock.change_rate(Rate::renewed, || self.editions.outdate_rates());
+        }
+        self.agenda.set_fixed_step(step);
     }
 
     /// Resumes every group, and releases what the executor's pause has held too.
@@ -202,7 +236,10 @@ impl Change {
                 pace = own.own_pace.within(outer);
                 let before = std::mem::replace(&mut own.pace, pace);
                 if pace != before {
-                    scope.clock().change_pace(pace, || core.groups.editions.outdate_rates());
+                    scope.clock().change_rate(
+                        |rate, root| rate.changed(root, pace),
+                        || core.groups.editions.outdate_rates(),
+                    );
                     resumes_crowd |= !pace.paused && scope.mode().is_crowd_paused();
                     let mode = scope.shared_mode();
                     outdates_modes |=

@@ -1,107 +1,275 @@
-//! The arithmetic of game clocks.
+//! The arithmetic of a group's clock.
 
-/// Which root clock drives a clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Source {
-    /// Stops while the executor is paused.
-    Game,
-    /// Never stops.
-    Steady,
-}
+use super::{Axis, Pace, Reading, RootClock, share};
 
-/// What a timer counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Axis {
-    Nanos,
-    Frames,
-}
-
-impl Axis {
-    pub(super) const ALL: [Self; 2] = [Self::Nanos, Self::Frames];
-}
-
-/// What a clock shows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Reading {
-    pub(crate) nanos: u64,
-    pub(crate) frames: u64,
-}
-
-impl Reading {
-    pub(crate) fn on(self, axis: Axis) -> u64 {
-        match axis {
-            Axis::Nanos => self.nanos,
-            Axis::Frames => self.frames,
-        }
-    }
-
-    pub(crate) fn advance(&mut self, dt: u64) {
-        self.nanos = self.nanos.saturating_add(dt);
-        self.frames += 1;
-    }
-}
+/// The most fixed steps that a group takes in one of the root's, whatever its scale.
+const MOST_SUBSTEPS: f64 = 1000.0;
 
 /// A clock as a linear function of its root clock. Nothing is added up frame by frame, so an idle
 /// clock costs nothing and rounding does not build up.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rate {
-    /// The root clock and this one at the latest change of pace.
-    origin: Reading,
-    base: Reading,
-    scale: f64,
-    paused: bool,
+    anchor: Anchor,
+    pace: Pace,
+    /// The frame and the fixed step of the latest change, which the change does not alter.
+    at_change: Latest,
+    /// What the latest round of a fast-forward has added, while one is going on.
+    skipped: Option<u64>,
+    /// The pace has never changed, so the clock shows just what the root does.
+    is_root: bool,
+}
+
+/// The root clock and a group's at the latest change of pace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Anchor {
+    pub(crate) origin: Reading,
+    pub(crate) base: Reading,
+    /// How far the group was towards its next fixed step.
+    pub(crate) unstepped: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Latest {
+    pace: Pace,
+    dt: u64,
+    fixed_before: u64,
+    alpha: f32,
+}
+
+/// The fixed steps that a clock takes during the root's latest.
+#[derive(Clone, Copy)]
+pub(crate) struct Steps {
+    /// The fixed time before the first of them, and after the last.
+    before: u64,
+    after: u64,
+    length: u64,
+    substep: Option<u32>,
+}
+
+impl Steps {
+    fn shown_at(self, substep: u32) -> u64 {
+        self.before.saturating_add(self.length.saturating_mul(substep.into())).min(self.after)
+    }
+
+    fn shown(self) -> u64 {
+        self.substep.map_or(self.after, |substep| self.shown_at(substep))
+    }
+
+    /// Whether the clock takes a step in the current substep or, between steps, took one in the last.
+    pub(crate) fn is_taking_one(self) -> bool {
+        self.shown() > self.shown_at(self.substep.map_or(0, |substep| substep - 1))
+    }
+
+    /// The fixed time that later substeps will reach, if there are any.
+    pub(crate) fn still_to_reach(self) -> Option<u64> {
+        (self.after > self.shown()).then_some(self.after)
+    }
+}
+
+#[inline]
+fn scaled(nanos: u64, scale: f64) -> u64 {
+    if scale == 1.0 { nanos } else { (nanos as f64 * scale).round() as u64 }
 }
 
 impl Rate {
     pub(crate) const ROOT: Self = {
-        let zero = Reading { nanos: 0, frames: 0 };
-        Self { origin: zero, base: zero, scale: 1.0, paused: false }
+        let zero = Reading { nanos: 0, frames: 0, fixed: 0 };
+        Self {
+            anchor: Anchor { origin: zero, base: zero, unstepped: 0 },
+            pace: Pace::NORMAL,
+            at_change: Latest { pace: Pace::NORMAL, dt: 0, fixed_before: 0, alpha: 0.0 },
+            skipped: None,
+            is_root: true,
+        }
     };
 
-    #[inline]
-    pub(crate) fn scaled(&self, nanos: u64) -> u64 {
-        if self.scale == 1.0 { nanos } else { (nanos as f64 * self.scale).round() as u64 }
+    pub(crate) fn is_skipping(&self) -> bool {
+        self.pace.skips
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.pace.paused
     }
 
     #[inline]
-    pub(crate) fn at(&self, root: Reading) -> Reading {
-        if self.paused {
-            return self.base;
+    pub(crate) fn on(&self, axis: Axis, root: &RootClock) -> u64 {
+        let Anchor { origin, base, .. } = self.anchor;
+        match axis {
+            Axis::Fixed => self.steps(root).shown(),
+            _ if self.pace.paused => base.on(axis),
+            Axis::Nanos => self.nanos_at(root.reading.nanos),
+            Axis::Frames => base.frames + root.reading.frames.saturating_sub(origin.frames),
         }
-        let passed = self.scaled(root.nanos.saturating_sub(self.origin.nanos));
-        Reading {
-            nanos: self.base.nanos.saturating_add(passed),
-            frames: self.base.frames + root.frames.saturating_sub(self.origin.frames),
+    }
+
+    #[inline]
+    fn nanos_at(&self, root: u64) -> u64 {
+        let passed = scaled(root.saturating_sub(self.anchor.origin.nanos), self.pace.scale);
+        self.anchor.base.nanos.saturating_add(passed)
+    }
+
+    fn fixed_scale(&self) -> f64 {
+        self.pace.scale.min(MOST_SUBSTEPS)
+    }
+
+    /// The fixed time when the root's is `root`, and how far that is towards the next step.
+    fn fixed_at(&self, root: u64, step: u64) -> (u64, u64) {
+        let Anchor { origin, base, unstepped } = self.anchor;
+        if self.is_root {
+            (root, 0)
+        } else if self.pace.paused || root <= origin.fixed {
+            (base.fixed, unstepped)
+        } else {
+            self.fixed_after(root - origin.fixed, step)
         }
     }
 
-    pub(super) fn changed(&self, root: Reading, scale: f64, paused: bool) -> Self {
-        Self { origin: root, base: self.at(root), scale, paused }
+    fn fixed_after(&self, span: u64, step: u64) -> (u64, u64) {
+        let total = self.anchor.unstepped.saturating_add(scaled(span, self.fixed_scale()));
+        (self.anchor.base.fixed.saturating_add(total - total % step), total % step)
     }
 
-    /// The root clock and this one at the latest change of pace.
-    #[cfg(feature = "durable")]
-    pub(crate) fn anchor(&self) -> (Reading, Reading) {
-        (self.origin, self.base)
+    pub(crate) fn steps(&self, root: &RootClock) -> Steps {
+        let (now, length) = (root.reading.fixed, root.step);
+        let after = self.fixed_at(now, length).0;
+        let before = if self.skipped.is_none() && !root.has_stepped {
+            after
+        } else if !self.is_root && now <= self.anchor.origin.fixed {
+            self.at_change.fixed_before
+        } else {
+            self.fixed_at(now.saturating_sub(length), length).0
+        };
+        Steps { before, after, length, substep: root.substep }
+    }
+
+    fn has_changed_in_frame(&self, root: &RootClock) -> bool {
+        !self.is_root && root.reading.frames <= self.anchor.origin.frames
+    }
+
+    /// The pace at which the latest frame was counted. A change holds from the next.
+    fn pace_of_frame(&self, root: &RootClock) -> Pace {
+        if self.has_changed_in_frame(root) { self.at_change.pace } else { self.pace }
+    }
+
+    /// What the latest frame added to this clock, or the latest round of a fast-forward.
+    pub(crate) fn dt(&self, root: &RootClock) -> u64 {
+        self.skipped.unwrap_or_else(|| self.dt_of_frame(root))
+    }
+
+    fn dt_of_frame(&self, root: &RootClock) -> u64 {
+        let (pace, now) = (self.pace_of_frame(root), root.reading.nanos);
+        if pace.paused || root.dt == 0 {
+            0
+        } else if !root.is_exact {
+            // Recordings depend on this rounding, which may be a nanosecond off the clock's.
+            scaled(root.dt, pace.scale)
+        } else if self.has_changed_in_frame(root) {
+            self.at_change.dt
+        } else {
+            self.nanos_at(now) - self.nanos_at(now.saturating_sub(root.dt))
+        }
+    }
+
+    pub(crate) fn fixed_dt(&self, root: &RootClock) -> u64 {
+        if root.is_exact { root.step } else { scaled(root.step, self.pace_of_frame(root).scale) }
+    }
+
+    pub(crate) fn alpha(&self, root: &RootClock) -> f32 {
+        let Pace { scale, paused, .. } = self.pace;
+        if paused || (root.is_exact && scale == 0.0) {
+            self.at_change.alpha
+        } else if root.is_exact && scale < 1.0 {
+            let unstepped = self.fixed_at(root.reading.fixed, root.step).1 as f64;
+            share(unstepped + scale * f64::from(root.alpha) * root.step as f64, root.step)
+        } else {
+            root.alpha
+        }
+    }
+
+    pub(super) fn changed(&self, root: &RootClock, pace: Pace) -> Self {
+        let steps = self.steps(root);
+        let base = Reading {
+            nanos: self.on(Axis::Nanos, root),
+            frames: self.on(Axis::Frames, root),
+            // Only a pause calls off the substeps that are left.
+            fixed: if pace.paused { steps.shown() } else { steps.after },
+        };
+        let unstepped = self.fixed_at(root.reading.fixed, root.step).1;
+        let at_change = Latest {
+            pace: self.pace_of_frame(root),
+            dt: self.dt_of_frame(root),
+            fixed_before: steps.before,
+            alpha: self.alpha(root),
+        };
+        let (anchor, skipped) =
+            (Anchor { origin: root.reading, base, unstepped }, self.skipped.filter(|_| pace.skips));
+        Self { anchor, pace, at_change, skipped, is_root: false }
+    }
+
+    /// The same clock, anchored now. That must precede a change to the length of the fixed step.
+    pub(super) fn renewed(&self, root: &RootClock) -> Self {
+        self.changed(root, self.pace)
+    }
+
+    /// The clock after a frame of its own, which would have taken the root `span`.
+    pub(super) fn skip(&self, root: &RootClock, span: u64) -> Self {
+        let mut rate = self.renewed(root);
+        if !rate.pace.paused {
+            let dt = scaled(span, rate.pace.scale);
+            let (fixed, unstepped) = rate.fixed_after(span, root.step);
+            let Anchor { origin, base, .. } = rate.anchor;
+            (rate.at_change.fixed_before, rate.skipped) = (base.fixed, Some(dt));
+            let base =
+                Reading { nanos: base.nanos.saturating_add(dt), frames: base.frames + 1, fixed };
+            rate.anchor = Anchor { origin, base, unstepped };
+        }
+        rate
+    }
+
+    /// What to give to [`Self::skip`] for the clock to reach `deadline`, on an axis of time. `None` if
+    /// it never will.
+    pub(super) fn span_until(&self, root: &RootClock, axis: Axis, deadline: u64) -> Option<u64> {
+        let ahead = deadline.saturating_sub(self.on(axis, root));
+        let (ahead, scale) = if axis == Axis::Fixed {
+            let unstepped = self.fixed_at(root.reading.fixed, root.step).1;
+            let whole_steps = ahead.div_ceil(root.step).saturating_mul(root.step);
+            (whole_steps.saturating_sub(unstepped), self.fixed_scale())
+        } else {
+            (ahead, self.pace.scale)
+        };
+        let is_reached = !self.pace.paused && scale > 0.0 && deadline < u64::MAX;
+        is_reached.then(|| ((ahead as f64 / scale).ceil() as u64).max(1))
     }
 
     #[cfg(feature = "durable")]
-    pub(super) fn anchored(&self, origin: Reading, base: Reading) -> Self {
-        Self { origin, base, ..*self }
+    pub(crate) fn anchor(&self) -> Anchor {
+        self.anchor
+    }
+
+    #[cfg(feature = "durable")]
+    pub(super) fn anchored(&self, anchor: Anchor) -> Self {
+        let at_change = Latest { fixed_before: anchor.base.fixed, ..self.at_change };
+        Self { anchor, at_change, is_root: false, ..*self }
     }
 
     /// A root reading no later than the first at which this clock shows `deadline`.
     pub(super) fn root_deadline(&self, axis: Axis, deadline: u64) -> Option<u64> {
-        let ahead = deadline.saturating_sub(self.base.on(axis));
-        let root_ahead = match axis {
-            _ if self.paused => return None,
-            Axis::Nanos if ahead > 0 && self.scale == 0.0 => return None,
-            // Less a half for `scaled`'s rounding, and a little for that of the floats.
-            Axis::Nanos if self.scale != 1.0 => {
-                ((ahead as f64 - 0.5) / self.scale * (1.0 - 4.0 * f64::EPSILON)) as u64
-            }
-            _ => ahead,
+        let Anchor { origin, base, unstepped } = self.anchor;
+        let ahead = deadline.saturating_sub(base.on(axis));
+        let (ahead, scale) = match axis {
+            Axis::Nanos => (ahead, self.pace.scale),
+            Axis::Frames => (ahead, 1.0),
+            Axis::Fixed => (ahead.saturating_sub(unstepped), self.fixed_scale()),
         };
-        Some(self.origin.on(axis).saturating_add(root_ahead))
+        if self.pace.paused || (ahead > 0 && scale == 0.0) {
+            return None;
+        }
+        let root_ahead = if scale == 1.0 {
+            ahead
+        } else {
+            // Less a half for `scaled`'s rounding, and a little for that of the floats.
+            ((ahead as f64 - 0.5) / scale * (1.0 - 4.0 * f64::EPSILON)) as u64
+        };
+        Some(origin.on(axis).saturating_add(root_ahead))
     }
 }

@@ -4,24 +4,30 @@ use std::time::Duration;
 
 use crate::phase::Phase;
 
-use crate::runtime::group::Reading;
+use crate::runtime::group::{RootClock, Round};
 
-/// The state of the frame, as plain data. It changes only when a phase begins and when the last one ends, and
-/// each thread keeps a copy that it checks against `number`.
+use super::Accumulator;
+
+/// The state of the frame, as plain data. It changes only while no step is running, and each
+/// thread keeps a copy that it checks against `number`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Beat {
     /// Counts the changes.
     pub(crate) number: u64,
     pub(crate) phase: Option<Phase>,
+    /// Set once the phase has gone on to its rounds.
+    pub(crate) round: Option<Round>,
     /// How often each phase has begun.
     pub(crate) begun: [u64; Phase::ALL.len()],
     /// The root clocks, by `Source`.
-    pub(crate) clocks: [Reading; 2],
-    /// The frame's length in nanoseconds, after clamping.
-    pub(crate) dt: u64,
-    pub(crate) fixed_dt: u64,
+    pub(crate) clocks: [RootClock; 2],
+    /// By `Source`. Fixed steps go on during a pause, while the game's stands still.
+    pub(crate) accumulators: [Accumulator; 2],
     pub(crate) real_dt: Duration,
-    pub(crate) alpha: f32,
+    /// The share of this frame that was a stall in the one before.
+    pub(crate) stall: f32,
+    /// Whether the frame was longer than `max_delta`.
+    pub(crate) was_clamped: bool,
 }
 
 impl Beat {

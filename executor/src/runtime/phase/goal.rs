@@ -4,21 +4,43 @@ use crate::phase::Phase;
 
 use super::Beat;
 
-/// From the top: the occurrence, or 0 until the wait has begun (60 bits);
-/// whether that must be in a later frame (1); the phase (3). Every task holds one of these, so its
-/// size is worth the packing.
+/// From the top: whether the wait is listed for a round (1 bit); the occurrence, or 0 until the wait has
+/// begun (58); whether it only watches (1); whether the occurrence must be in a later frame (1); the
+/// phase (3). Every task holds one of these, so its size is worth the packing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Goal(u64);
 
 impl Goal {
     const LATER_FRAME: u64 = 1 << 3;
-    pub(super) const KINDS: u64 = 1 << 4;
+    const WATCHES: u64 = 1 << 4;
+    pub(super) const KINDS: u64 = 1 << 5;
+    const ROUND: u64 = 1 << 63;
 
     pub(crate) const NEXT_FRAME: Self = Self(Phase::Update as u64 | Self::LATER_FRAME);
 
     #[inline]
     pub(crate) fn next(phase: Phase) -> Self {
         Self(phase as u64)
+    }
+
+    /// A wait that takes part in a fast-forward, but does not keep it going.
+    #[inline]
+    pub(crate) fn watching(phase: Phase) -> Self {
+        Self(phase as u64 | Self::WATCHES)
+    }
+
+    pub(super) fn only_watches(self) -> bool {
+        self.0 & Self::WATCHES != 0
+    }
+
+    /// The same kind of wait, listed during `beat` for a round.
+    pub(super) fn in_round_after(self, beat: &Beat) -> Self {
+        Self(self.at(beat.number).0 | Self::ROUND)
+    }
+
+    /// The number of the beat in which the wait was listed for a round, if it was.
+    pub(crate) fn listed_for_round(self) -> Option<u64> {
+        (self.0 & Self::ROUND != 0).then(|| self.occurrence())
     }
 
     #[inline]
@@ -33,7 +55,9 @@ impl Goal {
 
     /// Each kind of wait, before it has begun.
     pub(super) fn kinds() -> impl Iterator<Item = Self> {
-        Phase::ALL.map(Self::next).into_iter().chain([Self::NEXT_FRAME])
+        let others =
+            [Self::NEXT_FRAME, Self::watching(Phase::Fixed), Self::watching(Phase::Update)];
+        Phase::ALL.map(Self::next).into_iter().chain(others)
     }
 
     /// A number below [`Self::KINDS`].
@@ -45,7 +69,7 @@ impl Goal {
     /// The same for all the goals that one occurrence of a phase meets.
     #[inline(always)]
     pub(super) fn moment(self) -> u64 {
-        self.0 | Self::LATER_FRAME
+        self.0 | Self::LATER_FRAME | Self::WATCHES
     }
 
     pub(crate) fn phase(self) -> Phase {
@@ -53,7 +77,7 @@ impl Goal {
     }
 
     pub(crate) fn occurrence(self) -> u64 {
-        self.0 / Self::KINDS
+        (self.0 & !Self::ROUND) / Self::KINDS
     }
 
     pub(crate) fn at(self, occurrence: u64) -> Self {

@@ -1,4 +1,4 @@
-//! Beginning a phase: moving its waiters, and in `Update` the timers that are due, to the run queues.
+//! Beginning a phase: moving its waiters, and the timers that are due in it, to the run queues.
 //!
 //! Each thread's batches are one list, which goes to its queue whole. So the frame thread's work before
 //! its first step grows with the number of threads, and not with the number of waiters.
@@ -6,8 +6,9 @@
 use std::sync::Arc;
 
 use crate::phase::Phase;
-use crate::runtime::group::DueTimers;
+use crate::runtime::group::{Axis, DueTimers, Round};
 use crate::runtime::queue::announce;
+use crate::runtime::step::Step;
 use crate::runtime::task::{Batch, TaskId, TaskRef};
 use crate::runtime::{Core, ThreadContext, seam};
 
@@ -22,6 +23,7 @@ pub(crate) struct Release {
     timers: Enlisted,
     waiters: Enlisted,
     by_deadline: ByDeadline,
+    timers_fired: usize,
 }
 
 impl Release {
@@ -35,9 +37,41 @@ impl Release {
     ) -> Option<usize> {
         let core = &thread.core;
         let own_step = core.roster.begin_phase(core, phase, advance, &mut self.waiters);
-        if phase == Phase::Update {
-            self.list_due_timers(core);
+        let axes: &[_] = match phase {
+            Phase::Update => &[Axis::Nanos, Axis::Frames],
+            Phase::Fixed if core.settings.exact_time => &[Axis::Fixed],
+            _ => &[],
+        };
+        if !axes.is_empty() {
+            self.list_due_timers(core, axes, None);
         }
+        self.release(thread, own_step)
+    }
+
+    /// As [`Self::begin_phase`], for a round of the current phase.
+    pub(crate) fn begin_round(
+        &mut self,
+        thread: &ThreadContext,
+        round: Round,
+        advance: impl FnOnce(&mut Beat),
+    ) -> Option<usize> {
+        let own_step = thread.core.roster.begin_round(&thread.core, round, advance);
+        // A fast-forward has named its clocks, and must fire no timer of any other.
+        let axes: &[_] = if round == Round::Substep { &[Axis::Fixed] } else { &[] };
+        self.list_due_timers(&thread.core, axes, Some(round));
+        self.release(thread, own_step)
+    }
+
+    pub(crate) fn due_timers(&mut self) -> &mut DueTimers {
+        &mut self.due
+    }
+
+    /// How many timers, and waiters for rounds, have been released so far.
+    pub(crate) fn timers_fired(&self) -> usize {
+        self.timers_fired
+    }
+
+    fn release(&mut self, thread: &ThreadContext, own_step: Step) -> Option<usize> {
         thread.stepper.enter(Some(own_step));
         let had_waiters = !(self.timers.is_empty() && self.waiters.is_empty());
         let shared_steps = had_waiters.then(|| {
@@ -52,8 +86,9 @@ impl Release {
         self.due.trim();
     }
 
-    fn list_due_timers(&mut self, core: &Core) {
-        core.groups.agenda().collect(&mut self.due);
+    fn list_due_timers(&mut self, core: &Core, axes: &[Axis], round: Option<Round>) {
+        core.groups.agenda().collect(axes, round, &mut self.due);
+        self.timers_fired = self.timers_fired.wrapping_add(self.due.len());
         let mut last = TaskId::NONE;
         for waiter in self.due.drain() {
             let task = waiter.task;

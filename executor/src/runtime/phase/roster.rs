@@ -4,13 +4,15 @@
 //! or sees that it has begun. A thread that is taking a step knows that the phase cannot change, and
 //! collects its waiters privately to hand them in by the batch.
 
+use std::sync::atomic::AtomicBool;
+
 use crossbeam_utils::CachePadded;
 
 use crate::phase::Phase;
 use crate::platform::atomic::{AtomicU64, Ordering};
 use crate::platform::{Mutex, MutexGuard};
 use crate::runtime::Core;
-use crate::runtime::group::Postponed;
+use crate::runtime::group::{Postponed, Round};
 use crate::runtime::step::Step;
 
 use super::slot::Enlisted;
@@ -21,6 +23,8 @@ pub(crate) struct Roster {
     /// The number of the beat, against which each thread checks its copy.
     number: CachePadded<AtomicU64>,
     state: CachePadded<Mutex<RosterState>>,
+    /// A loop of waits has been cut. It is only reported, so it orders nothing.
+    has_cut: AtomicBool,
 }
 
 #[derive(Default)]
@@ -75,7 +79,7 @@ impl Roster {
         self.change_beat(&mut state.beat, |beat| {
             advance(beat);
             beat.begun[phase as usize] += 1;
-            beat.phase = Some(phase);
+            (beat.phase, beat.round) = (Some(phase), None);
         });
         let listed = &mut state.slots[Slot::of(phase, state.beat.begun(phase)).index()];
         if !listed.is_empty() {
@@ -85,14 +89,37 @@ impl Roster {
         core.steps.open()
     }
 
-    pub(crate) fn end_phases(&self) {
-        self.change_beat(&mut self.lock().beat, |beat| beat.phase = None);
+    /// Goes on with the current phase, whose steps have all ended. Returns the frame thread's step.
+    pub(super) fn begin_round(
+        &self,
+        core: &Core,
+        round: Round,
+        advance: impl FnOnce(&mut Beat),
+    ) -> Step {
+        let state = &mut *self.lock();
+        self.change_beat(&mut state.beat, |beat| {
+            advance(beat);
+            beat.round = Some(round);
+        });
+        core.steps.open()
     }
 
-    /// Makes an executor that has run no frame go on from `start`.
-    #[cfg(feature = "durable")]
-    pub(crate) fn start_from(&self, start: Beat) {
-        self.change_beat(&mut self.lock().beat, |beat| *beat = start);
+    pub(crate) fn end_phases(&self) {
+        self.amend(|beat| (beat.phase, beat.round) = (None, None));
+    }
+
+    /// Changes the beat without beginning anything. No step may be running.
+    pub(crate) fn amend(&self, change: impl FnOnce(&mut Beat)) {
+        self.change_beat(&mut self.lock().beat, change);
+    }
+
+    pub(super) fn note_cut(&self) {
+        self.has_cut.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether a loop of waits has been cut since the last call.
+    pub(crate) fn take_cut(&self) -> bool {
+        self.has_cut.load(Ordering::Relaxed) && self.has_cut.swap(false, Ordering::Relaxed)
     }
 
     /// Lists waiters whose steps were put off, for the next occurrence of their phase.

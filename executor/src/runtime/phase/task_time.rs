@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::phase::Phase;
 use crate::runtime::Current;
-use crate::runtime::group::{Clock, Mode, Rate, Reading, Source};
+use crate::runtime::group::{Axis, Clock, Mode, Rate, RootClock, Round, Scope, Source};
+use crate::runtime::task::Traits;
 
 use super::Beat;
 
@@ -20,47 +21,31 @@ pub(crate) struct FrameFacts {
     pub(crate) alpha: f32,
 }
 
-impl FrameFacts {
-    /// On the executor's own game clock.
-    pub(super) fn new(beat: &Beat, phase: Phase) -> Self {
-        Self {
-            index: beat.frame(),
-            dt: if phase == Phase::Fixed { beat.fixed_dt } else { beat.dt },
-            elapsed: beat.clocks[Source::Game as usize].nanos,
-            fixed_index: beat.begun(Phase::Fixed),
-            real_dt_seconds: beat.real_dt.as_secs(),
-            real_dt_nanos: beat.real_dt.subsec_nanos(),
-            alpha: beat.alpha,
-        }
-    }
-}
-
 /// The clock that the calling code goes by.
 pub(crate) struct TaskClock {
     source: Source,
-    rate: Rate,
+    /// `None` stands for the root's, and spares most tasks all arithmetic.
+    rate: Option<Rate>,
+    /// What the task's waits count: `Nanos` or `Fixed`.
+    axis: Axis,
 }
 
 impl TaskClock {
-    pub(super) fn of_group(rate: Rate) -> Self {
-        Self { source: Source::Game, rate }
+    pub(super) fn of_group(rate: Option<Rate>) -> Self {
+        Self { source: Source::Game, rate, axis: Axis::Nanos }
     }
 
     #[inline(always)]
     pub(crate) fn of(current: Current<'_>) -> Self {
-        let group = match current.task {
-            Some(task) if task.traits().has_steady_clock() => {
-                return Self { source: Source::Steady, rate: Rate::ROOT };
-            }
-            task => task.and_then(|task| task.group()),
-        };
-        let paced = group.map(|group| (group, group.mode()));
-        let paced = paced.filter(|(_, mode)| mode.rate_number() != Mode::ROOT_RATE);
-        Self::of_group(match (paced, current.thread) {
-            (Some((group, mode)), Some(thread)) => thread.rates.rate_of(group, mode),
-            (Some((group, _)), None) => group.rate(),
-            (None, _) => Rate::ROOT,
-        })
+        let traits = current.task.map_or(Traits::NONE, |task| task.traits());
+        let group = group_of(current);
+        let is_fixed = traits.any(Traits::FIXED_CLOCK)
+            || group.is_some_and(|(_, mode)| mode.is_on_fixed_clock());
+        let axis = if is_fixed { Axis::Fixed } else { Axis::Nanos };
+        if traits.has_steady_clock() {
+            return Self { source: Source::Steady, rate: None, axis };
+        }
+        Self { source: Source::Game, rate: rate_of(current, group), axis }
     }
 
     /// Where the calling code sets its timers.
@@ -71,14 +56,132 @@ impl TaskClock {
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn facts(&self, beat: &Beat, phase: Phase) -> FrameFacts {
-        let root = FrameFacts::new(beat, phase);
-        FrameFacts { dt: self.rate.scaled(root.dt), elapsed: self.read(beat).nanos, ..root }
+    #[inline]
+    pub(crate) fn axis(&self) -> Axis {
+        self.axis
     }
 
     #[inline(always)]
-    pub(crate) fn read(&self, beat: &Beat) -> Reading {
-        self.rate.at(beat.clocks[self.source as usize])
+    fn root<'a>(&self, beat: &'a Beat) -> &'a RootClock {
+        &beat.clocks[self.source as usize]
     }
+
+    fn rate(&self) -> &Rate {
+        self.rate.as_ref().unwrap_or(&Rate::ROOT)
+    }
+
+    /// The frame for the calling code, whose clock this is.
+    pub(crate) fn facts_for(&self, current: Current<'_>, phase: Phase) -> FrameFacts {
+        // A task that no pause touches may well be drawing a group that one does.
+        let own = (self.source == Source::Steady).then(|| rate_of(current, group_of(current)));
+        let paused = own.flatten().filter(Rate::is_paused);
+        current.with_beat(|beat| {
+            let facts = self.facts(beat, phase);
+            let alpha = paused.map_or(facts.alpha, |rate| rate.alpha(self.root(beat)));
+            FrameFacts { alpha, ..facts }
+        })
+    }
+
+    #[inline]
+    pub(super) fn facts(&self, beat: &Beat, phase: Phase) -> FrameFacts {
+        let (root, is_fixed) = (self.root(beat), phase == Phase::Fixed);
+        let (dt, alpha) = match &self.rate {
+            None => (if is_fixed { root.step } else { root.dt }, root.alpha),
+            Some(rate) => {
+                (if is_fixed { rate.fixed_dt(root) } else { rate.dt(root) }, rate.alpha(root))
+            }
+        };
+        let axis = if is_fixed && root.is_exact { Axis::Fixed } else { Axis::Nanos };
+        FrameFacts {
+            index: beat.frame(),
+            dt,
+            elapsed: self.read(beat, axis),
+            fixed_index: beat.begun(Phase::Fixed),
+            real_dt_seconds: beat.real_dt.as_secs(),
+            real_dt_nanos: beat.real_dt.subsec_nanos(),
+            alpha,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn read(&self, beat: &Beat, axis: Axis) -> u64 {
+        match &self.rate {
+            None => self.root(beat).reading.on(axis),
+            Some(rate) => rate.on(axis, self.root(beat)),
+        }
+    }
+
+    /// The time that the task's waits count.
+    #[inline]
+    pub(crate) fn now(&self, beat: &Beat) -> u64 {
+        self.read(beat, self.axis)
+    }
+
+    /// Whether the clock passed `moment` in its latest frame or, for the fixed clock, its latest step.
+    pub(crate) fn has_just_passed(&self, beat: &Beat, moment: u64) -> bool {
+        let root = self.root(beat);
+        let latest = match &self.rate {
+            _ if self.axis == Axis::Fixed => root.step,
+            None => root.dt,
+            Some(rate) => rate.dt(root),
+        };
+        self.now(beat).checked_sub(moment).is_some_and(|late| late <= latest)
+    }
+
+    /// The span that a wait for `nanos` counts.
+    ///
+    /// A step is a whole number of nanoseconds, so sixty steps of a sixtieth fall just short of a second.
+    /// A span that is longer than whole steps by no more than that rounding counts as those steps.
+    pub(crate) fn span(&self, beat: &Beat, nanos: u64) -> u64 {
+        if self.axis != Axis::Fixed {
+            return nanos;
+        }
+        let step = self.root(beat).step;
+        let over = nanos % step;
+        if over <= (nanos / step).min(step / 2) { nanos - over } else { nanos }
+    }
+
+    /// Whether the clock sits out this run of `phase`, as one that runs slow does with `Fixed`.
+    pub(crate) fn sits_out(&self, beat: &Beat, phase: Phase) -> bool {
+        let root = self.root(beat);
+        phase == Phase::Fixed && root.is_exact && !self.rate().steps(root).is_taking_one()
+    }
+
+    /// The kind of round in which `phase` next comes for this clock, if that is before the current
+    /// phase is over.
+    #[inline]
+    pub(crate) fn next_round(&self, beat: &Beat, phase: Phase) -> Option<Round> {
+        let (rate, root) = (self.rate.as_ref()?, self.root(beat));
+        if phase == Phase::Fixed && root.is_exact && rate.steps(root).still_to_reach().is_some() {
+            return Some(Round::Substep);
+        }
+        (rate.is_skipping() && matches!(phase, Phase::Fixed | Phase::Update)).then_some(Round::Skip)
+    }
+
+    /// Whether a wait for `phase` that is woken for a round finds it come.
+    pub(crate) fn takes_round(&self, beat: &Beat, phase: Phase) -> bool {
+        let is_own = match beat.round {
+            Some(Round::Substep) => phase == Phase::Fixed,
+            Some(Round::Skip) => self.rate().is_skipping(),
+            None => false,
+        };
+        is_own && !self.sits_out(beat, phase)
+    }
+
+    /// Whether the clock may go on in rounds, which the short path of a turn knows nothing of.
+    #[inline]
+    pub(crate) fn has_rounds(&self, beat: &Beat) -> bool {
+        self.next_round(beat, Phase::Fixed).is_some()
+    }
+}
+
+#[inline(always)]
+fn group_of(current: Current<'_>) -> Option<(&Arc<Scope>, Mode)> {
+    current.task?.group().map(|group| (group, group.mode()))
+}
+
+#[inline(always)]
+fn rate_of(current: Current<'_>, group: Option<(&Arc<Scope>, Mode)>) -> Option<Rate> {
+    let (group, mode) = group.filter(|(_, mode)| mode.rate_number() != Mode::ROOT_RATE)?;
+    Some(current.thread.map_or_else(|| group.rate(), |thread| thread.rates.rate_of(group, mode)))
 }

@@ -9,6 +9,7 @@ use crate::runtime::ThreadContext;
 use crate::runtime::group::{Mode, RateKey, Scope};
 use crate::runtime::task::{TaskId, TaskRef, WaitStamp};
 
+use super::carry::Carry;
 use super::slot::goes_by_relay;
 use super::{Beat, FrameFacts, Goal, Slot, TaskClock};
 
@@ -37,6 +38,7 @@ pub(crate) struct Timetable {
     turn: Cell<TaskId>,
     next_turn: Cell<Option<Slot>>,
     timers_set: Cell<u64>,
+    carry: Carry,
 }
 
 impl Timetable {
@@ -49,6 +51,15 @@ impl Timetable {
         self.timers_set.replace(self.timers_set.get() + 1)
     }
 
+    pub(super) fn carry(&self) -> &Carry {
+        &self.carry
+    }
+
+    /// Makes the waits of the rest of the current poll take the general path.
+    pub(crate) fn leave_turn(&self) {
+        self.turn.set(TaskId::NONE);
+    }
+
     pub(super) fn work_out(&self, beat: &Beat) {
         if self.worked_out_for.replace(beat.number) == beat.number {
             return;
@@ -57,7 +68,7 @@ impl Timetable {
         self.group_rate.set(None);
         if let Some(phase) = beat.phase {
             self.moment.set(Goal::next(phase).at(beat.begun(phase)).moment());
-            self.frame.set(FrameFacts::new(beat, phase));
+            self.frame.set(TaskClock::of_group(None).facts(beat, phase));
         }
         for kind in Goal::kinds() {
             let goal = kind.at(kind.first_after(beat));
@@ -120,31 +131,40 @@ impl ThreadContext {
     #[inline(always)]
     pub(crate) fn end_wait_in_turn(&self, task: TaskId, goal: Goal) -> Option<&Cell<FrameFacts>> {
         self.in_turn_of(task, |task| {
-            (goal.moment() == self.timetable.moment.get()).then(|| {
-                task.waits().end();
-                task.group().map_or(&self.timetable.frame, |group| self.frame_in(group))
-            })
+            if goal.moment() != self.timetable.moment.get() {
+                return None;
+            }
+            let frame =
+                task.group().map_or(Some(&self.timetable.frame), |group| self.frame_in(group))?;
+            task.waits().end();
+            Some(frame)
         })
     }
 
+    /// `None` if the group's clock does not simply take this phase once.
     #[inline(never)]
-    fn frame_in(&self, group: &Scope) -> &Cell<FrameFacts> {
+    fn frame_in(&self, group: &Scope) -> Option<&Cell<FrameFacts>> {
         let (timetable, mode) = (&self.timetable, group.mode());
         if mode.rate_number() == Mode::ROOT_RATE {
-            return &timetable.frame;
+            return Some(&timetable.frame);
         }
         let key = group.rate_key(mode);
         if key.is_none() || timetable.group_rate.get() != key {
-            self.work_out_frame_in(group, mode);
+            self.work_out_frame_in(group, mode)?;
         }
-        &timetable.group_frame
+        Some(&timetable.group_frame)
     }
 
     #[inline(never)]
-    fn work_out_frame_in(&self, group: &Scope, mode: Mode) {
-        let clock = TaskClock::of_group(self.rates.rate_of(group, mode));
-        let facts = self.with_beat(|beat| beat.phase.map(|phase| clock.facts(beat, phase)));
-        self.timetable.group_frame.set(facts.expect("a turn is in a phase"));
+    fn work_out_frame_in(&self, group: &Scope, mode: Mode) -> Option<()> {
+        let clock = TaskClock::of_group(Some(self.rates.rate_of(group, mode)));
+        let facts = self.with_beat(|beat| {
+            let phase = beat.phase.expect("a turn is in a phase");
+            let is_plain = !clock.sits_out(beat, phase) && clock.next_round(beat, phase).is_none();
+            is_plain.then(|| clock.facts(beat, phase))
+        })?;
+        self.timetable.group_frame.set(facts);
         self.timetable.group_rate.set(self.rates.key());
+        Some(())
     }
 }

@@ -3,13 +3,13 @@
 use std::task::Waker;
 
 use crate::phase::Phase;
-use crate::runtime::group::Waiter;
+use crate::runtime::group::{Waiter, Wanted};
 use crate::runtime::task::{Marks, TaskRef, is_waker_of};
 use crate::runtime::{Core, Current, ThreadContext};
 
 use super::slot::{Relay, goes_by_relay};
 use super::unlisted::keep_unlisted;
-use super::{Beat, Column, Slot};
+use super::{Beat, Column, Goal, Slot, TaskClock};
 
 /// Lists a wait for the occurrence of `phase` that `target` picks, and returns that occurrence.
 /// Returns `None`, and lists nothing, if it has already begun.
@@ -42,6 +42,25 @@ pub(crate) fn enlist(
         return Some(target);
     }
     enlist_under_lock(current, phase, &target, waker, is_new)
+}
+
+/// Lists a wait of this `kind` for a round of the current phase, if the task's clock has one coming.
+/// Returns what the wait is then for.
+pub(crate) fn join_round(
+    current: Current<'_>,
+    clock: &TaskClock,
+    kind: Goal,
+    waker: &Waker,
+) -> Option<Goal> {
+    // Only a step knows that the phase cannot end before it has been listed.
+    let thread = current.thread.filter(|thread| thread.stepper.is_in_step())?;
+    let (round, goal) = thread.with_beat(|beat| {
+        Some((clock.next_round(beat, kind.phase())?, kind.in_round_after(beat)))
+    })?;
+    let wants = |phase| kind.phase() == phase && !kind.only_watches();
+    let wanted = Wanted { frame: wants(Phase::Update), step: wants(Phase::Fixed) };
+    thread.core.groups.agenda().join_round(round, waiter_for(current, waker), wanted);
+    Some(goal)
 }
 
 /// The current task, if a batch may hold it. This thread may be helping with a job of a module's task.

@@ -27,6 +27,8 @@ impl Marks {
     pub(crate) const POSTPONED: Self = Self(8);
     /// It has passed a checkpoint, and so has begun a slice.
     pub(crate) const SLICED: Self = Self(16);
+    /// A wait for game time has ended in it.
+    pub(crate) const TIMED: Self = Self(128);
 }
 
 impl BitOr for Marks {

@@ -30,6 +30,8 @@ impl Traits {
     /// It is one call of a closure, which a pause lets through so that calls stay in order.
     pub(crate) const CALL: Self = Self(1 << 5);
     pub(crate) const DEADLINE: Self = Self(1 << 6);
+    /// Its waits count fixed steps, and so do those of the tasks that it spawns.
+    pub(crate) const FIXED_CLOCK: Self = Self(1 << 7);
 
     #[inline]
     pub(crate) fn at(self, place: Place) -> Self {
@@ -49,6 +51,12 @@ impl Traits {
     #[inline]
     pub(crate) fn any(self, traits: Self) -> bool {
         self.0 & traits.0 != 0
+    }
+
+    /// Those that the tasks which this one spawns take over.
+    #[inline]
+    pub(crate) fn inherited(self) -> Self {
+        Self(self.0 & (Self::WHILE_PAUSED.0 | Self::FIXED_CLOCK.0))
     }
 
     /// Whether the task goes to the queue of whichever thread wakes it.

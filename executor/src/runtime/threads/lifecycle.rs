@@ -58,6 +58,8 @@ pub(crate) struct Status {
 #[derive(Default)]
 struct Record {
     state: LifecycleState,
+    /// How many more frames the pause lets through.
+    frames_to_step: u64,
     failure: Option<Error>,
     subscribers: Vec<Weak<Subscriber>>,
 }
@@ -155,7 +157,7 @@ pub(crate) fn start(core: &Core) {
 }
 
 pub(crate) fn pause(core: &Core) {
-    let is_crowd = !core.gate.is_paused() && !core.settings.is_seeded() && core.groups.is_crowd();
+    let is_crowd = would_pause_crowd(core);
     change_state(core, |record| match record.state {
         LifecycleState::Created => Some(LifecycleState::Running),
         LifecycleState::Running => {
@@ -164,14 +166,59 @@ pub(crate) fn pause(core: &Core) {
         }
         _ => None,
     });
+    tell_watchers(core);
+}
+
+fn would_pause_crowd(core: &Core) -> bool {
+    !core.gate.is_paused() && !core.settings.is_seeded() && core.groups.is_crowd()
+}
+
+fn tell_watchers(core: &Core) {
     let watchers = core.groups.all_watchers();
     guarded(core, "a waker", || watchers.iter().for_each(|waker| waker.wake_by_ref()));
+}
+
+/// Pauses, and has the pause let `count` more frames through.
+pub(crate) fn step_frames(core: &Core, count: u64) {
+    pause(core);
+    let mut record = core.status.record.lock();
+    if record.state == LifecycleState::Paused {
+        record.frames_to_step = record.frames_to_step.saturating_add(count);
+    }
+}
+
+/// Opens the gate if the pause is to let the next frame through, and returns whether it did. The state
+/// stays `Paused`, so a resume or a shutdown during that frame works as at any other time.
+pub(crate) fn begin_stepped_frame(core: &Core) -> bool {
+    if !core.gate.is_paused() {
+        return false;
+    }
+    let mut record = core.status.record.lock();
+    if record.state != LifecycleState::Paused || record.frames_to_step == 0 {
+        return false;
+    }
+    record.frames_to_step -= 1;
+    core.gate.resume();
+    drop(record);
+    let_go(core, core.groups.release_held());
+    true
+}
+
+pub(crate) fn end_stepped_frame(core: &Core) {
+    let is_crowd = would_pause_crowd(core);
+    let record = core.status.record.lock();
+    if record.state == LifecycleState::Paused {
+        core.gate.pause(is_crowd);
+        drop(record);
+        tell_watchers(core);
+    }
 }
 
 pub(crate) fn resume(core: &Core) {
     let has_resumed = change_state(core, |record| {
         (record.state == LifecycleState::Paused).then(|| {
             core.gate.resume();
+            record.frames_to_step = 0;
             LifecycleState::Running
         })
     });

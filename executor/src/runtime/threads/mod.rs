@@ -16,6 +16,7 @@ mod modules;
 mod panics;
 mod phases;
 mod poll;
+mod requests;
 mod route;
 mod shift;
 mod steps;
@@ -33,13 +34,17 @@ pub(crate) use frame_thread::{
 pub(crate) use helping::{conclude, offer, want_helpers};
 pub use lifecycle::LifecycleState;
 pub(crate) use lifecycle::{
-    Status, Subscriber, close, fail, finish, pause, request_shutdown, resume, set_active_workers,
-    start,
+    Status, Subscriber, begin_stepped_frame, close, end_stepped_frame, fail, finish, pause,
+    request_shutdown, resume, set_active_workers, start, step_frames,
 };
 pub(crate) use modules::{ModuleEntry, Modules, serve_mailbox, visit_queued};
 pub(crate) use panics::{Panics, contain_waker, contained, guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
 pub(crate) use poll::{cancel_in_place, retire};
+pub(crate) use requests::{
+    Requests, begin_fast_forwards, begin_stepping_groups, end_fast_forwards, end_stepping_groups,
+    set_frame_rate, step_group,
+};
 pub(crate) use route::{route_wake, submit, unpark};
 pub(crate) use shift::{await_work, has_shared_work, run_piece};
 pub(crate) use timers::WallTimers;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::phase::Phase;
 use crate::platform::Instant;
 use crate::runtime::admission::Planner;
+use crate::runtime::group::Round;
 use crate::runtime::phase::{Beat, Release};
 use crate::runtime::queue::{Reach, promote_owed};
 use crate::runtime::spare_room::FRAMES_BETWEEN_TRIMS;
@@ -22,7 +23,7 @@ pub(crate) struct Outcome {
     pub(crate) had_waiters: bool,
     /// The phase did not end by [`Phases::give_up_at`], and no other may begin.
     pub(crate) was_abandoned: bool,
-    /// A chain of wakes reached the limit.
+    /// A chain of wakes, or a loop of waits, reached its limit.
     pub(crate) was_cut: bool,
     pub(crate) took: Duration,
 }
@@ -58,14 +59,40 @@ impl Phases {
 
     /// Steps what the frame thread has spawned, and the local tasks that have been woken.
     pub(crate) fn catch_up(&mut self, thread: &ThreadContext) -> Outcome {
-        let core = &thread.core;
-        thread.picker.set_reach(Reach::STEPS);
-        core.steps.reset_chains();
-        core.queues.set_in_phases(true);
-        thread.stepper.enter(Some(core.steps.open()));
-        core.queues.frame_mailbox().promote_woken(&thread.stepper);
-        thread.stepper.leave();
+        begin_catch_up(thread);
         self.finish_stage(thread, None, 0)
+    }
+
+    /// As [`Self::catch_up`], when the host has had the thread in the middle of a frame. The host may
+    /// have caused steps, and no phase may begin until they have ended.
+    pub(crate) fn take_over_from_host(&mut self, thread: &ThreadContext) -> Outcome {
+        let (core, start) = (&thread.core, thread.core.wall.now());
+        begin_catch_up(thread);
+        let has_ended = help_until_end(thread, self.give_up_at);
+        self.planner.restart_stage(core);
+        let took = Duration::from_nanos(self.planner.stage_start() - start);
+        Outcome {
+            had_waiters: false,
+            was_abandoned: !has_ended,
+            was_cut: has_ended && was_cut(core),
+            took,
+        }
+    }
+
+    /// Goes on with `phase`, which has just run, for one round.
+    pub(crate) fn run_round(
+        &mut self,
+        thread: &ThreadContext,
+        (phase, round): (Phase, Round),
+        advance: impl FnOnce(&mut Beat),
+    ) -> Outcome {
+        let released = self.release.begin_round(thread, round, advance);
+        let outcome = self.finish_stage(thread, Some(phase), released.unwrap_or(0));
+        Outcome { had_waiters: released.is_some(), ..outcome }
+    }
+
+    pub(crate) fn release(&mut self) -> &mut Release {
+        &mut self.release
     }
 
     /// Runs `phase`. `advance` makes any other change to the beat that goes with it.
@@ -107,9 +134,23 @@ impl Phases {
             has_ended = help_until_end(thread, self.give_up_at);
             thread.stepper.take_shared_count()
         });
-        let was_cut = has_ended && core.steps.reset_chains();
+        let was_cut = has_ended && was_cut(core);
         Outcome { had_waiters: false, was_abandoned: !has_ended, was_cut, took }
     }
+}
+
+fn begin_catch_up(thread: &ThreadContext) {
+    let core = &thread.core;
+    thread.picker.set_reach(Reach::STEPS);
+    core.steps.reset_chains();
+    core.queues.set_in_phases(true);
+    thread.stepper.enter(Some(core.steps.open()));
+    core.queues.frame_mailbox().promote_woken(&thread.stepper);
+    thread.stepper.leave();
+}
+
+fn was_cut(core: &Core) -> bool {
+    core.steps.reset_chains() | core.roster.take_cut()
 }
 
 /// Helps with steps until none is left, and returns `false` if it has given up before.
