@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::runtime::group::Scope;
 use crate::runtime::{Current, current, threads, try_current};
-use crate::task::{JoinHandle, TaskBuilder};
+use crate::task::{JoinHandle, TaskBuilder, inherited_group};
 
 /// The owner of an entity's or a level's tasks. Dropping it cancels them, and its child groups.
 ///
@@ -25,7 +25,11 @@ use crate::task::{JoinHandle, TaskBuilder};
 /// });
 /// ```
 #[must_use = "dropping a group cancels its tasks"]
-pub struct Group(GroupHandle);
+pub struct Group {
+    handle: GroupHandle,
+    /// The scopes that it has replaced and whose cleanup may be going on, each before its heir.
+    replaced: Vec<[Arc<Scope>; 2]>,
+}
 
 impl Group {
     /// A child of the current task's group or, if it has none, a group with no parent.
@@ -36,9 +40,11 @@ impl Group {
     #[track_caller]
     #[expect(clippy::new_without_default, reason = "it needs an executor, which `default` hides")]
     pub fn new() -> Self {
-        current("Group::new", |current| match group_of(current) {
-            Some(parent) => parent.child(),
-            None => Self(GroupHandle(Scope::root(current.core()))),
+        current("Group::new", |current| {
+            Self::owning(
+                inherited_group(current)
+                    .map_or_else(|| Scope::root(current.core()), |parent| parent.child()),
+            )
         })
     }
 
@@ -49,7 +55,7 @@ impl Group {
     /// With no current executor.
     #[track_caller]
     pub fn root() -> Self {
-        current("Group::root", |current| Self(GroupHandle(Scope::root(current.core()))))
+        current("Group::root", |current| Self::owning(Scope::root(current.core())))
     }
 
     /// The current task's group, if there is a current task and it has one.
@@ -59,7 +65,55 @@ impl Group {
 
     /// A handle that does not own the group.
     pub fn handle(&self) -> GroupHandle {
-        self.0.clone()
+        self.handle.clone()
+    }
+
+    /// Cancels everything in the group, and returns a builder for a task that starts after its cleanup.
+    ///
+    /// That task waits until the cancelled futures have been dropped, and until the tasks, module calls
+    /// and blocking closures that their destructors start have ended. This holds at any priority and on
+    /// any thread, and also if an earlier replacement's cleanup is still going on.
+    ///
+    /// The group can be used again at once, and keeps its parent, its pause and its time scale. Its old
+    /// children, and handles that were taken before, stay cancelled.
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    /// use std::sync::mpsc;
+    ///
+    /// struct Buff(mpsc::Sender<&'static str>);
+    /// impl Drop for Buff {
+    ///     fn drop(&mut self) { self.0.send("undone").unwrap() }
+    /// }
+    ///
+    /// let (log, heard) = mpsc::channel();
+    /// Executor::new().block_on(async {
+    ///     let (mut behaviour, buff) = (Group::root(), Buff(log.clone()));
+    ///     behaviour.spawn(async move { let _buff = buff; wait(Duration::MAX).await });
+    ///     let flee = behaviour.replace().spawn(async move { log.send("fleeing").unwrap() });
+    ///     flee.await.unwrap();
+    /// });
+    /// assert_eq!(Vec::from_iter(heard), ["undone", "fleeing"]);
+    /// ```
+    #[track_caller]
+    pub fn replace(&mut self) -> TaskBuilder {
+        let (fresh, heir) = (self.handle.0.sibling(), self.handle.0.sibling());
+        let old = std::mem::replace(&mut self.handle.0, fresh);
+        threads::change_pace(&self.handle.0, |pace| *pace = old.own_pace());
+        old.set_heir(heir.clone());
+        threads::cancel(&old);
+        self.replaced.push([old, heir]);
+        // A scope is looked at before its heir, which gets work only while that scope is busy.
+        self.replaced.retain(|scopes| scopes.iter().any(|scope| scope.is_busy()));
+        let mut task = self.new_task();
+        if !self.replaced.is_empty() {
+            task.spec.after = Some(self.replaced.as_flattened().into());
+        }
+        task
+    }
+
+    fn owning(scope: Arc<Scope>) -> Self {
+        Self { handle: GroupHandle(scope), replaced: Vec::new() }
     }
 }
 
@@ -71,7 +125,7 @@ impl Deref for Group {
     type Target = GroupHandle;
 
     fn deref(&self) -> &GroupHandle {
-        &self.0
+        &self.handle
     }
 }
 
@@ -83,7 +137,7 @@ impl Drop for Group {
 
 impl fmt::Debug for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Group").field(&self.0).finish()
+        f.debug_tuple("Group").field(&self.handle).finish()
     }
 }
 
@@ -116,7 +170,7 @@ impl GroupHandle {
 
     /// A group that is cancelled, paused and scaled with this one.
     pub fn child(&self) -> Group {
-        Group(Self(self.0.child()))
+        Group::owning(self.0.child())
     }
 
     /// The group that this one is a child of.
@@ -206,15 +260,7 @@ impl GroupHandle {
     /// A task of the group that awaits this waits for itself, for ever.
     pub fn join(&self) -> impl Future<Output = ()> + Send + use<> {
         let scope = self.0.clone();
-        async move {
-            loop {
-                let emptied = scope.listen_for_emptying();
-                if !scope.is_busy() {
-                    return;
-                }
-                threads::contained(scope.core(), emptied).await;
-            }
-        }
+        async move { threads::emptied(&scope).await }
     }
 }
 

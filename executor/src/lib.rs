@@ -90,7 +90,9 @@ pub use futures::future::Either;
 
 pub use commands::{CommandBuffers, SortKey};
 pub use error::{Error, MissedDeadline, NodeFailure, TaskPanic};
-pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport, Worker};
+pub use executor::{
+    Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport, Unrun, Worker,
+};
 pub use frame::{
     Every, EveryFrame, Frame, NextPhase, Wait, every, every_frame, game_time, next_frame,
     next_phase, race, tween, wait, wait_frames, within,

@@ -124,11 +124,13 @@ impl Census {
 fn find_newcomers(core: &Core) -> HashMap<TaskId, &'static Location<'static>> {
     let mut found = HashMap::new();
     expose_arrivals(core);
-    visit_queued(core, |task| {
+    let mut note = |task: &TaskRef| {
         if task.key().is_none() && is_live(task) {
             found.insert(task.id(), task.site());
         }
-    });
+    };
+    core.groups.parked_tasks().iter().for_each(&mut note);
+    visit_queued(core, note);
     let modules = core.modules.mailboxes().into_iter().map(|mailbox| mailbox.seat().clone());
     let seats = core.idle.seats().iter().cloned().chain(core.blocking.seats()).chain(modules);
     let running = seats.filter_map(|seat| Running::on(core, &seat));

@@ -10,6 +10,7 @@ mod report;
 #[cfg(feature = "durable")]
 mod resume;
 mod shutdown;
+mod teardown;
 mod worker;
 
 use std::fmt;
@@ -23,7 +24,7 @@ use crate::task::{Handle, JoinHandle, TaskBuilder};
 
 pub use builder::Builder;
 use engine::Engine;
-pub use report::{FrameReport, Overrun, Overruns, ShutdownReport};
+pub use report::{FrameReport, Overrun, Overruns, ShutdownReport, Unrun};
 pub use worker::{Shift, Worker};
 
 /// Runs tasks, frame by frame, on a world of type `W`.
@@ -183,9 +184,13 @@ impl<W: 'static> Executor<W> {
     /// Shuts down, giving the tasks that listen up to `grace` to clean up.
     ///
     /// It lifts all pauses, tells those that [listen](Handle::shutdown_requested), and keeps
-    /// ticking while any does. Then it drops every task and stops the modules and the workers. A
-    /// poll that has not ended after `grace`, or after a quarter of a second if that is later, is
-    /// left behind and named in the report. A second call returns the same report.
+    /// ticking while any does. Then it drops every task. Until `grace` is over, it runs the module
+    /// calls and blocking closures that have been handed over, and those that destructors start. The
+    /// report names whatever it drops unrun.
+    ///
+    /// It waits for all destructors, however many. But a single poll or destructor that has not ended
+    /// after `grace`, and has lasted a quarter of a second, is left behind and named in the report. A
+    /// second call returns the same report.
     ///
     /// # Panics
     ///

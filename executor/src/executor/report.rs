@@ -144,8 +144,33 @@ pub struct ShutdownReport {
     /// followed by `on module NAME` if it is a module's, or just a module's name if its state's
     /// destructor was running. Those threads end when they can.
     pub stuck: Vec<String>,
+    /// The tasks, module calls and blocking closures that the shutdown dropped before they had begun.
+    /// What the program had aborted or cancelled itself is not listed.
+    pub unrun: Vec<Unrun>,
+    /// The tasks whose destructors kept spawning more. The last of those were leaked and not dropped.
+    pub endless: Vec<String>,
     /// Why the executor failed, if it did.
     pub failure: Option<Error>,
     /// The panics that no earlier report has listed, such as those in destructors.
     pub panics: Vec<TaskPanic>,
+}
+
+/// Work of one kind that was accepted, and that a shutdown dropped before it had begun.
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// let mut exec = Executor::<()>::builder().workers(0).build()?;
+/// exec.new_task().name("autosave").spawn(async {});
+/// let report = exec.shutdown(&mut (), Duration::ZERO);
+/// assert_eq!((report.unrun[0].task.as_str(), report.unrun[0].count), ("autosave", 1));
+/// # Ok::<(), framebeat::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unrun {
+    /// Its name or else its spawn site, followed by `on module NAME` if it was for a module's thread.
+    pub task: String,
+    /// How many went by that.
+    pub count: usize,
 }

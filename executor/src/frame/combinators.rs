@@ -9,6 +9,7 @@ use futures::future::Either;
 use pin_project_lite::pin_project;
 
 use crate::platform::nanos;
+use crate::runtime::current;
 
 use super::wait::game_now;
 use super::{next_frame, wait};
@@ -86,9 +87,18 @@ pub fn within<F: Future>(limit: Duration, future: F) -> impl Future<Output = Opt
 /// # Ok::<(), framebeat::Error>(())
 /// ```
 pub async fn tween(duration: Duration, mut apply: impl FnMut(f32)) {
-    let (start, duration) = (game_now("tween"), nanos(duration));
+    let executor = || current("tween", |current| current.core().id);
+    let (mut start, duration, mut passed) = (game_now("tween"), nanos(duration), 0_u64);
+    let mut timed_by = executor();
     loop {
-        let passed = next_frame().await.0.elapsed.saturating_sub(start);
+        let frame = next_frame().await.0;
+        // Another executor's clock says nothing about when the tween began.
+        if std::mem::replace(&mut timed_by, executor()) == timed_by {
+            passed = passed.saturating_add(frame.elapsed.saturating_sub(start));
+            start = start.max(frame.elapsed);
+        } else {
+            (passed, start) = (passed.saturating_add(frame.dt), frame.elapsed);
+        }
         if passed >= duration {
             return apply(1.0);
         }

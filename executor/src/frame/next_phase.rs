@@ -47,7 +47,7 @@ pub fn next_phase(phase: Phase) -> NextPhase {
 /// The future of [`next_frame`] and [`next_phase`].
 ///
 /// If a task of another executor goes on with it, it begins anew there. One that keeps going back and
-/// forth ends at its fourth move.
+/// forth ends at its fourth move, with the frame as it stands and in whatever phase.
 ///
 /// # Panics
 ///
@@ -64,8 +64,8 @@ pub struct NextPhase {
 /// Where and with which waker a wait is listed, in one word, since every stepping task holds one.
 ///
 /// The low 14 bits tell executors apart, and the next two count the wait's moves between executors.
-/// The rest differs for two wakers that share either their data or their vtable. The listed waker is
-/// alive, so its address is not reused.
+/// The rest is a hash of the waker, which differs for two that share a vtable and point at different
+/// memory. The listed waker is alive, so its address is not reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Listing(u64);
 
@@ -76,8 +76,9 @@ impl Listing {
     #[inline(always)]
     fn new(core: &Core, waker: &Waker) -> Self {
         let vtable = std::ptr::from_ref(waker.vtable()).addr() as u64;
+        let data = waker.data().addr() as u64;
         Self(
-            (waker.data().addr() as u64 ^ vtable << 20) << 16
+            (data ^ data >> 48 << 32 ^ vtable << 20) << 16
                 | u64::from(core.id.short()) % Self::MOVE,
         )
     }

@@ -97,6 +97,10 @@ impl Wait {
         self.0 = match &self.0 {
             &State::For(axis, span) => arm(current, waker, axis, |now| now.saturating_add(span)),
             State::Until(moment, clock) if !is_own(current, clock) => {
+                if clock.now().nanos >= *moment {
+                    self.0 = State::Over;
+                    return Poll::Ready(());
+                }
                 let key = clock.arm(Axis::Nanos, *moment, 0, Waiter { task: None, relay: None });
                 self.0 = State::Armed(Axis::Nanos, clock.clone(), key);
                 return self.poll_timer(current, waker);

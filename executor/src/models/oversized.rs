@@ -16,8 +16,11 @@ fn line_up(exec: &Executor, done: &Latch) {
     Current::of(&exec.handle().scope, |current| {
         let spec = Spec { ring: Some(Priority::Low), ..Spec::here() };
         let annex = Annex::new(spec.site, Details::default());
-        let (_, task) = spec.spawn_parked(current, annex, done.open_after(ready(())));
-        let slice = Ready::new(task.unpark().unwrap(), None);
+        let mut parked = None;
+        spec.spawn_parked(current, annex, done.open_after(ready(())), |task| {
+            parked = task.unpark()
+        });
+        let slice = Ready::new(parked.unwrap(), None);
         admission::line_up(current.thread.unwrap(), Lane::free(Priority::Low), slice);
     });
 }

@@ -32,12 +32,13 @@ pub struct Module<S> {
     executor: Handle,
     thread: Bound,
     ring: Option<Priority>,
+    is_ungrouped: bool,
     marker: PhantomData<fn(S) -> S>,
 }
 
 impl<S: 'static> Module<S> {
     pub(super) fn new(id: StateId, executor: Handle, thread: Bound) -> Self {
-        Self { id, executor, thread, ring: None, marker: PhantomData }
+        Self { id, executor, thread, ring: None, is_ungrouped: false, marker: PhantomData }
     }
 
     /// The same module, with its calls and tasks in ring `priority` rather than their caller's.
@@ -46,10 +47,38 @@ impl<S: 'static> Module<S> {
         Self { ring: Some(priority), ..self.clone() }
     }
 
+    /// The same module, with its calls and tasks in no group, so that they outlive their caller's.
+    ///
+    /// Such calls stay in order with the caller's other calls at the same priority.
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    ///
+    /// let mut exec = Executor::new();
+    /// let audio = exec.handle().module("audio", Vec::new)?;
+    /// let played = exec.block_on(async {
+    ///     let (enemy, sounds) = (Group::new(), audio.without_group());
+    ///     let own = enemy.handle();
+    ///     enemy.spawn(async move {
+    ///         sounds.call(|played| played.push("death"));
+    ///         own.cancel();
+    ///     });
+    ///     enemy.join().await;
+    ///     audio.call(|played| played.clone()).await
+    /// });
+    /// assert_eq!(played.unwrap(), ["death"]);
+    /// # Ok::<(), framebeat::Error>(())
+    /// ```
+    #[must_use = "it returns a new handle, and leaves this one as it is"]
+    pub fn without_group(&self) -> Self {
+        Self { is_ungrouped: true, ..self.clone() }
+    }
+
     /// Runs `body` on the module's thread, whether or not the handle is awaited.
     ///
     /// Calls from one caller at one priority run in order. To keep that order, a pause does not
-    /// hold back a call that has been made. A call belongs to its caller's group.
+    /// hold back a call that has been made. A call belongs to its caller's group, and is dropped unrun
+    /// if that is cancelled first. For one that must run, use [`Self::without_group`].
     #[track_caller]
     pub fn call<R: Send + 'static>(
         &self,
@@ -91,7 +120,10 @@ impl<S: 'static> Module<S> {
         spec: Spec,
         make: impl FnOnce(Local<S>) -> F + Send + 'static,
     ) -> JoinHandle<F::Output> {
-        let (id, spec) = (self.id, Spec { ring: self.ring.or(spec.ring), ..spec });
+        let (id, spec) = (
+            self.id,
+            Spec { ring: self.ring.or(spec.ring), is_ungrouped: self.is_ungrouped, ..spec },
+        );
         Current::of(&self.executor.scope, |current| {
             spec.spawn_on(current, &self.thread, move || make(Local::from_id(id)))
         })

@@ -1,5 +1,6 @@
 //! Queues of tasks: one after another, or side by side.
 
+mod line;
 mod ordered;
 mod unordered;
 

@@ -1,21 +1,18 @@
 //! Tasks that run one after another.
-//!
-//! Each is spawned parked, and the end of one starts the next. No task drives the queue, so
-//! there is nothing that a panic or a cancellation could take down.
 
-use std::collections::VecDeque;
 use std::fmt;
-use std::sync::Arc;
+use std::panic::Location;
+use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
 use futures::channel::oneshot;
 
-use crate::platform::{Mutex, MutexGuard};
 use crate::priority::Priority;
-use crate::runtime::task::{Annex, Details, Follower, TaskId, TaskRef};
-use crate::runtime::threads;
+use crate::runtime::task::{Annex, Details};
 use crate::runtime::{Current, current};
 use crate::task::{Handle, JoinHandle, Spec};
+
+use super::line::{Entry, Line};
 
 /// Runs tasks one after another, in the order in which they were spawned, on any worker.
 ///
@@ -45,24 +42,8 @@ pub struct OrderedQueue {
     executor: Handle,
     ring: Option<Priority>,
     line: Arc<Line>,
-}
-
-#[derive(Default)]
-struct Line(Mutex<LineState>);
-
-#[derive(Default)]
-struct LineState {
-    /// The task whose turn it is. Only if there is one does anything wait.
-    running: Option<TaskRef>,
-    waiting: VecDeque<Entry>,
-}
-
-enum Entry {
-    Task(TaskRef),
-    /// It is dropped when everything before it has ended.
-    Join {
-        _marker: oneshot::Sender<()>,
-    },
+    /// The tasks from the first spawn site share this, which spares each an allocation.
+    annex: OnceLock<(&'static Location<'static>, Annex)>,
 }
 
 impl OrderedQueue {
@@ -74,11 +55,9 @@ impl OrderedQueue {
     #[track_caller]
     #[expect(clippy::new_without_default, reason = "it needs an executor, which `default` hides")]
     pub fn new() -> Self {
-        Self {
-            executor: current("OrderedQueue::new", Handle::of),
-            ring: None,
-            line: Arc::default(),
-        }
+        let (executor, line) = (current("OrderedQueue::new", Handle::of), Arc::default());
+        executor.core().groups.add_keeper(&line);
+        Self { executor, ring: None, line, annex: OnceLock::new() }
     }
 
     /// The same queue, with its tasks in ring `priority` rather than their spawner's.
@@ -95,14 +74,17 @@ impl OrderedQueue {
         F::Output: Send + 'static,
     {
         let spec = Spec { ring: self.ring, ..Spec::here() };
-        let annex = Annex::new(
-            spec.site,
-            Details { follower: Some(self.line.clone()), ..Details::default() },
-        );
-        let (handle, task) =
-            Current::of(&self.executor.scope, |current| spec.spawn_parked(current, annex, future));
-        self.line.push(Entry::Task(task));
-        handle
+        let new_annex = || {
+            Annex::new(
+                spec.site,
+                Details { follower: Some(self.line.clone()), ..Details::default() },
+            )
+        };
+        let (site, shared) = self.annex.get_or_init(|| (spec.site, new_annex()));
+        let annex = if std::ptr::eq(*site, spec.site) { shared.clone() } else { new_annex() };
+        Current::of(&self.executor.scope, |current| {
+            spec.spawn_parked(current, annex, future, |task| self.line.push(Entry::Task(task)))
+        })
     }
 
     /// Waits until every task that was spawned before this call has ended.
@@ -111,50 +93,6 @@ impl OrderedQueue {
         self.line.push(Entry::Join { _marker: marker });
         reached.map(drop)
     }
-}
-
-impl Line {
-    fn push(&self, entry: Entry) {
-        let mut state = self.0.lock();
-        state.waiting.push_back(entry);
-        if state.running.is_none() {
-            advance(state);
-        }
-    }
-}
-
-impl Follower for Line {
-    fn task_ended(&self, task: TaskId) {
-        // It may have been one that was cancelled while it waited.
-        let state = self.0.lock();
-        if state.running.as_ref().is_some_and(|running| running.id() == task) {
-            advance(state);
-        }
-    }
-}
-
-fn has_ended(task: &TaskRef) -> bool {
-    task.has_ended()
-}
-
-/// Gives the turn to the next task that has not ended. A task that ends after this look takes the
-/// lock afterwards, and finds itself running.
-fn advance(mut state: MutexGuard<'_, LineState>) {
-    let ended = state.running.take();
-    let mut passed = Vec::new();
-    while let Some(entry) = state.waiting.pop_front() {
-        match entry {
-            Entry::Task(task) if !has_ended(&task) => {
-                state.running = Some(task);
-                break;
-            }
-            other => passed.push(other),
-        }
-    }
-    let next = state.running.clone();
-    drop(state);
-    next.inspect(|next| _ = threads::unpark(next));
-    drop((ended, passed));
 }
 
 impl fmt::Debug for OrderedQueue {

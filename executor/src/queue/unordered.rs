@@ -8,14 +8,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use futures::future::{MaybeDone, maybe_done};
 use pin_project_lite::pin_project;
 
 use crate::platform::Mutex;
 use crate::priority::Priority;
-use crate::runtime::task::{Follower, TaskId};
+use crate::runtime::task::{Flags, Follower, TaskId};
 use crate::runtime::{Current, current};
 use crate::signal::Signal;
 use crate::sync::Semaphore;
@@ -104,9 +104,10 @@ impl UnorderedQueue {
     {
         let spec = Spec { ring: self.ring, follower: Some(self.count_in()), ..Spec::here() };
         Current::of(&self.executor.scope, |current| match self.slots.clone() {
-            Some(slots) => {
-                spec.spawn(current, Limited { future, slot: maybe_done(slots.acquire_owned()) })
-            }
+            Some(slots) => spec.spawn(
+                current,
+                Limited { future, slot: maybe_done(slots.acquire_owned()), is_waiting: false },
+            ),
             None => spec.spawn(current, future),
         })
     }
@@ -171,6 +172,7 @@ pin_project! {
         future: F,
         #[pin]
         slot: MaybeDone<S>,
+        is_waiting: bool,
     }
 }
 
@@ -179,7 +181,18 @@ impl<F: Future, S: Future> Future for Limited<F, S> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        ready!(this.slot.poll(cx));
+        let has_slot = this.slot.poll(cx).is_ready();
+        if std::mem::replace(this.is_waiting, !has_slot) == has_slot {
+            // A shutdown reports a task that has only waited for its slot as one that never ran.
+            current("a queue", |current| {
+                current.task.map(|task| {
+                    if has_slot { task.clear(Flags::NOT_BEGUN) } else { task.set(Flags::NOT_BEGUN) }
+                })
+            });
+        }
+        if !has_slot {
+            return Poll::Pending;
+        }
         this.future.poll(cx)
     }
 }

@@ -18,6 +18,7 @@ use super::queue::Queues;
 use super::step::StepCount;
 use super::task::{ExecutorId, HomeKey};
 use super::threads::BlockingPool;
+use super::threads::Losses;
 use super::threads::Modules;
 use super::threads::Panics;
 use super::threads::Status;
@@ -44,6 +45,7 @@ pub(crate) struct Core {
     pub(crate) timers: WallTimers,
     pub(crate) status: Status,
     pub(crate) panics: Panics,
+    pub(crate) losses: Losses,
 }
 
 impl Core {
@@ -70,6 +72,7 @@ impl Core {
             timers: WallTimers::default(),
             status: Status::default(),
             panics: Panics::default(),
+            losses: Losses::default(),
             idle: Idle::new(seats),
             settings,
         });

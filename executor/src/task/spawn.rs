@@ -5,7 +5,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use crate::priority::Priority;
-use crate::runtime::group::Scope;
+use crate::runtime::group::{Scope, shut_out};
 use crate::runtime::queue::Mailbox;
 use crate::runtime::task::{
     Annex, Blueprint, Claim, Details, Flags, Follower, Output, Place, TaskRef, Timing, Traits,
@@ -13,7 +13,7 @@ use crate::runtime::task::{
 use crate::runtime::{Current, threads};
 
 use super::JoinHandle;
-use super::start_at::Starter;
+use super::start_later::{Starter, start_later};
 
 /// What is asked of a new task. What is left out is inherited.
 pub(crate) struct Spec {
@@ -21,6 +21,10 @@ pub(crate) struct Spec {
     pub(crate) name: Option<Cow<'static, str>>,
     pub(crate) ring: Option<Priority>,
     pub(crate) group: Option<Arc<Scope>>,
+    /// Without `group`, the task is to have none, whatever its spawner's.
+    pub(crate) is_ungrouped: bool,
+    /// The task starts when no task is left in these, which are looked at in order.
+    pub(crate) after: Option<Arc<[Arc<Scope>]>>,
     pub(crate) follower: Option<Arc<dyn Follower>>,
     pub(crate) timing: Option<Box<Timing>>,
     pub(crate) traits: Traits,
@@ -47,6 +51,8 @@ impl Spec {
             name: None,
             ring: None,
             group: None,
+            is_ungrouped: false,
+            after: None,
             follower: None,
             timing: None,
             traits: Traits::NONE,
@@ -64,20 +70,30 @@ impl Spec {
     }
 
     /// Makes a task that does not start until `threads::unpark`, or until it is cancelled. `annex` stands
-    /// for the site and the details.
+    /// for the site and the details, and `keep` puts the task where `ParkedTasks` finds it.
     #[inline]
     pub(crate) fn spawn_parked<F>(
         self,
         current: Current<'_>,
         annex: Annex,
         future: F,
-    ) -> (JoinHandle<F::Output>, TaskRef)
+        keep: impl FnOnce(TaskRef),
+    ) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let blueprint = inherit(current, self.group, self.ring, self.traits, annex);
-        let (claim, output) = Claim::of_new(blueprint, current.core().id, future);
-        (JoinHandle(output), park(current, claim))
+        let (core, group) = (current.core(), self.group.or_else(|| inherited_group(current)));
+        let (claim, output) =
+            Claim::of_new(inherit(current, group, self.ring, self.traits, annex), core.id, future);
+        // A seeded run knows each task by its slot in a scope.
+        let task = park(current, claim, core.settings.is_seeded());
+        let handle = JoinHandle(output);
+        keep(task);
+        // A shutdown that has begun meanwhile may have missed it.
+        if core.gate.is_closed() {
+            handle.0.task().inspect(|task| _ = threads::unpark(task));
+        }
+        handle
     }
 
     pub(crate) fn spawn_blocking<T: Send + 'static>(
@@ -153,11 +169,25 @@ impl Spec {
             None
         };
         let annex = Annex::new(self.site, details);
+        let group =
+            self.group.or_else(|| if self.is_ungrouped { None } else { inherited_group(current) });
         let (claim, output) =
-            allocate(inherit(current, self.group, self.ring, self.traits.at(place), annex));
-        start(current, claim, starter);
+            allocate(inherit(current, group, self.ring, self.traits.at(place), annex));
+        if starter.is_some() || self.after.is_some() {
+            start_later(current, park(current, claim, true), self.after, starter);
+        } else {
+            start(current, claim);
+        }
         JoinHandle(output)
     }
+}
+
+/// The group of the calling task. Work that its destructors start must not be cancelled along with it,
+/// so that goes to the nearest group that lives.
+#[inline(always)]
+pub(crate) fn inherited_group(current: Current<'_>) -> Option<Arc<Scope>> {
+    let (task, group) = (current.task?, current.task?.group()?);
+    if task.flags().any(Flags::DROPPING) { group.nearest_living() } else { Some(group.clone()) }
 }
 
 /// Fills in what a new task takes over from the one that spawns it.
@@ -173,7 +203,7 @@ fn inherit(
     if parent.is_some_and(|parent| parent.traits().any(Traits::WHILE_PAUSED)) {
         traits = traits | Traits::WHILE_PAUSED;
     }
-    let scope = match group.or_else(|| parent?.group().cloned()) {
+    let scope = match group {
         Some(group) => {
             assert!(
                 Arc::ptr_eq(group.core(), current.core()),
@@ -189,41 +219,46 @@ fn inherit(
     Blueprint { scope, ring, traits, annex }
 }
 
-fn park(current: Current<'_>, claim: Claim) -> TaskRef {
-    if !enrol(current, &claim, true) {
+#[inline]
+fn park(current: Current<'_>, claim: Claim, must_join_scope: bool) -> TaskRef {
+    if !enrol(current, &claim, must_join_scope) {
         let task = TaskRef::clone(&claim);
         threads::cancel_in_place(claim);
         return task;
     }
     let task = claim.park();
     // If it was cancelled before it was parked, nobody else will start it.
-    if task.flags().any(Flags::ABORTED) || current.core().gate.is_closed() {
+    if current.core().gate.is_closed() {
+        shut_out(current.core(), &task);
+    }
+    if task.flags().any(Flags::ABORTED) {
         threads::unpark(&task);
     }
     task
 }
 
 #[inline]
-fn start(current: Current<'_>, claim: Claim, starter: Option<Arc<Starter>>) {
-    if let Some(starter) = starter {
-        starter.set(park(current, claim));
-    } else if enrol(current, &claim, false) {
+fn start(current: Current<'_>, claim: Claim) {
+    if enrol(current, &claim, false) {
         threads::submit(current.thread, claim);
     } else {
         threads::cancel_in_place(claim);
     }
 }
 
-/// Returns `false` if the executor takes no more tasks.
+/// Returns `false` if the executor takes no more such tasks.
 #[inline]
-fn enrol(current: Current<'_>, task: &TaskRef, is_parked: bool) -> bool {
+fn enrol(current: Current<'_>, task: &TaskRef, must_join_scope: bool) -> bool {
     let (core, traits) = (current.core(), task.traits());
-    if core.gate.is_closed() && !traits.any(Traits::MAIN) {
+    // It is counted before the look at the gate, so that a shutdown which lets it in waits for it.
+    if traits.any(Traits::CALL) {
+        core.status.add_call();
+    }
+    if core.gate.shuts_out(traits) {
         return false;
     }
-    // A group must count its task at once, a report must be able to find a name, and shutdown must
-    // find a task that is in no queue.
-    if is_parked || traits.any(Traits::GROUPED) || task.name().is_some() {
+    // A group must count its task at once, and a report must be able to find a name.
+    if must_join_scope || traits.any(Traits::GROUPED) || task.name().is_some() {
         task.scope().register(task.clone());
     }
     if traits.any(Traits::DEADLINE) {

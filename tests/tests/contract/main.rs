@@ -1,6 +1,7 @@
 //! The executor's contract, proved through its public API: one module per topic, in one binary so
 //! that it links once.
 
+mod cleanup;
 mod combinations;
 mod combinators;
 mod event_loop;
@@ -9,6 +10,7 @@ mod fixed;
 mod frames;
 mod game_time;
 mod groups;
+mod last_calls;
 mod lifecycle;
 mod misuse;
 mod model;

@@ -318,3 +318,23 @@ fn tasks_from_outside_keep_their_order_when_earlier_ones_have_yielded() {
         assert_eq!(log.events(), Vec::from_iter(0..200));
     });
 }
+
+#[test]
+fn more_urgent_steps_do_not_disturb_the_order_of_many_deadlines() {
+    let (mut exec, order) = (executor(0), Log::new());
+    exec.new_task().priority(Priority::High).spawn(count_frames(Counter::new()));
+    let soonest = std::time::Instant::now() + HOUR;
+    for rank in (0..600).rev() {
+        let order = order.clone();
+        exec.new_task().deadline(soonest + Duration::from_secs(rank)).spawn(async move {
+            loop {
+                next_frame().await;
+                order.push(rank);
+            }
+        });
+    }
+    for _ in 0..4 {
+        exec.step();
+        assert_eq!(order.take(), Vec::from_iter(0..600));
+    }
+}

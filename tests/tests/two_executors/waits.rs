@@ -255,3 +255,29 @@ fn executors_that_share_a_thread_poll_only_their_own_tasks() {
         second.finish(task).unwrap();
     });
 }
+
+#[test]
+fn overdue_ticks_of_another_executors_clock_come_at_once() {
+    on_each_pair(Kind::ALL, |pair| {
+        let begun = pair.away.begin(async {
+            let mut beat = every(DT / 4);
+            for _ in 0..12 {
+                beat.tick().await;
+            }
+        });
+        let task = pair.await_at_home(begun);
+        assert_ends_after_away_frames(pair, task, 3);
+    });
+}
+
+#[test]
+fn a_tween_that_moves_keeps_the_time_that_has_passed() {
+    on_each_pair(Kind::ALL, |pair| {
+        pair.away.steps(100);
+        let values = Log::new();
+        let own = values.clone();
+        let task = pair.await_at_home(pair.away.begin(tween(4 * DT, move |t| own.push(t))));
+        pair.finish(task);
+        assert_eq!(values.events(), [0.25, 0.5, 0.75, 1.0]);
+    });
+}

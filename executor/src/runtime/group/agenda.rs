@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::task::Waker;
 
 use crate::platform::Mutex;
-use crate::runtime::spare_room::is_wasteful;
+use crate::runtime::spare_room::{is_wasteful, push_weak};
 use crate::runtime::timer_queue::{TimerKey, TimerQueue};
 
 use super::{Axis, Clock, Rate, Reading, Source, Waiter};
@@ -54,9 +54,9 @@ impl Agenda {
     }
 
     /// Time stands still during `body`.
-    pub(super) fn with_now(&self, source: Source, body: impl FnOnce(Reading)) {
+    pub(super) fn with_now<R>(&self, source: Source, body: impl FnOnce(Reading) -> R) -> R {
         let state = self.0.lock();
-        body(state.now[source as usize]);
+        body(state.now[source as usize])
     }
 
     /// Fires every timer that is due.
@@ -97,7 +97,6 @@ impl Agenda {
     pub(crate) fn trim(&self) {
         let mut state = self.0.lock();
         state.clocks.iter_mut().flatten().for_each(TimerQueue::trim);
-        state.with_guests.retain(|clock| clock.strong_count() > 0);
         let mut roomy = std::mem::take(&mut state.roomy);
         drop(state);
         roomy.retain(|clock| clock.upgrade().is_some_and(|clock| clock.trim()));
@@ -107,7 +106,7 @@ impl Agenda {
     }
 
     pub(super) fn note_guest(&self, clock: &Arc<Clock>) {
-        self.0.lock().with_guests.push(Arc::downgrade(clock));
+        push_weak(&mut self.0.lock().with_guests, Arc::downgrade(clock));
     }
 
     /// Whether the executor has shut down, so that no timer will fire.

@@ -7,7 +7,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::runtime::task::{Flags, TaskRef, Traits};
+use crate::runtime::Core;
+use crate::runtime::task::{Flags, Header, TaskRef};
 
 use super::held::Held;
 use super::{CROWD, Groups, Scope};
@@ -64,26 +65,42 @@ impl Groups {
         cancelled
     }
 
-    /// Aborts every task but `main`, and returns all that have joined a scope.
-    pub(crate) fn cancel_all(&self) -> Cancelled {
+    /// Follows the closing of the gate, and aborts every task that it shuts out. Returns all that have
+    /// joined a scope or are parked.
+    pub(crate) fn cancel_all(&self, core: &Core) -> Cancelled {
         let (mut cancelled, mut tree) = (Cancelled::default(), self.tree.lock());
+        // What the program has cancelled is no loss of the shutdown's, and its calls are not to run.
+        cancelled.sweep(&mut tree.unswept, usize::MAX, false);
+        let swept = std::mem::take(&mut cancelled.to_wake);
         tree.unswept =
             self.roots().into_iter().map(|scope| Unswept { scope, next: None }).collect();
         cancelled.sweep(&mut tree.unswept, usize::MAX, true);
+        drop((tree, swept));
+        let parked = self.parked_tasks();
+        parked.iter().for_each(|task| shut_out(core, task));
+        cancelled.to_wake.extend(parked);
         cancelled
     }
 }
 
+/// Aborts a task of an executor that has closed, unless it is spared. A call that is still waiting for
+/// its start is not.
+pub(crate) fn shut_out(core: &Core, task: &Header) {
+    if core.gate.shuts_out(task.traits()) || task.flags().is_parked() {
+        task.set_unless(Flags::ABORTED | Flags::SHUT_OUT, Flags::ABORTED);
+    }
+}
+
 impl Cancelled {
-    /// Visits about `limit` tasks and groups, parents first. Unless `revisits`, it leaves out the
+    /// Visits about `limit` tasks and groups, parents first. Except in a shutdown, it leaves out the
     /// scopes that another sweep has reached, since that one will see to all below them.
-    fn sweep(&mut self, pending: &mut VecDeque<Unswept>, mut limit: usize, revisits: bool) {
+    fn sweep(&mut self, pending: &mut VecDeque<Unswept>, mut limit: usize, is_shutdown: bool) {
         while limit > 0
             && let Some(Unswept { scope, next }) = pending.pop_front()
         {
             limit -= 1;
             let mut state = scope.lock();
-            if next.is_none() && std::mem::replace(&mut state.is_swept, true) && !revisits {
+            if next.is_none() && std::mem::replace(&mut state.is_swept, true) && !is_shutdown {
                 continue;
             }
             scope.shared_mode().cancel();
@@ -92,8 +109,10 @@ impl Cancelled {
             // An empty slot costs far less than a task, and is not counted.
             while task < state.tasks.end() && limit > 0 {
                 if let Some(task) = state.tasks.get(task) {
-                    if !task.traits().any(Traits::MAIN) {
-                        task.set(Flags::ABORTED);
+                    if is_shutdown {
+                        shut_out(scope.core(), task)
+                    } else {
+                        _ = task.set(Flags::ABORTED)
                     }
                     self.to_wake.push(task.clone());
                     limit -= 1;

@@ -90,6 +90,13 @@ impl Clock {
         &self.agenda
     }
 
+    /// What the clock shows, for a thread that has no beat of this executor's.
+    pub(crate) fn now(&self) -> Reading {
+        let mut lineage = std::iter::successors(Some(self), |clock| clock.parent.as_deref());
+        let rate = lineage.find_map(|clock| clock.state.lock().rate.as_deref().copied());
+        self.agenda.with_now(self.source, |now| rate.unwrap_or(Rate::ROOT).at(now))
+    }
+
     pub(super) fn own_rate(&self) -> Rate {
         self.state.lock().rate.as_deref().copied().unwrap_or(Rate::ROOT)
     }

@@ -7,7 +7,7 @@
 
 use crate::phase::Phase;
 use crate::runtime::Core;
-use crate::runtime::task::{Flags, Header, TaskRef, Traits};
+use crate::runtime::task::{Flags, Header, TaskRef};
 
 use super::{Groups, Released, Tree};
 
@@ -37,8 +37,10 @@ pub(crate) fn is_restricted(core: &Core, task: &Header) -> bool {
 #[inline]
 pub(crate) fn restriction(core: &Core, task: &Header, flags: Flags) -> Option<Restriction> {
     let (traits, mode) = (task.traits(), task.group().map(|group| group.mode()));
-    if flags.any(Flags::ABORTED) || (core.gate.is_closed() && !traits.any(Traits::MAIN)) {
+    if flags.any(Flags::ABORTED) {
         Some(Restriction::Cancelled)
+    } else if core.gate.is_closed() {
+        core.gate.shuts_out(traits).then_some(Restriction::Cancelled)
     } else if mode.is_some_and(|mode| mode.is_cancelled()) {
         // A thread that runs no phases can drop a crowd without delaying any.
         Some(if traits.is_paced() { Restriction::Unswept } else { Restriction::Cancelled })
@@ -67,10 +69,11 @@ pub(crate) fn is_paused(task: &Header) -> bool {
 
 /// Counts the tasks of a list that have ended, so that it can let go of them once they are half.
 #[derive(Default)]
-struct Ended(usize);
+pub(crate) struct Ended(usize);
 
 impl Ended {
-    fn is_half_of(&mut self, len: usize) -> bool {
+    /// Counts one more, and starts afresh if that makes half of `len`.
+    pub(crate) fn is_half_of(&mut self, len: usize) -> bool {
         self.0 = if 2 * (self.0 + 1) >= len { 0 } else { self.0 + 1 };
         self.0 == 0
     }

@@ -17,6 +17,7 @@ mod held;
 mod hold_watch;
 mod mode;
 mod pace;
+mod parked;
 mod rate;
 mod scope;
 mod slots;
@@ -29,14 +30,16 @@ use slab::Slab;
 use crate::platform::Mutex;
 
 pub(crate) use agenda::{Agenda, DueTimers};
+pub(crate) use cancel::shut_out;
 pub(crate) use clock::{Clock, Waiter};
 pub(crate) use gate::Gate;
 pub(crate) use held::{
-    Postponed, Restriction, is_cancelled, is_paused, is_restricted, restriction,
+    Ended, Postponed, Restriction, is_cancelled, is_paused, is_restricted, restriction,
 };
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use mode::Mode;
 pub(crate) use pace::{Pace, RateCache, RateKey, Released};
+pub(crate) use parked::ParkedTasks;
 pub(crate) use rate::{Axis, Rate, Reading, Source};
 pub(crate) use scope::Scope;
 
@@ -59,6 +62,7 @@ pub(crate) struct Groups {
     /// The numbers of the groups that have a rate of their own.
     rate_numbers: Mutex<Slab<()>>,
     watches: HoldWatches,
+    keepers: parked::Keepers,
     agenda: Arc<Agenda>,
     steady_clock: Arc<Clock>,
 }
@@ -82,6 +86,7 @@ impl Groups {
             roots: Mutex::default(),
             rate_numbers: Mutex::default(),
             watches: HoldWatches::default(),
+            keepers: parked::Keepers::default(),
             steady_clock: Clock::root(Source::Steady, agenda.clone()),
             agenda,
         }

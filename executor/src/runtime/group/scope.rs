@@ -10,8 +10,9 @@ use event_listener::{Event, EventListener};
 
 use crate::platform::{Mutex, MutexGuard};
 use crate::runtime::Core;
-use crate::runtime::task::{Flags, TaskRef, Traits};
+use crate::runtime::task::{Flags, TaskRef};
 
+use super::cancel::shut_out;
 use super::held::Held;
 use super::mode::SharedMode;
 use super::pace::OwnRate;
@@ -41,6 +42,8 @@ pub(crate) struct ScopeState {
     /// The tasks, plus the children that are busy.
     busy: usize,
     pub(super) pacing: Option<Box<Pacing>>,
+    /// If the group has been replaced: the one that takes the work which its destructors start.
+    heir: Option<Arc<Scope>>,
 }
 
 /// What only a group needs that a pause or a scale has touched.
@@ -121,6 +124,24 @@ impl Scope {
         self.parent.as_ref()
     }
 
+    /// A new group beside this one.
+    pub(crate) fn sibling(&self) -> Arc<Self> {
+        self.parent.as_ref().map_or_else(|| Self::root(&self.core), Self::child)
+    }
+
+    pub(crate) fn set_heir(&self, heir: Arc<Self>) {
+        let earlier = self.lock().heir.replace(heir);
+        drop(earlier);
+    }
+
+    /// The group for work that a destructor of this group's starts: the nearest that is not cancelled.
+    pub(crate) fn nearest_living(self: &Arc<Self>) -> Option<Arc<Self>> {
+        let lives = |scope: &Arc<Self>| !scope.mode().is_cancelled();
+        std::iter::successors(Some(self), |scope| scope.parent()).find_map(|scope| {
+            if lives(scope) { Some(scope.clone()) } else { scope.lock().heir.clone().filter(lives) }
+        })
+    }
+
     pub(crate) fn clock(&self) -> &Arc<Clock> {
         &self.clock
     }
@@ -174,7 +195,9 @@ impl Scope {
 
     pub(crate) fn register(&self, task: TaskRef) {
         let mut state = self.lock();
-        if state.is_swept && !task.traits().any(Traits::MAIN) {
+        if state.is_swept && self.core.gate.is_closed() {
+            shut_out(&self.core, &task);
+        } else if state.is_swept {
             task.set(Flags::ABORTED);
         }
         task.set_key(state.tasks.next_key());

@@ -75,6 +75,7 @@ fn merge(overlapping: &mut [Sorted], merged: &mut Vec<(u64, TaskRef)>) {
         sorted.first = tasks.peek().map_or(sorted.last, |&(key, _)| key);
         let batch = unshared(&mut sorted.batch);
         batch.extend(tasks.by_ref().take(Batch::CAPACITY).map(|(_, task)| task));
+        batch.sort_by_latest_start();
         if has_timers {
             batch.mark_as_timers();
         }

@@ -109,7 +109,7 @@ impl ThreadContext {
         self.in_turn_of(task, |task| {
             let booking = self.timetable.bookings[kind.kind()].get();
             task.waits().try_begin_only(booking.stamp).then(|| {
-                // As the first wait of this beat, it overwrites nothing.
+                // It is the task's first wait in this beat, so no other has asked for a slot.
                 self.timetable.next_turn.set(Some(booking.slot));
                 booking.goal
             })

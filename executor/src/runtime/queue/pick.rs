@@ -417,6 +417,10 @@ pub(super) fn take_first_in_line(thread: &ThreadContext, lane: Lane) -> Option<P
         return Some(Popped::Job(helping));
     }
     let queue = thread.picker.queue()?;
+    // More urgent work may have called this thread away from a batch that goes before all the others.
+    if let Some(begun) = queue.lock().batch_with_deadlines(lane) {
+        return Some(Popped::Batch(begun));
+    }
     let earliest = core.queues.with_deadline.lock().remove_earliest(lane)?;
     match earliest {
         Work::Task(ready) => Some(Popped::Task(ready)),

@@ -12,7 +12,7 @@ use crate::platform::{Mutex, MutexGuard};
 use crate::runtime::lanes::SharedLanes;
 use crate::runtime::spare_room::is_wasteful;
 use crate::runtime::step::Step;
-use crate::runtime::task::{Claim, TaskRef};
+use crate::runtime::task::{Batch, Claim, TaskRef};
 use crate::runtime::{Lane, Lanes};
 
 use super::{Popped, Ready, Work};
@@ -202,6 +202,14 @@ impl Locked<'_> {
         let key = (lane.index(), latest_start, self.contents.arrivals);
         self.contents.with_deadline.insert(key, work);
         self.publish(lane);
+    }
+
+    /// The unspent batch at the front of the lane, if its tasks have deadlines.
+    pub(super) fn batch_with_deadlines(&self, lane: Lane) -> Option<Arc<Batch>> {
+        match self.contents.lanes[lane.index()].front()? {
+            Work::Batch(batch) if batch.is_sorted() && !batch.is_spent() => Some(batch.clone()),
+            _ => None,
+        }
     }
 
     /// Removes the lane's most urgent work with a deadline, even if that is an unspent batch.

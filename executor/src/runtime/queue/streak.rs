@@ -58,7 +58,7 @@ impl<'a> Streak<'a> {
         let mut queue = self.queue.lock();
         if let Some(claim) = self.yielded.take() {
             // One task goes in and one comes out, so an idle thread has nothing new to hear of.
-            // Only a step lane can have a batch at its front, and a yield never goes there.
+            // Of the lanes that a streak serves only step lanes hold batches, and no yield goes there.
             queue.push(self.lane, Work::Task(Ready::yielded(claim)));
         }
         queue.pop_plain(self.lane)

@@ -50,6 +50,11 @@ impl Batch {
         self.is_of_timers
     }
 
+    /// Only batches of tasks with deadlines are ever sorted.
+    pub(crate) fn is_sorted(&self) -> bool {
+        self.is_sorted
+    }
+
     pub(crate) fn mark_as_timers(&mut self) {
         self.is_of_timers = true;
     }
@@ -79,7 +84,11 @@ impl Batch {
     pub(crate) fn take(&self) -> Option<TaskRef> {
         // The queue that shared the batch has ordered the entries before this.
         let index = self.cursor.fetch_add(1, Ordering::Relaxed);
-        let task = *self.tasks.get(index)?;
+        let Some(&task) = self.tasks.get(index) else {
+            // However often a spent batch is asked, the cursor must not wrap round to its entries.
+            self.cursor.store(self.tasks.len(), Ordering::Relaxed);
+            return None;
+        };
         if let Some(&ahead) = self.tasks.get(index + Self::PREFETCH_DISTANCE) {
             prefetch_task(ahead);
         }
@@ -122,7 +131,7 @@ impl Batch {
 
     pub(crate) fn reset(&mut self) {
         self.drain().for_each(drop);
-        self.is_of_timers = false;
+        (self.is_of_timers, self.is_sorted) = (false, false);
     }
 }
 

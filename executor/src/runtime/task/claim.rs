@@ -106,17 +106,32 @@ impl Claim {
 
     /// Ends the task by dropping its future, if that may be done on this thread.
     pub(crate) fn cancel(self, poller: Option<&Poller>) -> Polled {
-        // SAFETY: `self` is the task's claim.
-        let is_send = self.allowed.is_send(unsafe { self.body.has_been_polled() });
+        self.end(poller, Order::Cancel(poller))
+    }
+
+    /// As [`Self::cancel`], but a future that has never been polled is leaked, and runs no destructor.
+    pub(crate) fn abandon(self, poller: Option<&Poller>) -> Polled {
+        poller.inspect(|poller| poller.forget(self.id()));
+        let order = if self.has_been_polled() { Order::Cancel(poller) } else { Order::Abandon };
+        self.end(poller, order)
+    }
+
+    fn end(self, poller: Option<&Poller>, order: Order<'_>) -> Polled {
+        let is_send = self.allowed.is_send(self.has_been_polled());
         if !is_send && !poller.is_some_and(|poller| poller.may_poll(&self)) {
             poller.inspect(|poller| poller.forget(self.id()));
             return Polled::Refused(self);
         }
         // SAFETY: `self` is the task's claim, and the future may be dropped here.
-        match unsafe { harness::advance(&self.0, Order::Cancel(poller)) } {
+        match unsafe { harness::advance(&self.0, order) } {
             Progress::Ended(task) => Polled::Ended(task),
             Progress::Pending => unreachable!("a cancelled future is not polled"),
         }
+    }
+
+    pub(crate) fn has_been_polled(&self) -> bool {
+        // SAFETY: `self` is the task's claim.
+        unsafe { self.body.has_been_polled() }
     }
 
     /// Gives the claim up until the next wake. If the task has been woken since `poller` took it up,

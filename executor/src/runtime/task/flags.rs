@@ -6,7 +6,7 @@
 //! |---|---|---|---|---|
 //! | asleep | no | no | takes the claim | |
 //! | queued or running | yes | no | sets `WOKEN` | gives the claim up |
-//! | woken as well | yes | yes | rewrites the word | keeps the claim |
+//! | woken as well | yes | yes | writes the word unchanged, for the ordering | keeps the claim |
 //!
 //! # Why no wake is lost
 //!
@@ -38,14 +38,20 @@ impl Flags {
     pub(crate) const HELD: Self = Self(1 << 3);
     /// The next poll is the first since the task was held.
     pub(crate) const RESUMED: Self = Self(1 << 4);
-    /// A pause of a crowd has put off the task's step. It is listed for its phase again afterwards.
+    /// The pause of a very large group has put off the task's step. The resume lists it again.
     pub(crate) const POSTPONED: Self = Self(1 << 5);
-    /// The task is dropped in the background, with the rest of a crowd. No phase may wait for that.
+    /// The task is dropped in the background, as one of very many. No phase may wait for that.
     pub(crate) const SWEPT: Self = Self(1 << 6);
     /// Something may want to hear when a pause holds the task.
     pub(crate) const WATCHED: Self = Self(1 << 7);
     /// A wake has found the task claimed, since its last poll began.
     pub(crate) const WOKEN: Self = Self(1 << 8);
+    /// The task's future is being dropped. It is set only for a task in a group.
+    pub(crate) const DROPPING: Self = Self(1 << 11);
+    /// It is a shutdown that has aborted the task.
+    pub(crate) const SHUT_OUT: Self = Self(1 << 12);
+    /// The task has been polled only to wait for a slot in its queue.
+    pub(crate) const NOT_BEGUN: Self = Self(1 << 13);
     /// The task has not been queued yet. The flag holds its claim until then.
     pub(super) const PARKED: Self = Self(1 << 9);
     /// Some thread or queue holds the task's claim, or the task has ended.

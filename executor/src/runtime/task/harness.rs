@@ -6,7 +6,8 @@
 //! future has ended, the last run hands its outcome to async-task.
 //!
 //! This relies only on what async-task documents: a future is pinned and its metadata stays in place,
-//! and a task that is woken while it runs gets its `Runnable` back before `run` returns.
+//! a task that is woken while it runs gets its `Runnable` back before `run` returns, and a task stays
+//! allocated while it has a `Runnable`, a `Task` or a `Waker`.
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, UnsafeCell};
@@ -21,7 +22,7 @@ use crate::runtime::seam;
 
 use super::output::{Outcome, caught};
 use super::waker::lend_waker;
-use super::{Header, JoinError, Output, Place, Poller, TaskRef};
+use super::{Flags, Header, JoinError, Output, Place, Poller, TaskRef};
 
 const NO_BLOCKING_THREAD: &str = "`spawn_blocking` cannot run, as this platform has no threads; \
                                   use a background task that awaits `checkpoint`";
@@ -32,6 +33,8 @@ type Runnable = async_task::Runnable<Header>;
 pub(super) enum Order<'a> {
     Poll(&'a Poller),
     Cancel(Option<&'a Poller>),
+    /// End the task without dropping its future, which has never been polled.
+    Abandon,
 }
 
 pub(super) enum Progress {
@@ -118,8 +121,7 @@ pub(super) unsafe fn allocate<F: Future + 'static>(
     // only that thread calls this, before its `run` returns.
     let schedule = |runnable| _ = unsafe { store(runnable) };
     // SAFETY: of `spawn_unchecked`'s conditions:
-    // - The `Runnable` is run only through `advance`, on a thread that the future allows, and it is
-    //   never dropped.
+    // - The harness is `Send`.
     // - The future is `'static`, and does not borrow the metadata.
     // - The schedule function is `Send`, `Sync` and `'static`.
     let (runnable, task) =
@@ -194,6 +196,10 @@ union Harness<F: Future> {
     _pinned: PhantomPinned,
 }
 
+// SAFETY: a harness has no destructor, and its future is used only through `advance`, on a thread that
+// the header allows.
+unsafe impl<F: Future> Send for Harness<F> {}
+
 impl<F: Future> Future for Harness<F> {
     type Output = Outcome<F::Output>;
 
@@ -255,6 +261,12 @@ impl<F: Future> Harness<F> {
             Order::Poll(poller) => poller,
             // SAFETY: the caller's promise.
             Order::Cancel(poller) => return unsafe { Self::end(this, task, poller, None) },
+            Order::Abandon => {
+                let outcome = ManuallyDrop::new(Outcome::new(task, Err(JoinError::cancelled())));
+                // SAFETY: the caller's promise. The future has never been pinned, so it may be leaked.
+                unsafe { this.write(Self { outcome }) };
+                return Progress::Ended(seam::retire(task));
+            }
         };
         // SAFETY: the caller's promise. The harness is pinned, and the future with it.
         let future = unsafe { Pin::new_unchecked(this.cast::<F>().as_mut()) };
@@ -298,6 +310,9 @@ impl<F: Future> Harness<F> {
             }
             None => Err(JoinError::cancelled()),
         };
+        if std::mem::needs_drop::<F>() && task.group().is_some() {
+            task.set(Flags::DROPPING);
+        }
         // SAFETY: the caller's promise. The future is dropped in place, as its pinning requires.
         let drop_future = || catch(|| unsafe { this.cast::<F>().drop_in_place() });
         let dropped = match poller {

@@ -4,6 +4,7 @@
 //! that are never used twice. A thread's number comes with a key, which cannot be copied, and which
 //! a [`Poller`](super::Poller) keeps on that thread for good.
 
+use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The low bits of every number are free for these.
@@ -35,12 +36,12 @@ impl ExecutorId {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Home(u32);
 
-/// The right to be the thread of one [`Home`].
-pub(crate) struct HomeKey(Home);
+/// The right to be the thread of one [`Home`]. The marker keeps any module from making it `Copy`.
+pub(crate) struct HomeKey(Home, PhantomData<Box<()>>);
 
 impl HomeKey {
     pub(crate) fn new() -> Self {
-        Self(Home(next_number()))
+        Self(Home(next_number()), PhantomData)
     }
 
     pub(crate) fn home(&self) -> Home {

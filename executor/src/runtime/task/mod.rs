@@ -1,7 +1,8 @@
 //! A task: its memory, who may poll it, and its waker. All the `unsafe` that tasks need is here.
 //!
 //! What this folder offers is safe to use in any way. A mistake elsewhere can lose or delay a task,
-//! but cannot poll one twice at once, after its end, or on a thread that it does not allow.
+//! but cannot poll one twice at once, after its end, or on a thread that it does not allow. It trusts
+//! only the atomics, `defer`, `catch` and `thread_slot` of `platform`.
 //!
 //! | Value | Is the right to |
 //! |---|---|

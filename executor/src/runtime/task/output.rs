@@ -52,35 +52,42 @@ impl<T> Drop for Output<T> {
 }
 
 /// A result whose destructor cannot panic, since async-task would abort the process if it did.
-pub(super) struct Outcome<T> {
-    result: Option<Result<T, JoinError>>,
-    /// The task to blame for a panic in the destructor of `T`, if that has one.
-    task: Option<TaskRef>,
+pub(super) struct Outcome<T>(Option<Content<T>>);
+
+/// With a unit value this is two words, which keeps a small task in the allocator's fastest class.
+enum Content<T> {
+    /// With the task to blame for a panic in the destructor of `T`, if that has one.
+    Value(T, Option<TaskRef>),
+    Error(JoinError),
 }
 
 impl<T> Outcome<T> {
     #[inline]
     pub(super) fn new(task: &TaskRef, result: Result<T, JoinError>) -> Self {
-        Self { result: Some(result), task: std::mem::needs_drop::<T>().then(|| task.clone()) }
+        let blame = || std::mem::needs_drop::<T>().then(|| task.clone());
+        Self(Some(result.map_or_else(Content::Error, |value| Content::Value(value, blame()))))
     }
 
     #[inline]
     fn into_result(mut self) -> Result<T, JoinError> {
-        self.result.take().expect("an outcome holds its result until it is taken")
+        match self.0.take().expect("an outcome holds its result until it is taken") {
+            Content::Value(value, _) => Ok(value),
+            Content::Error(error) => Err(error),
+        }
     }
 }
 
 impl<T> Drop for Outcome<T> {
     #[inline]
     fn drop(&mut self) {
-        match (self.result.take(), &self.task) {
-            (Some(Ok(value)), Some(task)) => {
+        match self.0.take() {
+            Some(Content::Value(value, Some(task))) => {
                 if let Err(payload) = catch(|| drop(value)) {
-                    discard(caught(task, payload));
+                    discard(caught(&task, payload));
                 }
             }
-            (Some(Err(error)), _) => discard(error),
-            _ => {}
+            Some(Content::Error(error)) => discard(error),
+            Some(Content::Value(_, None)) | None => {}
         }
     }
 }

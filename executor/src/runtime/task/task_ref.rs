@@ -8,6 +8,7 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -22,7 +23,7 @@ pub(super) struct References(AtomicU32);
 
 impl References {
     const TOO_MANY: u32 = 1 << 31;
-    /// As far from both ends of that range as can be, so that no race leaves it.
+    /// Halfway between `TOO_MANY` and the highest count, so that no race takes a count past either.
     const STUCK: u32 = 3 << 30;
 
     #[inline]
@@ -47,6 +48,10 @@ unsafe impl Send for TaskRef where Header: Send + Sync {}
 // SAFETY: as above.
 unsafe impl Sync for TaskRef where Header: Send + Sync {}
 
+// A panic leaves no header half changed, whatever cells it holds.
+impl UnwindSafe for TaskRef {}
+impl RefUnwindSafe for TaskRef {}
+
 impl TaskRef {
     /// A new reference, unless the task has ended and the last one has gone.
     pub(super) fn of(header: &Header) -> Option<Self> {
@@ -54,7 +59,7 @@ impl TaskRef {
             (count > 0)
                 .then(|| if count < References::TOO_MANY { count + 1 } else { References::STUCK })
         };
-        header.references.0.fetch_update(Acquire, Relaxed, add).ok()?;
+        header.references.0.fetch_update(Acquire, Acquire, add).ok()?;
         Some(Self(NonNull::from(header)))
     }
 
@@ -98,7 +103,7 @@ impl TaskRef {
     /// `self` is that count, the task has ended, and its `Runnable` is being run with `waker`.
     #[inline]
     pub(super) unsafe fn end_life(self, waker: &Waker) {
-        if self.references.0.compare_exchange(1, 0, Acquire, Relaxed).is_ok() {
+        if self.references.0.compare_exchange(1, 0, AcqRel, Relaxed).is_ok() {
             return std::mem::forget(self);
         }
         // SAFETY: the caller's promise. The drop of `self` publishes it to the last reference.
@@ -135,8 +140,8 @@ impl Drop for TaskRef {
     #[inline]
     fn drop(&mut self) {
         match self.references.0.fetch_sub(1, AcqRel) {
-            // SAFETY: the task's own count has gone, and not by the short way in `end_life`, so
-            // that has stored a waker. No other reference is left to take it.
+            // SAFETY: the task's own count has gone while others were left, so `end_life` has
+            // stored a waker. No other reference is left to take it.
             1 => drop(unsafe { self.body.take_keeper() }),
             // A task with so many references is never freed, so its header is still there.
             References::TOO_MANY.. => self.references.0.store(References::STUCK, Relaxed),

@@ -10,7 +10,7 @@ use crate::runtime::task::{Claim, TaskRef};
 use crate::runtime::{Core, Role, ThreadContext};
 
 use super::dispatch::poll_queued;
-use super::poll::cancel_in_place;
+use super::unrun::cancel_in_place;
 use super::worker::start_thread;
 
 const IDLE_LIFE: Duration = Duration::from_secs(10);
@@ -64,9 +64,12 @@ impl BlockingPool {
     }
 
     /// Cancels the closures that have not started, and returns the threads, which end when they can.
+    /// A second call returns none.
     pub(crate) fn close(&self) -> Vec<Arc<Seat>> {
         let mut pool = self.0.lock();
-        pool.is_closed = true;
+        if std::mem::replace(&mut pool.is_closed, true) {
+            return Vec::new();
+        }
         let (queue, threads) = (std::mem::take(&mut pool.queue), pool.threads.clone());
         drop(pool);
         threads.iter().for_each(|seat| seat.unpark());

@@ -10,6 +10,7 @@ use crate::runtime::queue::{Ready, push_sweep};
 use crate::runtime::task::{Flags, TaskRef};
 use crate::runtime::{Core, Lane, ThreadContext, thread_of};
 
+use super::panics::contained;
 use super::route::{enqueue, is_host_side, unpark, wake};
 
 /// Runs `wake`, which does not unwind. On the host's side of the frame thread the tasks that it
@@ -70,5 +71,16 @@ pub(super) fn sweep(thread: &ThreadContext) {
     }
     if cancelled.needs_sweep {
         push_sweep(&thread.core, Some(thread));
+    }
+}
+
+/// Waits until no task is left in `scope` or below it.
+pub(crate) async fn emptied(scope: &Scope) {
+    loop {
+        let emptied = scope.listen_for_emptying();
+        if !scope.is_busy() {
+            return;
+        }
+        contained(scope.core(), emptied).await;
     }
 }

@@ -167,7 +167,7 @@ pub(crate) fn settle(thread: &ThreadContext) {
 #[inline]
 fn settle_steps(thread: &ThreadContext) {
     hand_in(thread);
-    // The frame thread says that it is in the phases before it adds its own unit, so this sees that.
+    // The frame thread sets the flag before it adds its unit, so whoever ends the phase sees the flag.
     if thread.stepper.repay() && !thread.is_frame_thread() && thread.core.queues.is_in_phases() {
         thread.core.idle.frame_seat().unpark();
     }

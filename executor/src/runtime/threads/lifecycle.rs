@@ -9,6 +9,7 @@ use crate::error::Error;
 use crate::platform::atomic::{AtomicUsize, Ordering};
 use crate::platform::{AtomicWaker, Mutex, discard};
 use crate::runtime::admission::dismiss_line;
+use crate::runtime::spare_room::push_weak;
 use crate::runtime::task::TaskRef;
 use crate::runtime::{Core, idle};
 
@@ -53,6 +54,8 @@ pub(crate) struct Status {
     record: Mutex<Record>,
     /// How many tasks a graceful shutdown waits for.
     listeners: AtomicUsize,
+    /// How many module calls and blocking closures have been handed over and have not ended.
+    calls: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -96,12 +99,7 @@ impl Status {
         if state.is_final() {
             subscriber.changes.close();
         }
-        if subscribers.len() == subscribers.capacity() {
-            subscribers.retain(|subscriber| subscriber.strong_count() > 0);
-            // With as many free places as used ones, the next pass is far off however few have gone.
-            subscribers.reserve(subscribers.len());
-        }
-        subscribers.push(Arc::downgrade(&subscriber));
+        push_weak(subscribers, Arc::downgrade(&subscriber));
         (subscriber, *state)
     }
 
@@ -112,6 +110,18 @@ impl Status {
     /// Returns whether it was the last.
     pub(crate) fn remove_listener(&self) -> bool {
         self.listeners.fetch_sub(1, Ordering::AcqRel) == 1
+    }
+
+    pub(crate) fn add_call(&self) {
+        self.calls.fetch_add(1, Ordering::AcqRel);
+    }
+
+    pub(super) fn remove_call(&self) {
+        self.calls.fetch_sub(1, Ordering::AcqRel);
+    }
+
+    pub(crate) fn has_calls(&self) -> bool {
+        self.calls.load(Ordering::Acquire) > 0
     }
 
     pub(crate) fn has_listeners(&self) -> bool {
@@ -199,23 +209,24 @@ pub(crate) fn fail(core: &Core, error: Error) {
     let is_first = change_state(core, |record| {
         (!record.state.is_final()).then(|| {
             record.failure = error.take();
-            core.gate.close();
+            core.gate.close(false);
             core.gate.begin_ending();
             LifecycleState::Failed
         })
     });
     if is_first {
-        close(core);
+        close(core, false);
         idle::alert_frame_thread(core);
     }
 }
 
-/// Cancels every task but `main`, now and in future, and returns those that had joined a scope.
-pub(crate) fn close(core: &Core) -> Vec<TaskRef> {
+/// Cancels every task but `main`, now and in future, and returns those that had joined a scope or were
+/// parked. With `takes_calls`, module calls and blocking closures are spared until the gate says otherwise.
+pub(crate) fn close(core: &Core, takes_calls: bool) -> Vec<TaskRef> {
     core.board.close();
-    core.gate.close();
+    core.gate.close(takes_calls);
     dismiss_line(core);
-    let (cancelled, released) = (core.groups.cancel_all(), core.groups.release_held());
+    let (cancelled, released) = (core.groups.cancel_all(core), core.groups.release_held());
     wake_all(core, &cancelled.to_wake);
     let_go(core, released);
     cancelled.to_wake

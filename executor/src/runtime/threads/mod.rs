@@ -20,12 +20,13 @@ mod route;
 mod shift;
 mod steps;
 mod timers;
+mod unrun;
 mod worker;
 
 pub(crate) use blocking::BlockingPool;
 #[cfg(feature = "durable")]
 pub(crate) use control::wake_for_catch_up;
-pub(crate) use control::{abort, cancel, change_pace};
+pub(crate) use control::{abort, cancel, change_pace, emptied};
 pub(crate) use dispatch::settle;
 pub(crate) use frame_thread::{
     await_wake, fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend,
@@ -39,8 +40,9 @@ pub(crate) use lifecycle::{
 pub(crate) use modules::{ModuleEntry, Modules, serve_mailbox, visit_queued};
 pub(crate) use panics::{Panics, contain_waker, contained, guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
-pub(crate) use poll::{cancel_in_place, retire};
+pub(crate) use poll::retire;
 pub(crate) use route::{route_wake, submit, unpark};
 pub(crate) use shift::{await_work, has_shared_work, run_piece};
 pub(crate) use timers::WallTimers;
+pub(crate) use unrun::{Losses, cancel_in_place};
 pub(crate) use worker::{start_thread, work};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::runtime::group::{self, Restriction};
 use crate::runtime::task::{Claim, Flags, Marks, Place, Polled, TaskRef, Traits};
-use crate::runtime::{ThreadContext, running, thread_of};
+use crate::runtime::{ThreadContext, running};
 
 use super::panics::guarded;
 use super::route::{route_wake, wake};
@@ -49,7 +49,12 @@ pub(super) fn poll_with_care(thread: &ThreadContext, claim: Claim) -> Option<Cla
         other => other,
     };
     let polled = match restriction {
-        Some(Restriction::Cancelled) => claim.cancel(Some(&thread.poller)),
+        Some(Restriction::Cancelled) => {
+            if core.gate.is_closed() {
+                core.losses.note(&claim);
+            }
+            claim.cancel(Some(&thread.poller))
+        }
         Some(Restriction::Unswept) => Polled::Pending(claim),
         Some(Restriction::Paused | Restriction::PausedInCrowd) => {
             let watchers = core.groups.watchers_of(&claim);
@@ -104,7 +109,7 @@ fn send_home(thread: &ThreadContext, claim: Claim) {
 fn register(task: &TaskRef) {
     task.scope().register(task.clone());
     // Shutdown closes the gate and then looks through the scopes, so it may have missed this task.
-    if task.scope().core().gate.is_closed() && !task.traits().any(Traits::MAIN) {
+    if task.scope().core().gate.shuts_out(task.traits()) {
         wake(task);
     }
 }
@@ -113,22 +118,6 @@ fn register(task: &TaskRef) {
 #[inline(always)]
 fn running_for<R>(task: &TaskRef, body: impl FnOnce(Option<&ThreadContext>) -> R) -> R {
     running(|thread| body(thread.filter(|thread| Arc::ptr_eq(&thread.core, task.scope().core()))))
-}
-
-/// Ends a task that no queue will take. It is either `Send` so far, or was spawned on this thread.
-pub(crate) fn cancel_in_place(claim: Claim) {
-    claim.set(Flags::ABORTED);
-    let task = TaskRef::clone(&claim);
-    // The thread's context is known even outside its loop, where the frame thread may spawn.
-    let polled = thread_of(&**task.scope().core(), |thread| {
-        claim.cancel(thread.map(|thread| &thread.poller))
-    });
-    match polled {
-        Polled::Ended(task) => task.iter().for_each(tell_of_end),
-        Polled::Pending(_) | Polled::Refused(_) => {
-            debug_assert!(false, "{} cannot be dropped on this thread", task.label());
-        }
-    }
 }
 
 /// Follows the drop of the future, before the task's handle is ready. Returns the task if its group or
@@ -147,6 +136,9 @@ pub(crate) fn retire(task: &TaskRef) -> Option<TaskRef> {
     } else if let Some(mailbox) = task.module_mailbox() {
         mailbox.task_ended();
     }
+    if traits.any(Traits::CALL) {
+        core.status.remove_call();
+    }
     if traits.any(Traits::DEADLINE) {
         core.deadlines.close(core, task);
     }
@@ -159,7 +151,7 @@ pub(crate) fn retire(task: &TaskRef) -> Option<TaskRef> {
 
 /// Tells the scope and the follower. Whoever they wake expects the task's handle to be ready.
 #[inline]
-fn tell_of_end(task: &TaskRef) {
+pub(super) fn tell_of_end(task: &TaskRef) {
     let core = task.scope().core();
     if let Some(key) = task.key() {
         for scope in task.scope().unregister(key) {

@@ -13,7 +13,7 @@ use crate::runtime::{Core, Role, ThreadContext};
 use super::dispatch::{run, run_next, run_task, settle};
 
 /// How long a thief that may not spin sleeps, when it has left work to a thread that is getting on with
-/// it. Queued work keeps it from an ordinary sleep, and the next push would end that at once.
+/// it. It cannot sleep in the ordinary way, because the owner's next push would wake it at once.
 pub(super) const THIEFS_NAP: Duration = Duration::from_micros(200);
 
 /// Starts a thread of the executor, which runs `body` in its scheduling context.

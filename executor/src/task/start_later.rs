@@ -1,13 +1,42 @@
-//! Starting a parked task at an instant.
+//! Starting a parked task at an instant, or when some groups have emptied.
 
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
 use crate::platform::{Instant, Mutex};
 use crate::runtime::Core;
+use crate::runtime::Current;
 use crate::runtime::TimerKey;
-use crate::runtime::task::{Details, Follower, TaskId, TaskRef};
+use crate::runtime::group::Scope;
+use crate::runtime::task::{Details, Follower, TaskId, TaskRef, Traits};
 use crate::runtime::threads;
+
+use super::Spec;
+
+/// Starts `task` when the scopes `after` are empty, and then no sooner than `starter` says.
+#[cold]
+pub(super) fn start_later(
+    current: Current<'_>,
+    task: TaskRef,
+    after: Option<Arc<[Arc<Scope>]>>,
+    starter: Option<Arc<Starter>>,
+) {
+    let (ring, group) = (Some(task.ring()), task.group().cloned());
+    let traits = if task.traits().can_pause() { Traits::NONE } else { Traits::WHILE_PAUSED };
+    let usher = Spec { ring, group, traits, ..Spec::at(task.site()) };
+    let start = move || match starter {
+        Some(starter) => starter.set(task),
+        None => _ = threads::unpark(&task),
+    };
+    let Some(after) = after else { return start() };
+    // It is in the task's group and ring, so it is cancelled with the task and wakes in the same phase.
+    usher.spawn(current, async move {
+        for scope in &*after {
+            threads::emptied(scope).await;
+        }
+        start();
+    });
+}
 
 /// The wall timer of a task's start. It follows the task, so that cancelling that frees the timer.
 pub(super) struct Starter {
@@ -35,7 +64,7 @@ impl Starter {
         Some(starter)
     }
 
-    pub(super) fn set(&self, task: TaskRef) {
+    fn set(&self, task: TaskRef) {
         let waker = Waker::from(Arc::new(Unpark(task.clone())));
         let core = task.scope().core();
         *self.timer.lock() = core.timers.set(core, self.start, waker);
