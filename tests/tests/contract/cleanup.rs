@@ -30,6 +30,8 @@ fn start_each_kind(module: Module<()>, log: Log<Option<GroupHandle>>) {
 }
 
 const KINDS: usize = 6;
+const RINGS: [Priority; 5] =
+    [Priority::Critical, Priority::High, Priority::Normal, Priority::Low, Priority::Idle];
 
 #[test]
 fn what_a_destructor_starts_runs_in_the_nearest_group_that_lives() {
@@ -141,9 +143,7 @@ fn a_replacement_starts_after_the_cleanup_at_any_priority() {
         let dedicated = rig.handle().module("stats", || ()).unwrap();
         let (mut behaviour, log) = (rig.new_group(), Log::new());
         for module in [dedicated, rig.world().remote()] {
-            for (old, new) in
-                Priority::ALL.into_iter().flat_map(|old| Priority::ALL.map(|new| (old, new)))
-            {
+            for (old, new) in RINGS.into_iter().flat_map(|old| RINGS.map(|new| (old, new))) {
                 rig.spawn_with(|task| task.group(&behaviour).priority(old), buffed(&log, &module));
                 behaviour.new_task().priority(old).spawn(buffed(&log, &module));
                 rig.step();
