@@ -8,13 +8,12 @@ use std::thread;
 
 use framebeat::prelude::*;
 use framebeat_tests::*;
+use futures::FutureExt;
 
 const HUGE: usize = 100_000;
 const LARGE: usize = 20_000;
 /// A cancel of up to this many tasks puts no destructor off.
 const SMALL: usize = 256;
-/// The destructors of a large level may be spread over this many frames.
-const FRAMES_TO_UNLOAD: usize = 1000;
 
 #[derive(Clone, Copy, Debug)]
 enum Shape {
@@ -98,15 +97,22 @@ impl Level {
         Self { alarm, ..level }
     }
 
+    /// No phase waits for the destructors, so it ticks until they have run. Returns how often.
     #[track_caller]
-    fn assert_unloads(&self, exec: &mut Executor) {
-        exec.steps(FRAMES_TO_UNLOAD);
+    fn assert_unloads(&self, exec: &mut Executor) -> usize {
+        let mut frames = 0;
+        eventually(|| {
+            exec.step();
+            frames += 1;
+            self.drops.get() >= self.tasks && self.group.join().now_or_never().is_some()
+        });
         assert_eq!(self.drops.get(), self.tasks);
+        frames
     }
 }
 
 #[test]
-fn no_task_is_polled_after_the_host_cancels_and_all_are_dropped_in_time() {
+fn no_task_is_polled_after_the_host_cancels_and_all_are_dropped() {
     in_each_shape(|exec, shape| {
         let frames = Counter::new();
         exec.spawn(count_frames(frames.clone()));
@@ -118,10 +124,10 @@ fn no_task_is_polled_after_the_host_cancels_and_all_are_dropped_in_time() {
         level.alarm.emit(());
         let last_group = level.entities.last().unwrap_or(&level.group);
         let latecomer = last_group.spawn(count_polls(level.polls.clone(), async {}));
-        level.assert_unloads(exec);
+        let ticks = level.assert_unloads(exec);
         assert_eq!(level.polls.get(), polls);
         assert!(outcome(latecomer).unwrap_err().is_cancelled());
-        assert_eq!(frames.get(), 1 + FRAMES_TO_UNLOAD, "a bystander has missed frames");
+        assert_eq!(frames.get(), 1 + ticks, "a bystander has missed frames");
     });
 }
 

@@ -10,7 +10,8 @@ use crate::pair::{Kind, Pair, on_each_pair};
 type MakeWait = fn() -> BoxFuture<'static, ()>;
 
 /// Each takes five frames.
-const GAME_TIMERS: [(&str, MakeWait); 4] = [
+const GAME_TIMERS: [(&str, MakeWait); 5] = [
+    ("wait_frames", || wait_frames(5).boxed()),
     ("wait", || wait(5 * DT).boxed()),
     ("within", || within(5 * DT, std::future::pending::<()>()).map(drop).boxed()),
     ("every", || async { every(5 * DT).tick().await }.boxed()),
@@ -18,14 +19,13 @@ const GAME_TIMERS: [(&str, MakeWait); 4] = [
 ];
 
 /// Each with the number of frames that it takes.
-const PHASE_WAITS: [(&str, usize, MakeWait); 7] = [
+const PHASE_WAITS: [(&str, usize, MakeWait); 6] = [
     ("next_frame", 1, || next_frame().map(drop).boxed()),
     ("next_phase(Fixed)", 1, || next_phase(Phase::Fixed).map(drop).boxed()),
     ("next_phase(Render)", 1, || next_phase(Phase::Render).map(drop).boxed()),
     ("every_frame", 1, || async { _ = every_frame().tick().await }.boxed()),
     ("wait(ZERO)", 1, || wait(Duration::ZERO).boxed()),
     ("wait_frames(1)", 1, || wait_frames(1).boxed()),
-    ("wait_frames(3)", 3, || wait_frames(3).boxed()),
 ];
 
 /// Checks that `task` ends after exactly `frames` of the other executor, whatever home does.

@@ -144,7 +144,8 @@ impl Enlisted {
         let lists = &mut self.columns[column.index()];
         if lists.is_empty() {
             // A thread may first fill a batch after many frames, and must not allocate then.
-            let batches = || VecDeque::with_capacity(RunQueue::ROOM_FOR_STEPS);
+            let room = if column.lane().is_step() { RunQueue::MOST_COPIED } else { 0 };
+            let batches = || VecDeque::with_capacity(room);
             let count = if column.is_kept_by_thread() { core.idle.seats().len() } else { 1 };
             lists.resize_with(count, || BatchList { batches: batches(), waiters: 0 });
         }

@@ -56,7 +56,9 @@ impl RunQueue {
     pub(super) const MAX_LOOT: usize = 256;
 
     /// What a step lane keeps room for, so that a first theft does not allocate in a steady frame.
-    pub(crate) const ROOM_FOR_STEPS: usize = 2 * Self::MAX_LOOT;
+    const ROOM_FOR_STEPS: usize = 2 * Self::MAX_LOOT;
+    /// A list of up to so many batches is copied to a lane, which keeps its own buffer.
+    pub(crate) const MOST_COPIED: usize = 64;
 
     pub(super) fn for_stealing() -> Self {
         let queue = Self::default();
@@ -163,11 +165,12 @@ impl Locked<'_> {
         }
     }
 
-    /// Moves all of `work` to the back of a lane. The two trade buffers, so the cost depends only on
-    /// what the lane held before, which at the start of a phase is next to nothing.
+    /// Moves all of `work` to the back of a lane. If it is long the two trade buffers, so the cost depends
+    /// only on what the lane held before, which at the start of a phase is next to nothing.
     pub(super) fn append(&mut self, lane: Lane, work: &mut VecDeque<Work>) {
         let queue = &mut self.contents.lanes[lane.index()];
-        if queue.len() < work.len() {
+        if work.len() > RunQueue::MOST_COPIED.max(queue.len()) {
+            work.reserve(RunQueue::ROOM_FOR_STEPS.saturating_sub(work.len()));
             std::mem::swap(queue, work);
             work.drain(..).rev().for_each(|earlier| queue.push_front(earlier));
         } else {

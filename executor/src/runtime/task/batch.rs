@@ -6,8 +6,10 @@
 #![allow(unsafe_code)]
 
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use crate::platform::atomic::{AtomicUsize, Ordering};
+use crate::platform::prefetch;
 
 use super::task_ref::prefetch_task;
 use super::{Header, TaskRef};
@@ -17,6 +19,9 @@ use super::{Header, TaskRef};
 pub(crate) struct Batch {
     /// Each entry at or after the cursor owns a count of its task.
     tasks: Vec<NonNull<Header>>,
+    /// The address of each task's group, if they are in many. A step reads its group's mode, and another
+    /// thread may have freed a task that lies ahead, so its header cannot be asked for this.
+    groups: Vec<usize>,
     cursor: AtomicUsize,
     is_of_timers: bool,
     is_sorted: bool,
@@ -34,7 +39,13 @@ impl Batch {
 
     pub(crate) fn new() -> Self {
         let tasks = Vec::with_capacity(Self::CAPACITY);
-        Self { tasks, cursor: AtomicUsize::new(0), is_of_timers: false, is_sorted: false }
+        Self {
+            tasks,
+            groups: Vec::new(),
+            cursor: AtomicUsize::new(0),
+            is_of_timers: false,
+            is_sorted: false,
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -63,6 +74,21 @@ impl Batch {
     pub(crate) fn extend(&mut self, tasks: impl Iterator<Item = TaskRef>) {
         self.tasks.extend(tasks.map(TaskRef::into_ptr));
         self.is_sorted = false;
+        self.note_groups();
+    }
+
+    fn note_groups(&mut self) {
+        if self.cursor.load(Ordering::Relaxed) > 0 {
+            return;
+        }
+        // SAFETY: nobody has taken an entry, so each owns a count.
+        let group = |task: &NonNull<Header>| {
+            unsafe { task.as_ref() }.group().map_or(0, |group| Arc::as_ptr(group).addr())
+        };
+        if self.tasks.first().map(group) != self.tasks.last().map(group) {
+            self.groups.reserve_exact(Self::CAPACITY - self.groups.len().min(Self::CAPACITY));
+            self.groups.extend(self.tasks[self.groups.len()..].iter().map(group));
+        }
     }
 
     pub(crate) fn is_spent(&self) -> bool {
@@ -91,6 +117,9 @@ impl Batch {
         };
         if let Some(&ahead) = self.tasks.get(index + Self::PREFETCH_DISTANCE) {
             prefetch_task(ahead);
+            if let Some(&group) = self.groups.get(index + Self::PREFETCH_DISTANCE) {
+                prefetch(std::ptr::without_provenance(group));
+            }
         }
         // SAFETY: the cursor gives each index to one caller, who takes over its count.
         Some(unsafe { TaskRef::adopt(task) })
@@ -125,6 +154,7 @@ impl Batch {
     /// Takes all that are left, without an atomic operation for each.
     pub(crate) fn drain(&mut self) -> impl Iterator<Item = TaskRef> {
         let taken = self.cursor.swap(0, Ordering::Relaxed);
+        self.groups.clear();
         // SAFETY: the entries from the cursor on own a count each, and they leave the batch.
         self.tasks.drain(..).skip(taken).map(|task| unsafe { TaskRef::adopt(task) })
     }

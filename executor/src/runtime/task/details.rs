@@ -12,7 +12,7 @@ use std::time::Duration;
 use crate::platform::Instant;
 use crate::runtime::seam::Mailbox;
 
-use super::TaskId;
+use super::{Claim, TaskId};
 
 /// What a spawner has asked for. Tasks that are spawned alike may share one.
 #[derive(Default)]
@@ -36,6 +36,12 @@ pub(crate) trait Follower: Any + Send + Sync {
     /// The future has been dropped, and the handle is ready. What this wakes belongs to the task's
     /// last step.
     fn task_ended(&self, task: TaskId);
+
+    /// The same, but a task that is to start now may be left in `next`, for this thread to poll. It is
+    /// not returned, since a waker's panic afterwards would lose it.
+    fn pass_on(&self, ended: TaskId, _next: &mut Option<Claim>) {
+        self.task_ended(ended);
+    }
 }
 
 /// A task's spawn site or, with the lowest bit set, an `Arc` that holds both that and its details.

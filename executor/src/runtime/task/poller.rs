@@ -83,7 +83,7 @@ impl Poller {
     /// this thread is only marked.
     #[inline(always)]
     pub(crate) fn take_up(&self, claim: &Claim) {
-        self.marks.set(Marks::default());
+        self.clear_marks();
         self.claimed.set(claim.id());
     }
 
@@ -105,6 +105,11 @@ impl Poller {
     #[inline]
     pub(crate) fn mark(&self, marks: Marks) {
         self.marks.set(self.marks.get() | marks);
+    }
+
+    #[inline(always)]
+    pub(crate) fn clear_marks(&self) {
+        self.marks.set(Marks::default());
     }
 
     #[inline]

@@ -103,7 +103,8 @@ impl TaskRef {
     /// `self` is that count, the task has ended, and its `Runnable` is being run with `waker`.
     #[inline]
     pub(super) unsafe fn end_life(self, waker: &Waker) {
-        if self.references.0.compare_exchange(1, 0, AcqRel, Relaxed).is_ok() {
+        let count = &self.references.0;
+        if count.load(Relaxed) == 1 && count.compare_exchange(1, 0, AcqRel, Relaxed).is_ok() {
             return std::mem::forget(self);
         }
         // SAFETY: the caller's promise. The drop of `self` publishes it to the last reference.

@@ -38,10 +38,12 @@ pub(crate) use lifecycle::{
     start,
 };
 pub(crate) use modules::{ModuleEntry, Modules, serve_mailbox, visit_queued};
-pub(crate) use panics::{Panics, contain_waker, contained, guarded, report_panic};
+#[cfg(feature = "durable")]
+pub(crate) use panics::contained;
+pub(crate) use panics::{Panics, contain_waker, guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
 pub(crate) use poll::retire;
-pub(crate) use route::{route_wake, submit, unpark};
+pub(crate) use route::{route_wake, start_parked, submit, unpark};
 pub(crate) use shift::{await_work, has_shared_work, run_piece};
 pub(crate) use timers::WallTimers;
 pub(crate) use unrun::{Losses, cancel_in_place};

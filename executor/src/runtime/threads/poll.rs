@@ -16,7 +16,8 @@ pub(super) fn needs_care(task: &TaskRef) -> bool {
     task.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
 }
 
-/// Polls the task, unless it is paused or cancelled. Returns the claim if it was woken meanwhile.
+/// Polls the task, unless it is paused or cancelled. Returns a claim that is to be queued: its own, if it
+/// was woken meanwhile.
 #[inline(always)]
 pub(super) fn poll(thread: &ThreadContext, claim: Claim) -> Option<Claim> {
     if needs_care(&claim) || group::is_restricted(&thread.core, &claim) {
@@ -88,15 +89,27 @@ fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
             claim.sleep(&thread.poller)
         }
         Polled::Ended(None) => None,
-        Polled::Ended(Some(task)) => {
-            tell_of_end(&task);
-            None
-        }
+        Polled::Ended(Some(task)) => follow_end(thread, &task),
         Polled::Refused(claim) => {
             send_home(thread, claim);
             None
         }
     }
+}
+
+/// Returns a task that the end of this one has started, as if it had been woken during the poll.
+#[inline(never)]
+fn follow_end(thread: &ThreadContext, task: &TaskRef) -> Option<Claim> {
+    // Recordings depend on such a task going through a queue.
+    let Some(follower) = task.follower().filter(|_| !thread.core.settings.is_seeded()) else {
+        tell_of_end(task);
+        return None;
+    };
+    leave_scope(task);
+    let mut next = None;
+    guarded(&thread.core, "a waker", || follower.pass_on(task.id(), &mut next));
+    thread.poller.clear_marks();
+    next
 }
 
 #[cold]
@@ -152,13 +165,17 @@ pub(crate) fn retire(task: &TaskRef) -> Option<TaskRef> {
 /// Tells the scope and the follower. Whoever they wake expects the task's handle to be ready.
 #[inline]
 pub(super) fn tell_of_end(task: &TaskRef) {
-    let core = task.scope().core();
+    leave_scope(task);
+    if let Some(follower) = task.follower() {
+        guarded(task.scope().core(), "a waker", || follower.task_ended(task.id()));
+    }
+}
+
+#[inline]
+fn leave_scope(task: &TaskRef) {
     if let Some(key) = task.key() {
         for scope in task.scope().unregister(key) {
-            guarded(core, "a waker", || scope.tell_of_emptying());
+            guarded(scope.core(), "a waker", || scope.tell_of_emptying());
         }
-    }
-    if let Some(follower) = task.follower() {
-        guarded(core, "a waker", || follower.task_ended(task.id()));
     }
 }
