@@ -7,8 +7,7 @@
 use crate::options::{MAX_AGENTS, Options};
 use crate::sim::{Input, World};
 use anyhow::{Context, Result, ensure};
-use framebeat::durable::{Jobs, Save, SavedWorld};
-use framebeat::prelude::*;
+use framebeat::durable::Save;
 use serde::{Deserialize, Serialize};
 use std::thread::{self, JoinHandle};
 use std::{cell::Cell, path::Path, rc::Rc};
@@ -21,23 +20,15 @@ pub struct Tape {
     pub frames: Vec<(Input, u64)>,
 }
 
-impl SavedWorld for Tape {
-    const KIND: &str = "arena";
-}
-
-/// The tape is the world of an executor with no jobs, which gives it the save format's checksums,
-/// versions and limits.
-fn archivist() -> Result<(Executor<Tape>, Jobs)> {
-    let exec = Executor::builder().workers(0).build()?;
-    let jobs = Jobs::builder(&exec).build();
-    Ok((exec, jobs))
-}
-
 impl Tape {
+    const KIND: &str = "arena";
+    const VERSION: u32 = 1;
+
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
-            let (mut exec, jobs) = archivist()?;
-            let tape = exec.thaw(&jobs, &Save::read(path)?)?;
+            let save = Save::read(path)?;
+            let tape: Self =
+                save.to_value(Self::KIND, Self::VERSION, |old| Err(old.unsupported()))?;
             ensure!(tape.agents as u64 <= MAX_AGENTS, "it has more than {MAX_AGENTS} agents");
             let is_sane = |input: &Input| (input.walk.abs() + input.aim.abs()).element_sum() < 1e6;
             ensure!(
@@ -50,9 +41,8 @@ impl Tape {
     }
 
     /// Writes the tape as it is now, on another thread.
-    pub fn write(&mut self, path: &Path) -> Result<JoinHandle<Result<()>>> {
-        let (mut exec, jobs) = archivist()?;
-        let (save, path) = (exec.freeze(self, &jobs, Duration::ZERO)?.save, path.to_owned());
+    pub fn write(&self, path: &Path) -> Result<JoinHandle<Result<()>>> {
+        let (save, path) = (Save::from_value(Self::KIND, Self::VERSION, self)?, path.to_owned());
         let write = move || save.write(&path).with_context(|| format!("cannot write {path:?}"));
         Ok(thread::Builder::new().spawn(write)?)
     }

@@ -1,8 +1,9 @@
 //! How long a freeze holds the frame thread, and what the rest of a save and a load costs.
 //!
 //! Each job is four small fields and sleeps on a game timer. In `freeze/100k-aged` half of the jobs
-//! have been replaced, three times over, so that they are scattered over the heap. No peer can save
-//! a task, so the target is absolute: one 60 Hz frame for each 100,000 jobs.
+//! have been replaced, three times over, so that they are scattered over the heap. In
+//! `freeze/100k-groups` each job has a named group of its own, below one for the level. No peer can
+//! save a task, so the target is absolute: one 60 Hz frame for each 100,000 jobs.
 
 use std::time::Instant;
 
@@ -15,10 +16,22 @@ use crate::runtimes::{Framebeat, Runtime};
 
 const DT: Duration = Duration::from_micros(16_667);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Scene {
+    Fresh,
+    Aged,
+    Grouped,
+}
+
 pub fn rows() -> Vec<Row> {
-    let sizes =
-        [("10k", 10_000, 0), ("100k", 100_000, 0), ("100k-aged", 100_000, 3), ("1m", 1_000_000, 0)];
-    let row = |(name, count, churns): (&str, usize, usize)| {
+    let sizes = [
+        ("10k", 10_000, Scene::Fresh),
+        ("100k", 100_000, Scene::Fresh),
+        ("100k-aged", 100_000, Scene::Aged),
+        ("100k-groups", 100_000, Scene::Grouped),
+        ("1m", 1_000_000, Scene::Fresh),
+    ];
+    let row = |(name, count, scene): (&str, usize, Scene)| {
         Row::new(format!("freeze/{name}"))
             .slow()
             // 16.6 ms for each 100,000 jobs.
@@ -27,7 +40,7 @@ pub fn rows() -> Vec<Row> {
             .metric("ms to read and thaw", [])
             .metric("file B/job", [])
             .metric("resident B/job", [])
-            .subject(Framebeat::NAME, move |_| save_and_load(count, churns))
+            .subject(Framebeat::NAME, move |_| save_and_load(count, scene))
     };
     sizes.map(row).into()
 }
@@ -63,14 +76,21 @@ fn timed<R>(body: impl FnOnce() -> R) -> (f64, R) {
     (start.elapsed().as_secs_f64() * 1e3, result)
 }
 
-fn save_and_load(count: usize, churns: usize) -> [f64; 5] {
+fn save_and_load(count: usize, scene: Scene) -> [f64; 5] {
     let resident = || memory_stats::memory_stats().expect("the OS reports memory").physical_mem;
     let before = resident();
     let (mut exec, jobs) = start();
-    let spawn = |id: usize| jobs.spawn(Guard { id: id as u32, x: 0.0, y: id as f32, health: 100 });
+    let spawn = |id: usize| {
+        let mut job = jobs.new_job();
+        if scene == Scene::Grouped {
+            job = job.group(&jobs.group(&format!("level/guard-{id}")));
+        }
+        job.spawn(Guard { id: id as u32, x: 0.0, y: id as f32, health: 100 })
+    };
     let (mut guards, mut dice) =
         (Vec::from_iter((0..count).map(spawn)), fastrand::Rng::with_seed(1));
     exec.tick(&mut (), DT);
+    let churns = if scene == Scene::Aged { 3 } else { 0 };
     for _ in 0..churns {
         dice.shuffle(&mut guards);
         guards.drain(count / 2..).for_each(|guard| guard.abort());

@@ -18,7 +18,7 @@ pub enum SaveError {
         /// The name of each, or else its kind.
         jobs: Vec<String>,
     },
-    /// A state's `Serialize` failed.
+    /// A state's `Serialize` failed, it is nested too deep, or its `Deserialize` would not read it.
     #[error("cannot save the state of {kind:?}: {reason}")]
     #[non_exhaustive]
     Unsavable {
@@ -120,6 +120,10 @@ pub enum SaveError {
 }
 
 impl SaveError {
+    pub(super) fn unsavable(kind: &str, reason: impl Display) -> Self {
+        Self::Unsavable { kind: kind.into(), reason: one_line(reason) }
+    }
+
     pub(super) fn damaged(reason: impl Display) -> Self {
         Self::Damaged { reason: one_line(reason) }
     }

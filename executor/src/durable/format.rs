@@ -1,4 +1,5 @@
-//! The body of a save, version 1: a run of MessagePack values. The book specifies it.
+//! The body of a save, versions 1 and 2: a head and records in MessagePack, each followed by a
+//! [state](super::encoding). The book specifies it.
 //!
 //! The names and the order of the fields here *are* the format. A field may be added to a struct
 //! that is written as a map, with a default; any other change needs a new version.
@@ -6,12 +7,14 @@
 use std::collections::HashSet;
 use std::io::Cursor;
 
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::SaveError;
+use super::encoding::{EncodingError, skip_value};
 
-/// How many arrays and maps a value may be nested in. It bounds the stack that reading takes.
+/// How many arrays and maps a value in the head or a record may be nested in.
+/// It bounds the stack that reading takes.
 const MAX_NESTING: usize = 128;
 /// The longest name of a kind, in bytes.
 pub(super) const MAX_KIND_NAME: usize = 255;
@@ -157,16 +160,13 @@ pub(super) struct SavedJob<'a> {
     pub(super) state: &'a [u8],
 }
 
-/// Appends a value, with its structs as maps so that it describes itself.
+/// Appends a head or a record.
 #[inline]
-pub(super) fn encode(
-    value: &impl Serialize,
-    out: &mut Vec<u8>,
-) -> Result<(), rmp_serde::encode::Error> {
-    rmp_serde::encode::write_named(out, value)
+pub(super) fn put(value: &impl Serialize, out: &mut Vec<u8>) -> Result<(), EncodingError> {
+    rmp_serde::encode::write_named(out, value).map_err(EncodingError::new)
 }
 
-/// Takes one value off the front of `bytes`.
+/// Takes a head or a record off the front of `bytes`.
 fn take<T: DeserializeOwned>(bytes: &mut &[u8], what: &str) -> Result<T, SaveError> {
     let mut decoder = rmp_serde::Deserializer::new(Cursor::new(*bytes));
     decoder.set_max_depth(MAX_NESTING + 1);
@@ -183,7 +183,8 @@ fn take<T: DeserializeOwned>(bytes: &mut &[u8], what: &str) -> Result<T, SaveErr
 /// Takes a state off the front of `bytes`. Only a state that has passed here meets a user's type.
 fn take_state<'a>(bytes: &mut &'a [u8], what: &str) -> Result<&'a [u8], SaveError> {
     let before = *bytes;
-    take::<IgnoredAny>(bytes, what)?;
+    skip_value(bytes)
+        .map_err(|error| SaveError::damaged(format_args!("{what} is malformed: {error}")))?;
     Ok(&before[..before.len() - bytes.len()])
 }
 

@@ -179,7 +179,7 @@ impl<W: SavedWorld + 'static> Executor<W> {
     /// # Errors
     ///
     /// [`SaveError::Busy`] if a step outlasts `patience`, [`SaveError::Unsavable`] if a state's
-    /// `Serialize` fails, and [`SaveError::Stopped`] after shutdown.
+    /// `Serialize` fails or it is nested too deep, and [`SaveError::Stopped`] after shutdown.
     ///
     /// # Panics
     ///

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::phase::Phase;
 
+use super::encoding::decode;
 use super::error::one_line;
 use super::{SaveError, Step};
 
@@ -184,7 +185,7 @@ impl OldState<'_> {
     ///
     /// If it does not have the shape of a `T`.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, MigrationError> {
-        Ok(rmp_serde::from_slice(self.bytes)?)
+        Ok(decode(self.bytes)?)
     }
 
     /// The error for a version that has no migration.
@@ -196,7 +197,7 @@ impl OldState<'_> {
     pub(super) fn revive<T: DeserializeOwned>(
         self,
         (kind, known): (&str, u32),
-        migrate: fn(OldState<'_>) -> Result<T, MigrationError>,
+        migrate: impl FnOnce(OldState<'_>) -> Result<T, MigrationError>,
     ) -> Result<T, SaveError> {
         let version = self.version;
         if version > known {

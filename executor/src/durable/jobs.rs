@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::context::Current;
 use crate::executor::Executor;
@@ -20,6 +21,7 @@ use super::format::MAX_KIND_NAME;
 use super::gate::Gate;
 use super::groups::NamedGroups;
 use super::life::{AnyCell, Cell, Life, Plan};
+use super::proof::{Trial, trial};
 use super::turns::Queues;
 use super::{Job, JobBuilder, LocalJob, OldState, SaveError};
 
@@ -31,6 +33,7 @@ pub(super) struct Kind {
     pub(super) version: u32,
     /// Makes what `launch` takes.
     pub(super) revive: fn(OldState<'_>) -> Result<Box<dyn Any>, SaveError>,
+    pub(super) trial: Trial,
     pub(super) launch: Launch,
     pub(super) as_cell: fn(&dyn Any) -> Option<&dyn AnyCell>,
 }
@@ -214,7 +217,7 @@ impl<W> JobsBuilder<'_, W> {
     }
 
     #[track_caller]
-    fn add<J: Serialize + 'static>(
+    fn add<J: Serialize + DeserializeOwned + 'static>(
         mut self,
         (name, version): (&'static str, u32),
         launch: Launch,
@@ -229,7 +232,7 @@ impl<W> JobsBuilder<'_, W> {
         );
         let as_cell: fn(&dyn Any) -> Option<&dyn AnyCell> =
             |cell| Some(cell.downcast_ref::<Cell<J>>()?);
-        self.kinds.push(Kind { name, version, revive, launch, as_cell });
+        self.kinds.push(Kind { name, version, revive, trial: trial::<J>, launch, as_cell });
         self
     }
 

@@ -17,7 +17,8 @@ use crate::phase::Phase;
 use crate::platform::{Mutex, nanos};
 use crate::task::{Spec, checkpoint};
 
-use super::format::{Standing, Until, encode};
+use super::encoding::{EncodingError, encode};
+use super::format::{Standing, Until};
 use super::turns::Family;
 use super::{Jobs, Next, Step};
 
@@ -77,7 +78,7 @@ pub(super) trait AnyCell {
     ) -> Encoded;
 }
 
-pub(super) type Encoded = Result<(), rmp_serde::encode::Error>;
+pub(super) type Encoded = Result<(), EncodingError>;
 
 impl<J: Serialize> AnyCell for Cell<J> {
     fn identity(&self) -> &Identity {

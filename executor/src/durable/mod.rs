@@ -52,6 +52,7 @@
 mod freeze;
 mod recording;
 mod thaw;
+mod value;
 
 mod snapshot;
 
@@ -67,8 +68,13 @@ mod turns;
 
 mod save;
 
+#[cfg(any(unix, windows))]
+mod file;
+mod proof;
+
 mod format;
 
+mod encoding;
 mod error;
 
 pub use builder::{JobBuilder, Step};

@@ -7,9 +7,8 @@ use serde::de::DeserializeOwned;
 
 use crate::replay::{RecordedFrame, Recording};
 
-use super::error::one_line;
-use super::format::{Head, KindId, Time, encode};
-use super::{OldState, Save, SaveError};
+use super::proof::Proof;
+use super::{Save, SaveError};
 
 const KIND: &str = "framebeat.recording";
 const VERSION: u32 = 1;
@@ -19,6 +18,9 @@ type Row<I> = (u64, u64, u32, u64, u64, I);
 
 impl<I> Recording<I> {
     /// The recording in the form of a [`Save`], which can be written to a file.
+    ///
+    /// `I` need not be `Deserialize`, so a write cannot prove that the inputs decode, as it does
+    /// for other saves. To be sure, call [`from_save`](Self::from_save) before writing.
     ///
     /// ```
     /// use framebeat::prelude::*;
@@ -33,7 +35,7 @@ impl<I> Recording<I> {
     ///
     /// # Errors
     ///
-    /// [`SaveError::Unsavable`] if an input's `Serialize` fails.
+    /// [`SaveError::Unsavable`] if an input's `Serialize` fails, or it is nested too deep.
     pub fn to_save(&self) -> Result<Save, SaveError>
     where
         I: Serialize,
@@ -42,12 +44,7 @@ impl<I> Recording<I> {
             let RecordedFrame { index, dt, poll_order, checksum, input } = frame;
             (*index, dt.as_secs(), dt.subsec_nanos(), *poll_order, *checksum, input)
         });
-        let mut states = Vec::new();
-        encode(&(self.seed, Vec::from_iter(rows)), &mut states)
-            .map_err(|why| SaveError::Unsavable { kind: KIND.into(), reason: one_line(why) })?;
-        let world = KindId { name: KIND.into(), version: VERSION };
-        let head = Head { time: Time::default(), world, kinds: vec![], groups: vec![], jobs: 0 };
-        Ok(Save { head, states: vec![states] })
+        Save::of_one_value(KIND, VERSION, &(self.seed, Vec::from_iter(rows)), Proof::default())
     }
 
     /// The reverse of [`to_save`](Self::to_save).
@@ -61,14 +58,8 @@ impl<I> Recording<I> {
     where
         I: DeserializeOwned,
     {
-        let KindId { name, version } = &save.head.world;
-        if name != KIND {
-            return Err(SaveError::OtherWorld { found: name.clone(), expected: KIND });
-        }
-        let state =
-            OldState { version: *version, bytes: save.head.walk(&save.states, |_| Ok(()))? };
         let (seed, rows): (u64, Vec<Row<I>>) =
-            state.revive((KIND, VERSION), |old| Err(old.unsupported()))?;
+            save.to_value(KIND, VERSION, |old| Err(old.unsupported()))?;
         let frame = |(index, seconds, nanos, poll_order, checksum, input): Row<I>| {
             let dt = (nanos < 1_000_000_000).then(|| Duration::new(seconds, nanos));
             let dt = dt.ok_or_else(|| SaveError::damaged("a frame's length is out of range"))?;

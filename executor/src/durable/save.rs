@@ -2,15 +2,17 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use super::SaveError;
-use super::format::{Head, encode};
+use super::format::{Head, put};
+use super::proof::Proof;
 
 /// Not text, and spoilt by anything that converts line ends.
 const MAGIC: [u8; 8] = *b"\x89FBEAT\r\n";
-const VERSION: u32 = 1;
+/// The format that is written. Every earlier one is read.
+const VERSION: u32 = 2;
 
 /// What precedes the body. Its layout is the same in every version.
 struct Header {
@@ -40,7 +42,7 @@ impl Header {
         }
         match header.version {
             0 => Err(SaveError::damaged("there is no version 0")),
-            VERSION => Ok(header),
+            1..=VERSION => Ok(header),
             found => Err(SaveError::NewerFormat { found, known: VERSION }),
         }
     }
@@ -62,7 +64,8 @@ impl Header {
     }
 }
 
-/// A frozen game. It owns its bytes and shares nothing with the game, so any thread can write it.
+/// A frozen game, or [one value](Self::from_value). It owns its bytes and shares nothing with the
+/// game, so any thread can write it.
 ///
 /// ```
 /// use framebeat::durable::{Jobs, Save};
@@ -83,11 +86,18 @@ pub struct Save {
     pub(super) head: Head,
     /// The rest of the body, cut between jobs. Joining the parts would hold the game a quarter longer.
     pub(super) states: Vec<Vec<u8>>,
+    /// A save that was read is written in the format that it came in.
+    version: u32,
+    proof: Proof,
 }
 
 impl Save {
     /// The size of the largest save that is written or read: 1 GiB.
     pub const MAX_SIZE: u64 = 1 << 30;
+
+    pub(super) fn new(head: Head, states: Vec<Vec<u8>>, proof: Proof) -> Self {
+        Self { head, states, version: VERSION, proof }
+    }
 
     /// The number of the last frame before the freeze.
     pub fn frame_index(&self) -> u64 {
@@ -138,47 +148,57 @@ impl Save {
         let mut states = &body[..];
         let head = Head::take(&mut states)?;
         body.drain(..body.len() - states.len());
-        Ok(Self { head, states: vec![body] })
+        Ok(Self { head, states: vec![body], version: header.version, proof: Proof::default() })
     }
 
     /// Replaces the file at `path`, atomically: whenever the process or the machine stops, the file
-    /// is the old save or the new one. It waits for the disk, so call it in
+    /// is the old save or the new one. It decodes the save and waits for the disk, so call it in
     /// [`spawn_blocking`](crate::spawn_blocking).
+    ///
+    /// It also removes the temporary files that killed writers have left in that folder.
     ///
     /// # Errors
     ///
     /// As [`write_to`](Self::write_to). The file is then the old save or, if only the last sync of
-    /// its folder failed, the new one. A failed rename leaves a hidden temporary file beside it.
+    /// its folder failed, the new one.
     #[cfg(any(unix, windows))]
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), SaveError> {
-        // A symbolic link would be replaced, and not the file that it names.
-        let path = path.as_ref().canonicalize().unwrap_or_else(|_| path.as_ref().into());
-        let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
-        self.write_to(&mut file)?;
-        // `commit` syncs too, but leaves the temporary file behind if the disk is full.
-        file.sync_all()?;
-        Ok(file.commit()?)
+        let front = self.proven_front()?;
+        Ok(super::file::replace(path.as_ref(), |file| self.write_after(&front, file))?)
     }
 
     /// Writes the save's bytes, for storage that is not a file.
     ///
+    /// First it proves that the save can be loaded: on a thread of its own, it decodes each state
+    /// as the type that it was made from, and drops the result. A save that was read has no types,
+    /// and only its structure is checked.
+    ///
     /// # Errors
     ///
-    /// If writing fails. Also, before the first byte, if no reader would accept the save: it is
-    /// larger than [`MAX_SIZE`](Self::MAX_SIZE), or a state is nested more than 128 deep.
-    pub fn write_to(&self, mut writer: impl Write) -> Result<(), SaveError> {
+    /// If writing fails. Also, before the first byte, [`SaveError::Unsavable`] if a state does not
+    /// decode, and [`SaveError::TooLarge`] if the save is larger than [`MAX_SIZE`](Self::MAX_SIZE).
+    pub fn write_to(&self, writer: impl Write) -> Result<(), SaveError> {
+        Ok(self.write_after(&self.proven_front()?, writer)?)
+    }
+
+    /// The header and the head, if a reader would accept the save.
+    fn proven_front(&self) -> Result<Vec<u8>, SaveError> {
         let mut head = Vec::new();
-        encode(&self.head, &mut head).map_err(SaveError::damaged)?;
+        put(&self.head, &mut head).map_err(SaveError::damaged)?;
         let mut checksum = crc32fast::Hasher::new();
         let body = || std::iter::once(&head).chain(&self.states);
         body().for_each(|part| checksum.update(part));
         let length = body().map(|part| part.len() as u64).sum();
-        let header = Header { version: VERSION, length, checksum: checksum.finalize() };
+        let header = Header { version: self.version, length, checksum: checksum.finalize() };
         header.size_within(Self::MAX_SIZE)?;
-        self.head.walk(&self.states, |_| Ok(()))?;
-        writer.write_all(&header.to_bytes())?;
-        body().try_for_each(|part| writer.write_all(part))?;
-        Ok(writer.flush()?)
+        self.proof.run(&self.head, &self.states)?;
+        Ok([header.to_bytes(), head].concat())
+    }
+
+    fn write_after(&self, front: &[u8], mut writer: impl Write) -> io::Result<()> {
+        writer.write_all(front)?;
+        self.states.iter().try_for_each(|part| writer.write_all(part))?;
+        writer.flush()
     }
 }
 

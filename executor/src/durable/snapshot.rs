@@ -13,9 +13,10 @@ use crate::phase::Phase;
 use crate::platform::{Instant, nanos, prefetch};
 
 use super::census::{Census, LeftOut, is_live};
-use super::error::one_line;
-use super::format::{Extras, Head, KindId, MAX_KIND_NAME, Record, SavedGroup, Shown, Time, encode};
+use super::encoding::encode;
+use super::format::{Extras, Head, KindId, MAX_KIND_NAME, Record, SavedGroup, Shown, Time, put};
 use super::life::Identity;
+use super::proof::{Proof, trial};
 use super::{Jobs, Save, SaveError, SavedWorld};
 
 /// The gate is shut and empty, and no frame is under way.
@@ -27,7 +28,7 @@ pub(super) fn take<W: SavedWorld>(
     const { assert!(W::KIND.len() <= MAX_KIND_NAME, "a world's `KIND` has up to 255 bytes") };
     let (core, kinds) = (jobs.0.executor.core(), &jobs.0.kinds);
     let mut world_state = Vec::new();
-    encode(world, &mut world_state).map_err(|why| unsavable(W::KIND, why))?;
+    encode(world, &mut world_state).map_err(|why| SaveError::unsavable(W::KIND, why))?;
 
     let (census, tasks) = Census::take(core, caller);
     let groups = GroupTable::new(jobs, &census, &tasks);
@@ -54,11 +55,8 @@ pub(super) fn take<W: SavedWorld>(
         groups: groups.saved,
         jobs: job_count,
     };
-    Ok((Save { head, states }, census.left_out(others.iter())))
-}
-
-fn unsavable(kind: &str, why: rmp_serde::encode::Error) -> SaveError {
-    SaveError::Unsavable { kind: kind.into(), reason: one_line(why) }
+    let proof = Proof::new(trial::<W>, kinds.iter().map(|kind| kind.trial).collect());
+    Ok((Save::new(head, states, proof), census.left_out(others.iter())))
 }
 
 /// A run of the census's tasks, and what one thread makes of it.
@@ -116,12 +114,12 @@ impl<'a> Piece<'a> {
                 let (standing, ticket) = census.place_of(&task, ticket);
                 let (serial, standing) = (identity.serial, standing as u8);
                 self.job_count += 1;
-                encode(
+                put(
                     &Record(kind, serial, standing, ticket, ring, group, wait, amount, extras),
                     out,
                 )
             });
-            saved.map_err(|why| unsavable(name, why))?;
+            saved.map_err(|why| SaveError::unsavable(name, why))?;
         }
         Ok(())
     }

@@ -99,7 +99,7 @@ fn refuse_if_in_use(jobs: &Jobs) -> Result<(), SaveError> {
 /// Decodes every state, and returns the jobs in the order in which to spawn them.
 fn revive<'a, W: SavedWorld>(
     jobs: &'a Jobs,
-    Save { head, states }: &'a Save,
+    Save { head, states, .. }: &'a Save,
 ) -> Result<(W, Vec<Revived<'a>>), SaveError> {
     if head.world.name != W::KIND {
         return Err(SaveError::OtherWorld { found: head.world.name.clone(), expected: W::KIND });
