@@ -68,6 +68,16 @@ fn a_replay_repeats_a_paced_recording_and_names_the_first_frame_that_differs() {
     assert_refused("--replay paced.tape --frames 41", "the recording ends at frame 40");
 }
 
+/// The first release wrote these files, in a match of 60 frames that ended with this checksum.
+#[test]
+fn a_save_and_a_recording_of_format_1_play_to_the_same_end() {
+    for (flag, name) in [("--thaw", "version-1.save"), ("--replay", "version-1.tape")] {
+        std::fs::copy(Path::new("tests/fixtures").join(name), file(name)).unwrap();
+        let run = play(&format!("--unpaced --frames 60 {flag} {name}"));
+        assert_eq!(run.field("checksum"), "635ac924a6ae5cbe");
+    }
+}
+
 #[test]
 fn a_bad_file_is_one_line_and_a_failure() {
     play(&format!("{MATCH} --frames 5 --record good.tape"));

@@ -34,6 +34,13 @@ pub(super) struct ScopeEntry {
     pub(super) tasks_end: usize,
 }
 
+impl ScopeEntry {
+    /// As [`groups::address`](super::groups::address).
+    pub(super) fn address(&self) -> usize {
+        Arc::as_ptr(&self.scope).addr()
+    }
+}
+
 pub(super) struct Census {
     /// All that are not cancelled.
     pub(super) scopes: Vec<ScopeEntry>,
@@ -103,6 +110,10 @@ impl Census {
             flags if flags.any(Flags::RESUMED) => (Standing::Ready, 0),
             _ => (Standing::Waiting, 0),
         }
+    }
+
+    pub(super) fn is_caller(&self, task: &TaskRef) -> bool {
+        Some(task.ptr().addr()) == self.caller
     }
 
     /// Sums up `others`, which are among the tasks from [`Self::take`], and the newcomers.

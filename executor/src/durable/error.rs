@@ -3,8 +3,6 @@
 use std::fmt::Display;
 use std::io;
 
-use crate::error::{listed, quoted};
-
 /// Why a game could not be frozen, written, read or thawed. Each message is one line.
 ///
 /// Whatever the error, the running game and the file that was there before are unharmed.
@@ -12,11 +10,13 @@ use crate::error::{listed, quoted};
 #[non_exhaustive]
 pub enum SaveError {
     /// Jobs were still inside a step when the freeze's patience ran out.
-    #[error("jobs did not reach the end of a step in time: {}", listed(quoted(jobs)))]
+    #[error("jobs did not reach the end of a step in time: {reason}")]
     #[non_exhaustive]
     Busy {
         /// The name of each, or else its kind.
         jobs: Vec<String>,
+        /// What keeps them there: a pause, say, or a wait for a frame that cannot come.
+        reason: String,
     },
     /// A state's `Serialize` failed, it is nested too deep, or its `Deserialize` would not read it.
     #[error("cannot save the state of {kind:?}: {reason}")]

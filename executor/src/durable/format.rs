@@ -6,9 +6,10 @@
 
 use std::collections::HashSet;
 use std::io::Cursor;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::SaveError;
 use super::encoding::{EncodingError, skip_value};
@@ -27,7 +28,7 @@ pub(super) struct Head {
     pub(super) time: Time,
     pub(super) world: KindId,
     pub(super) kinds: Vec<KindId>,
-    pub(super) groups: Vec<SavedGroup>,
+    pub(super) groups: Groups,
     pub(super) jobs: u64,
 }
 
@@ -50,10 +51,38 @@ pub(super) struct Time {
     pub(super) real_dt: u64,
 }
 
+/// One array in a file. In memory it stays in the pieces that a freeze's threads made.
+#[derive(Clone, Default)]
+pub(super) struct Groups(Vec<Vec<SavedGroup>>);
+
+impl Groups {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &SavedGroup> {
+        self.0.iter().flatten()
+    }
+}
+
+impl FromIterator<Vec<SavedGroup>> for Groups {
+    fn from_iter<I: IntoIterator<Item = Vec<SavedGroup>>>(pieces: I) -> Self {
+        Self(pieces.into_iter().collect())
+    }
+}
+
+impl Serialize for Groups {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Vec::from_iter(self.iter()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Groups {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(vec![Vec::deserialize(deserializer)?]))
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SavedGroup {
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) name: Option<String>,
+    pub(super) name: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) parent: Option<usize>,
     pub(super) paused: bool,
@@ -225,6 +254,7 @@ impl Head {
         let mut parts = parts.iter().map(Vec::as_slice).filter(|part| !part.is_empty());
         let mut states = parts.next().unwrap_or_default();
         let world = take_state(&mut states, "the world's state")?;
+        let group_count = self.groups.iter().count();
         for _ in 0..self.jobs {
             if states.is_empty() {
                 states = parts.next().unwrap_or_default();
@@ -234,10 +264,7 @@ impl Head {
             require(kind < self.kinds.len(), "a job's kind is not listed")?;
             require(serial.max(ticket) < MAX_COUNT, "a job's number is out of range")?;
             require(ring <= 4, "a job's ring is out of range")?;
-            require(
-                group.is_none_or(|group| group < self.groups.len()),
-                "a job's group is not listed",
-            )?;
+            require(group.is_none_or(|group| group < group_count), "a job's group is not listed")?;
             let parent = extras.as_ref().and_then(|extras| extras.parent);
             require(parent.is_none_or(|parent| parent < serial), "a job is older than its parent")?;
             let until = Until::from_pair((wait, amount))

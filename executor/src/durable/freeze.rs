@@ -15,6 +15,8 @@ use crate::time::{self, sleep_until};
 
 use super::census::Census;
 use super::gate::Closure;
+use super::pause::hold_unless_paused;
+use super::stall::{Stall, Stalled};
 use super::{Jobs, LeftOut, Save, SaveError, SavedWorld, snapshot};
 
 /// How often the host looks again while steps on other threads are ending.
@@ -32,13 +34,13 @@ pub struct Frozen {
 }
 
 /// Keeps the gate closed until it is dropped.
-pub(super) struct Closed<'a> {
-    jobs: &'a Jobs,
+pub(super) struct Closed {
+    jobs: Jobs,
     closure: Closure,
     was_empty: bool,
 }
 
-impl Drop for Closed<'_> {
+impl Drop for Closed {
     fn drop(&mut self) {
         let refused = self.jobs.0.gate.open(self.closure);
         // A job that was due in the next tick's catch-up still is.
@@ -54,7 +56,8 @@ impl Jobs {
     /// It saves at the end of this frame if it can. Otherwise frames go on, and jobs take the steps
     /// that frames wait for but no others, until there is a moment between two frames at which no
     /// job is inside a step. To save during a pause, call it from `main` or from a
-    /// [`while_paused`](crate::TaskBuilder::while_paused) task.
+    /// [`while_paused`](crate::TaskBuilder::while_paused) task. If the calling task is paused, the
+    /// jobs go on, and the freeze starts again, with all its patience, when that task resumes.
     ///
     /// ```no_run
     /// use framebeat::durable::{Jobs, SaveError};
@@ -83,18 +86,31 @@ impl Jobs {
     ) -> impl Future<Output = Result<Frozen, SaveError>> + use<W> {
         let jobs = self.clone();
         async move {
-            // The clock of `sleep_until`, which is virtual in a deterministic run.
-            let give_up_at = later(time::now(), patience);
-            let _draining = jobs.close(Closure::Draining);
             loop {
-                let caller = jobs.between_frames().await;
-                let emptied = scheduler::contained(jobs.0.executor.core(), jobs.0.gate.listen());
-                let is_late = time::now() >= give_up_at;
-                if let Some(outcome) = world.with(|world| jobs.try_freeze(world, caller, is_late)) {
+                let draining = jobs.close(Closure::Draining);
+                let freeze = jobs.freeze_when_drained(world, patience);
+                if let Some(outcome) = hold_unless_paused(draining, freeze).await {
                     return outcome;
                 }
-                race(emptied, sleep_until(give_up_at)).await;
             }
+        }
+    }
+
+    async fn freeze_when_drained<W: SavedWorld + 'static>(
+        &self,
+        world: Local<W>,
+        patience: Duration,
+    ) -> Result<Frozen, SaveError> {
+        // The clock of `sleep_until`, which is virtual in a deterministic run.
+        let give_up_at = later(time::now(), patience);
+        loop {
+            let caller = self.between_frames().await;
+            let emptied = scheduler::contained(self.0.executor.core(), self.0.gate.listen());
+            let is_late = time::now() >= give_up_at;
+            if let Some(outcome) = world.with(|world| self.try_freeze(world, caller, is_late)) {
+                return outcome;
+            }
+            race(emptied, sleep_until(give_up_at)).await;
         }
     }
 
@@ -117,8 +133,8 @@ impl Jobs {
         }
     }
 
-    pub(super) fn close(&self, closure: Closure) -> Closed<'_> {
-        Closed { jobs: self, closure, was_empty: self.0.gate.close(closure) }
+    pub(super) fn close(&self, closure: Closure) -> Closed {
+        Closed { jobs: self.clone(), closure, was_empty: self.0.gate.close(closure) }
     }
 
     #[track_caller]
@@ -152,19 +168,33 @@ impl Jobs {
             snapshot::take(self, world, caller).map(|(save, left_out)| Frozen { save, left_out })
         } else {
             // With none to name, a step has just ended or has been cancelled, and the next look is soon.
-            let jobs = is_late.then(|| self.stepping()).filter(|jobs| !jobs.is_empty())?;
-            Err(SaveError::Busy { jobs })
+            Err(is_late.then(|| self.busy(caller)).flatten()?)
         };
         // Again, since another thread can fail the executor, and so empty it, at any moment.
         Some(self.refuse_if_stopped().and(outcome))
     }
 
-    fn stepping(&self) -> Vec<String> {
-        let (census, tasks) = Census::take(self.0.executor.core(), None);
-        let tasks = tasks.iter().chain(&census.cancelled);
-        let stepping =
-            tasks.filter(|task| self.cell_of(task).is_some_and(|job| job.1.is_stepping()));
-        stepping.map(|task| task.label()).collect()
+    /// The error that names the jobs that are inside a step, if any are.
+    fn busy(&self, caller: Option<usize>) -> Option<SaveError> {
+        let (census, tasks) = Census::take(self.0.executor.core(), caller);
+        let mut stall = Stall::default();
+        for (index, task) in tasks.iter().chain(&census.cancelled).enumerate() {
+            let Some((_, cell)) = self.cell_of(task) else { continue };
+            let name = || task.label();
+            if cell.is_stepping() {
+                let scope = census.scopes.partition_point(|entry| entry.tasks_end <= index);
+                let scope = (index < tasks.len()).then_some(scope);
+                stall.stalled.push(Stalled {
+                    name: name(),
+                    scope,
+                    is_caller: census.is_caller(task),
+                });
+            } else if cell.rests_until_phase() {
+                *stall.resting_until_frame.entry(name()).or_default() += 1;
+            }
+        }
+        // Only a task's freeze lets frames pass.
+        (!stall.stalled.is_empty()).then(|| stall.into_error(self, &census, caller.is_some()))
     }
 }
 

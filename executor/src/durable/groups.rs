@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use crate::context::{Core, Scope};
 use crate::group::GroupHandle;
 
 #[derive(Default)]
 pub(super) struct NamedGroups {
-    pub(super) by_path: BTreeMap<String, GroupHandle>,
+    by_path: BTreeMap<Arc<str>, GroupHandle>,
+    /// The same groups by their addresses, so that a freeze need not build this while it holds the game.
+    paths: FxHashMap<usize, Arc<str>>,
     /// The size at which cancelled groups are next swept out.
     sweep_at: usize,
 }
@@ -17,7 +21,13 @@ impl NamedGroups {
     /// The group at `path`. It and those above it are made if they are missing or cancelled.
     pub(super) fn find_or_make(&mut self, core: &Arc<Core>, path: &str) -> GroupHandle {
         if self.by_path.len() >= self.sweep_at {
-            self.by_path.retain(|_, group| !group.is_cancelled());
+            self.by_path.retain(|_, group| {
+                let is_cancelled = group.is_cancelled();
+                if is_cancelled {
+                    self.paths.remove(&address(group));
+                }
+                !is_cancelled
+            });
             self.sweep_at = 2 * self.by_path.len() + 16;
         }
         let above = path.match_indices('/').map(|(slash, _)| &path[..slash]);
@@ -30,9 +40,29 @@ impl NamedGroups {
             return group.clone();
         }
         let group = unowned_group(core, parent.as_ref());
-        self.by_path.insert(path.to_owned(), group.clone());
+        self.insert(path.into(), group.clone());
         group
     }
+
+    pub(super) fn insert(&mut self, path: Arc<str>, group: GroupHandle) {
+        self.paths.insert(address(&group), path.clone());
+        if let Some(replaced) = self.by_path.insert(path, group) {
+            self.paths.remove(&address(&replaced));
+        }
+    }
+
+    pub(super) fn path_at(&self, address: usize) -> Option<&Arc<str>> {
+        self.paths.get(&address)
+    }
+
+    pub(super) fn first_path(&self) -> Option<Arc<str>> {
+        self.by_path.keys().next().cloned()
+    }
+}
+
+/// It tells a group from all others for as long as a handle to it is kept.
+pub(super) fn address(group: &GroupHandle) -> usize {
+    Arc::as_ptr(&group.0).addr()
 }
 
 /// A group that lasts as long as it has tasks, children or handles.

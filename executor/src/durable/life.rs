@@ -70,6 +70,8 @@ pub(super) trait AnyCell {
 
     fn is_stepping(&self) -> bool;
 
+    fn rests_until_phase(&self) -> bool;
+
     /// If the job is between steps, has `record` write what precedes its state, and appends that.
     fn save(
         &self,
@@ -87,6 +89,10 @@ impl<J: Serialize> AnyCell for Cell<J> {
 
     fn is_stepping(&self) -> bool {
         matches!(*self.stage.lock(), Stage::Stepping)
+    }
+
+    fn rests_until_phase(&self) -> bool {
+        matches!(*self.stage.lock(), Stage::Resting { until: Until::Phase(_), .. })
     }
 
     fn save(

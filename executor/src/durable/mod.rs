@@ -55,6 +55,7 @@ mod thaw;
 mod value;
 
 mod snapshot;
+mod stall;
 
 mod builder;
 mod census;
@@ -64,6 +65,7 @@ mod life;
 
 mod gate;
 mod groups;
+mod pause;
 mod turns;
 
 mod save;

@@ -3,7 +3,6 @@
 //! This is what holds the game, so it does no more than encode each job once, on every thread.
 //! Sorting is left to the thaw, and the checksum to the write.
 
-use std::collections::HashMap;
 use std::ptr;
 use std::sync::Arc;
 
@@ -12,9 +11,11 @@ use crate::parallel;
 use crate::phase::Phase;
 use crate::platform::{Instant, nanos, prefetch};
 
-use super::census::{Census, LeftOut, is_live};
+use super::census::{Census, LeftOut, ScopeEntry, is_live};
 use super::encoding::encode;
-use super::format::{Extras, Head, KindId, MAX_KIND_NAME, Record, SavedGroup, Shown, Time, put};
+use super::format::{
+    Extras, Groups, Head, KindId, MAX_KIND_NAME, Record, SavedGroup, Shown, Time, put,
+};
 use super::life::Identity;
 use super::proof::{Proof, trial};
 use super::{Jobs, Save, SaveError, SavedWorld};
@@ -30,11 +31,11 @@ pub(super) fn take<W: SavedWorld>(
     let mut world_state = Vec::new();
     encode(world, &mut world_state).map_err(|why| SaveError::unsavable(W::KIND, why))?;
 
-    let (census, tasks) = Census::take(core, caller);
-    let groups = GroupTable::new(jobs, &census, &tasks);
+    let (mut census, tasks) = Census::take(core, caller);
+    let _entered = jobs.0.executor.enter();
+    let groups = GroupTable::new(jobs, std::mem::take(&mut census.scopes), &tasks);
     let mut tasks = Vec::from_iter(tasks.into_iter().map(Some));
     let (now, mut pieces) = (core.wall.shown(), Piece::cut(&mut tasks));
-    let _entered = jobs.0.executor.enter();
     parallel::for_each_mut(&mut pieces, |_, piece| {
         piece.outcome = piece.encode(jobs, &census, &groups, now);
     });
@@ -93,9 +94,10 @@ impl<'a> Piece<'a> {
         &mut self,
         jobs: &Jobs,
         census: &Census,
-        groups: &GroupTable<'_>,
+        groups: &GroupTable,
         now: Instant,
     ) -> Result<(), SaveError> {
+        let mut group_of = groups.finder_from(self.start);
         for offset in 0..self.tasks.len() {
             self.prefetch_after(offset);
             let Some(task) = self.tasks[offset].take().filter(|task| is_live(task)) else {
@@ -107,17 +109,14 @@ impl<'a> Piece<'a> {
             };
             let (identity, name) = (cell.identity(), jobs.0.kinds[kind].name);
             let is_grouped = task.traits.any(Traits::GROUPED);
-            let group = is_grouped.then(|| groups.of_task(self.start + offset)).flatten();
+            let group = is_grouped.then(|| group_of(self.start + offset)).flatten();
             let saved = cell.save(&mut self.bytes, &mut |until, ticket, out| {
                 let (ring, (wait, amount)) = (task.ring.rank() as u8, until.to_pair());
                 let extras = extras(&task, identity, name, now);
                 let (standing, ticket) = census.place_of(&task, ticket);
                 let (serial, standing) = (identity.serial, standing as u8);
                 self.job_count += 1;
-                put(
-                    &Record(kind, serial, standing, ticket, ring, group, wait, amount, extras),
-                    out,
-                )
+                put(&Record(kind, serial, standing, ticket, ring, group, wait, amount, extras), out)
             });
             saved.map_err(|why| SaveError::unsavable(name, why))?;
         }
@@ -168,61 +167,93 @@ fn time(beat: &Beat, paused: bool) -> Time {
 }
 
 /// The groups that are saved: those with a name or a job, and all above them.
-struct GroupTable<'a> {
-    census: &'a Census,
-    /// By scope: its place in `saved`.
-    places: Vec<Option<usize>>,
-    saved: Vec<SavedGroup>,
+struct GroupTable {
+    /// By scope: where its tasks end in the census, and its place in `saved`.
+    scopes: Vec<(usize, Option<usize>)>,
+    saved: Groups,
 }
 
-impl<'a> GroupTable<'a> {
-    fn new(jobs: &Jobs, census: &'a Census, tasks: &[TaskRef]) -> Self {
-        let mut table = Self { census, places: vec![None; census.scopes.len()], saved: Vec::new() };
-        let named = jobs.0.groups.lock();
-        let names: HashMap<_, _> =
-            named.by_path.iter().map(|(path, group)| (Arc::as_ptr(&group.0), path)).collect();
-        for (scope, entry) in census.scopes.iter().enumerate() {
-            if let Some(&name) = names.get(&Arc::as_ptr(&entry.scope)) {
-                let index = table.index_of(scope);
-                table.saved[index].name = Some(name.clone());
+impl GroupTable {
+    /// How many scopes ahead each of the two allocations that lead to a clock is asked for.
+    const PREFETCH_STEP: usize = 8;
+
+    fn new(jobs: &Jobs, entries: Vec<ScopeEntry>, tasks: &[TaskRef]) -> Self {
+        let guard = jobs.0.groups.lock();
+        let named = &*guard;
+        // By scope: its name, and whether it is saved.
+        let mut found = vec![(None, false); entries.len()];
+        parallel::for_chunks_mut(&mut found, Piece::LENGTH, |first, found| {
+            for (scope, found) in (first..).zip(found) {
+                let start = scope.checked_sub(1).map_or(0, |before| entries[before].tasks_end);
+                let name = named.path_at(entries[scope].address());
+                let tasks = &tasks[start..entries[scope].tasks_end];
+                *found = (name, name.is_some() || is_group_with_job(jobs, tasks));
+            }
+        });
+        for (scope, entry) in entries.iter().enumerate().rev() {
+            if let Some(parent) = entry.parent.filter(|_| found[scope].1) {
+                found[parent].1 = true;
             }
         }
-        let mut start = 0;
-        for (scope, entry) in census.scopes.iter().enumerate() {
-            let tasks = &tasks[std::mem::replace(&mut start, entry.tasks_end)..entry.tasks_end];
-            let is_job = |task: &TaskRef| is_live(task) && jobs.cell_of(task).is_some();
-            let is_group = tasks.first().is_some_and(|task| task.traits.any(Traits::GROUPED));
-            if is_group && tasks.iter().any(is_job) {
-                table.index_of(scope);
+        let mut places = 0..;
+        let scopes = Vec::from_iter(entries.iter().zip(&found).map(|(entry, &(_, is_saved))| {
+            (entry.tasks_end, is_saved.then(|| places.next()).flatten())
+        }));
+
+        // Each scope is let go as it is saved, while it is in the cache.
+        let mut entries = Vec::from_iter(entries.into_iter().map(Some));
+        let pieces = entries.chunks_mut(Piece::LENGTH).map(|entries| (entries, Vec::new()));
+        let mut pieces = Vec::from_iter(pieces);
+        parallel::for_each_mut(&mut pieces, |piece, (entries, saved)| {
+            let found = &found[piece * Piece::LENGTH..][..entries.len()];
+            saved.reserve_exact(found.iter().filter(|(_, is_saved)| *is_saved).count());
+            for (offset, &(name, is_saved)) in found.iter().enumerate() {
+                Self::prefetch_after(&entries[offset..], &found[offset..]);
+                let Some(entry) = entries[offset].take().filter(|_| is_saved) else { continue };
+                let (origin, base) = entry.scope.clock.rate().1.anchor();
+                saved.push(SavedGroup {
+                    name: name.cloned(),
+                    parent: entry.parent.and_then(|parent| scopes[parent].1),
+                    paused: entry.own_pace.paused,
+                    scale: entry.own_pace.scale,
+                    anchor: (shown(origin), shown(base)),
+                });
             }
-        }
-        table
+        });
+        Self { saved: pieces.into_iter().map(|(_, saved)| saved).collect(), scopes }
     }
 
-    /// The saved group of the task at `index` in the census.
-    fn of_task(&self, index: usize) -> Option<usize> {
-        self.places[self.census.scopes.partition_point(|entry| entry.tasks_end <= index)]
+    #[inline]
+    fn prefetch_after(entries: &[Option<ScopeEntry>], found: &[(Option<&Arc<str>>, bool)]) {
+        let ahead = |steps: usize| entries.get(steps * Self::PREFETCH_STEP)?.as_ref();
+        let name = |steps: usize| found.get(steps * Self::PREFETCH_STEP)?.0;
+        let allocations = [
+            ahead(2).map(|entry| Arc::as_ptr(&entry.scope).cast::<u8>()),
+            ahead(1).map(|entry| Arc::as_ptr(&entry.scope.clock).cast()),
+            name(2).map(|name| ptr::from_ref(name).cast()),
+            name(1).map(|name| name.as_ptr()),
+        ];
+        for start in allocations.into_iter().flatten() {
+            // An `Arc` keeps its counts just before what it points to.
+            [-16, 48, 112].into_iter().for_each(|at| prefetch(start.wrapping_offset(at)));
+        }
     }
 
-    fn index_of(&mut self, scope: usize) -> usize {
-        if let Some(index) = self.places[scope] {
-            return index;
+    /// Finds the saved group of a task by its index in the census. The indices must rise.
+    fn finder_from(&self, first: usize) -> impl FnMut(usize) -> Option<usize> {
+        let mut scope = self.scopes.partition_point(|&(tasks_end, _)| tasks_end <= first);
+        move |task| {
+            while self.scopes[scope].0 <= task {
+                scope += 1;
+            }
+            self.scopes[scope].1
         }
-        let scopes = &self.census.scopes;
-        let above = std::iter::successors(scopes[scope].parent, |&scope| scopes[scope].parent);
-        let missing = Vec::from_iter(above.take_while(|&scope| self.places[scope].is_none()));
-        for scope in missing.into_iter().rev().chain([scope]) {
-            let entry = &scopes[scope];
-            let (origin, base) = entry.scope.clock.rate().1.anchor();
-            self.places[scope] = Some(self.saved.len());
-            self.saved.push(SavedGroup {
-                name: None,
-                parent: entry.parent.and_then(|parent| self.places[parent]),
-                paused: entry.own_pace.paused,
-                scale: entry.own_pace.scale,
-                anchor: (shown(origin), shown(base)),
-            });
-        }
-        self.saved.len() - 1
     }
+}
+
+/// Whether `tasks`, which are those of one scope, are a group's and have a job among them.
+fn is_group_with_job(jobs: &Jobs, tasks: &[TaskRef]) -> bool {
+    let is_job = |task: &TaskRef| is_live(task) && jobs.cell_of(task).is_some();
+    let is_group = tasks.first().is_some_and(|task| task.traits.any(Traits::GROUPED));
+    is_group && tasks.iter().any(is_job)
 }

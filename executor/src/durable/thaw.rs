@@ -15,7 +15,7 @@ use crate::priority::Priority;
 use crate::task::TaskBuilder;
 
 use super::census::{Census, is_live};
-use super::format::{Head, SavedGroup, SavedJob, Shown, Standing, Time};
+use super::format::{Groups, Head, SavedJob, Shown, Standing, Time};
 use super::gate::Closure;
 use super::groups::unowned_group;
 use super::jobs::Kind;
@@ -86,7 +86,7 @@ fn refuse_if_in_use(jobs: &Jobs) -> Result<(), SaveError> {
     let core = jobs.0.executor.core();
     let (census, tasks) = Census::take(core, None);
     let live = census.left_out(tasks.iter().filter(|task| is_live(task)));
-    let group = jobs.0.groups.lock().by_path.keys().next().cloned();
+    let group = jobs.0.groups.lock().first_path();
     let reason = match (core.roster.lock().beat.frame(), live.first(), group) {
         (0, None, None) => return Ok(()),
         (1.., ..) => "has run a frame".to_owned(),
@@ -142,9 +142,9 @@ fn beat(time: &Time) -> Beat {
 }
 
 /// Makes the groups, with their clocks set and their pauses yet to be applied.
-fn make_groups(jobs: &Jobs, saved: &[SavedGroup], now: Reading) -> Vec<GroupHandle> {
+fn make_groups(jobs: &Jobs, saved: &Groups, now: Reading) -> Vec<GroupHandle> {
     let (mut groups, mut stopped) = (Vec::<GroupHandle>::new(), Vec::<bool>::new());
-    for saved in saved {
+    for saved in saved.iter() {
         let group = unowned_group(jobs.0.executor.core(), saved.parent.map(|index| &groups[index]));
         group.set_time_scale(saved.scale);
         // With the same anchor, a scaled clock rounds every later reading as it would have.
@@ -153,7 +153,7 @@ fn make_groups(jobs: &Jobs, saved: &[SavedGroup], now: Reading) -> Vec<GroupHand
         group.0.clock.set_anchor(if is_stopped { now } else { reading(origin) }, reading(base));
         group.0.lock().has_own_clock |= is_stopped || origin != base;
         if let Some(name) = &saved.name {
-            jobs.0.groups.lock().by_path.insert(name.clone(), group.clone());
+            jobs.0.groups.lock().insert(name.clone(), group.clone());
         }
         groups.push(group);
         stopped.push(is_stopped);

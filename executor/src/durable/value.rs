@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::encoding::encode;
-use super::format::{Head, KindId, MAX_KIND_NAME, Time};
+use super::format::{Groups, Head, KindId, MAX_KIND_NAME, Time};
 use super::proof::{Proof, trial};
 use super::{MigrationError, OldState, Save, SaveError};
 
@@ -77,7 +77,13 @@ impl Save {
         let mut state = Vec::new();
         encode(value, &mut state).map_err(|why| SaveError::unsavable(kind, why))?;
         let world = KindId { name: kind.into(), version };
-        let head = Head { time: Time::default(), world, kinds: vec![], groups: vec![], jobs: 0 };
+        let head = Head {
+            time: Time::default(),
+            world,
+            kinds: vec![],
+            groups: Groups::default(),
+            jobs: 0,
+        };
         Ok(Self::new(head, vec![state], proof))
     }
 }

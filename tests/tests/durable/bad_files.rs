@@ -2,10 +2,8 @@
 
 use std::io::{self, Read};
 
-use framebeat::durable::{Jobs, Save, SaveError, SavedWorld};
-use framebeat::prelude::*;
+use framebeat::durable::{Save, SaveError};
 use rmpv::Value;
-use serde::{Deserialize, Serialize};
 
 use crate::theatre::Theatre;
 use crate::wire::{HEADER, SAMPLE, header, read, seal};
@@ -44,8 +42,8 @@ fn other_formats_are_foreign() {
 #[test]
 fn a_later_format_is_newer() {
     assert_eq!(
-        read(&header(2, 100, 0)).unwrap_err().to_string(),
-        "the save is in a newer format: version 2, and this program reads up to 1"
+        read(&header(3, 100, 0)).unwrap_err().to_string(),
+        "the save is in a newer format: version 3, and this program reads up to 2"
     );
     assert!(matches!(read(&header(0, 0, 0)), Err(SaveError::Damaged { .. })));
 }
@@ -144,7 +142,6 @@ fn a_body_that_breaks_a_rule_is_refused_although_its_checksum_matches() {
         ("0.groups.0.scale", f64::INFINITY.into(), "a time scale is out of range"),
         ("0.groups.0.anchor.1.1", huge(), "a group's clock is ahead of game time"),
         ("1", 5.into(), r#"cannot read version 1 of "theatre""#),
-        ("1", deep.clone(), "the world's state is nested more than 128 deep"),
         ("2.0", 2.into(), "a job's kind is not listed"),
         ("2.1", huge(), "a job's number is out of range"),
         ("2.2", 3.into(), "a job's standing is out of range"),
@@ -154,7 +151,7 @@ fn a_body_that_breaks_a_rule_is_refused_although_its_checksum_matches() {
         ("2.6", 5.into(), "a job's wait is out of range"),
         ("2.8", map("parent", huge()), "a job is older than its parent"),
         ("3", "\u{1b}[2J\n".into(), r#"cannot read version 1 of "actor""#),
-        ("3", deep, "a job's state is nested more than 128 deep"),
+        ("0.later", deep, "the head is nested more than 128 deep"),
     ] {
         let error =
             thaw_with(path, value).err().unwrap_or_else(|| panic!("{path} passed")).to_string();
@@ -172,32 +169,6 @@ fn keys_that_a_later_release_adds_are_passed_over() {
         thaw_with(path, Value::Array(vec![1.into()])).unwrap();
     }
     thaw_with("2.8", Value::Map(vec![("later".into(), 1.into())])).unwrap();
-}
-
-#[derive(Serialize, Deserialize)]
-enum Doll {
-    Last,
-    Holds(Box<Doll>),
-}
-
-impl SavedWorld for Doll {
-    const KIND: &str = "doll";
-}
-
-#[test]
-fn a_save_that_could_not_be_read_back_does_not_replace_one_that_can() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("save");
-    let mut exec = Executor::<Doll>::builder().workers(0).build().unwrap();
-    let jobs = Jobs::builder(&exec).build();
-    let mut write = |depth| {
-        let mut doll = (0..depth).fold(Doll::Last, |inner, _| Doll::Holds(Box::new(inner)));
-        exec.freeze(&mut doll, &jobs, Duration::ZERO).unwrap().save.write(&path)
-    };
-    write(128).unwrap();
-    assert!(write(129).unwrap_err().to_string().contains("nested more than 128 deep"));
-    exec.thaw(&jobs, &Save::read(&path).unwrap()).unwrap();
-    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }
 
 #[cfg(unix)]

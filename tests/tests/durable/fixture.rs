@@ -1,6 +1,6 @@
-//! A file that version 1 wrote. It must always open, and must never be written again.
+//! Files that version 1 wrote. They must always open, and must never be written again.
 //!
-//! It was saved after 6 frames of 10 ms. Each job reports at its second step, and ends.
+//! `version-1.save` was saved after 6 frames of 10 ms. Each job reports at its second step, and ends.
 //!
 //! | Job | Set-up | Waits for |
 //! |---|---|---|
@@ -15,12 +15,14 @@
 
 use std::sync::mpsc;
 
-use framebeat::durable::{Next, Step};
+use framebeat::durable::{Jobs, Next, Step};
 use framebeat::prelude::*;
 use framebeat_tests::*;
 
 use crate::probe::{doing, probe};
-use crate::wire::read;
+use crate::sampler::{Sampler, sampler};
+use crate::single::round_trip;
+use crate::wire::{bytes_of, read};
 
 const VERSION_1: &[u8] = include_bytes!("../../fixtures/version-1.save");
 
@@ -76,4 +78,18 @@ fn a_version_1_file_opens_and_goes_on() {
         ];
         assert_eq!(reports, expected);
     });
+}
+
+#[test]
+fn every_kind_of_value_that_version_1_held_opens() {
+    let save = read(include_bytes!("../../fixtures/version-1-sampler.save")).unwrap();
+    let mut exec = Executor::<Sampler>::builder().workers(0).build().unwrap();
+    let jobs = Jobs::builder(&exec).build();
+    assert_eq!(sampler(), exec.thaw(&jobs, &save).unwrap());
+    assert_eq!(sampler(), round_trip(&sampler()).unwrap());
+}
+
+#[test]
+fn a_version_1_file_is_copied_as_it_is() {
+    assert_eq!(bytes_of(&read(VERSION_1).unwrap()), VERSION_1);
 }

@@ -5,8 +5,9 @@ use framebeat_tests::{in_case, watchdog};
 use crate::theatre::Theatre;
 use crate::wire::{HEADER, SAMPLE, bytes_of, read, seal};
 
-/// Nil, booleans, the widest integer, a float, and lengths of up to four billion.
-const MARKERS: [u8; 12] = [0x00, 0x01, 0x7F, 0xC0, 0xC2, 0xC3, 0xC6, 0xCB, 0xCF, 0xDB, 0xDD, 0xDF];
+/// Nil, a mark, booleans, the widest integer, a float, and lengths of up to four billion.
+const MARKERS: [u8; 13] =
+    [0x00, 0x01, 0x7F, 0xC0, 0xC1, 0xC2, 0xC3, 0xC6, 0xCB, 0xCF, 0xDB, 0xDD, 0xDF];
 
 fn mutate(body: &mut Vec<u8>, dice: &mut fastrand::Rng) {
     let at = dice.usize(..body.len());

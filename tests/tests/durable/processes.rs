@@ -59,14 +59,10 @@ fn another_process_with_other_workers_goes_on_as_if_never_stopped() {
     });
 }
 
-/// Two saves of some 300 kB that differ throughout.
+/// Two saves of some 300 kB that differ throughout. They decode at once, so a write is mostly I/O.
 fn large_saves() -> [Save; 2] {
-    [1, 2].map(|fill| {
-        let mut theatre = Theatre::empty(0);
-        let line = (u64::MAX / fill, u64::MAX / fill, u64::MAX, Duration::MAX, Duration::MAX, 0);
-        theatre.stage.lines = vec![line; 4000 + 100 * fill as usize];
-        theatre.save()
-    })
+    [("a", 300_000), ("b", 310_000)]
+        .map(|(fill, length)| Save::from_value("text", 1, &fill.repeat(length)).unwrap())
 }
 
 #[test]
@@ -99,6 +95,8 @@ fn a_process_that_is_killed_while_it_saves_leaves_the_old_save_or_the_new_one() 
             kills += 1;
             // A temporary file shows that the kill fell inside a write.
             interrupted += std::fs::read_dir(folder.path()).unwrap().count() - 1;
+            saves[0].write(folder.path().join("another")).unwrap();
+            assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
             kills >= 15 && interrupted >= 5
         });
     });

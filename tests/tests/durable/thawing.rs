@@ -328,3 +328,35 @@ fn a_game_that_was_running_runs_on_in_an_executor_that_was_paused() {
         assert_eq!(save(&mut exec, &jobs).job_count(), 0);
     });
 }
+
+/// There are several times more than a freeze gives to one thread at a time.
+#[test]
+fn each_of_many_groups_keeps_its_name_its_pace_and_its_job() {
+    at_each_worker_count(|workers| {
+        let path = |id: u32| format!("zone-{}/guard-{id}", id % 7);
+        let (mut exec, jobs) = doing(workers, |_, _| Next::Frame);
+        let mut unsaved = Vec::new();
+        for id in 0..3000 {
+            // A cancelled group's name passes to a new one, and its address perhaps to one with none.
+            jobs.group(&path(id)).cancel();
+            let group = jobs.group(&path(id));
+            unsaved.push(group.child());
+            group.set_time_scale(id.into());
+            jobs.new_job().group(&group).spawn(probe(id));
+        }
+        exec.step();
+        let save = crate::wire::read(&crate::wire::bytes_of(&save(&mut exec, &jobs))).unwrap();
+
+        let (mut exec, jobs) = doing(workers, move |job, step| {
+            let group = Group::current().unwrap();
+            assert!(group == step.jobs().group(&path(job.id)));
+            assert!(group.parent() == Some(step.jobs().group(&format!("zone-{}", job.id % 7))));
+            assert_eq!(group.time_scale(), f64::from(job.id));
+            Next::Done
+        });
+        exec.thaw(&jobs, &save).unwrap();
+        assert_eq!(save.job_count(), 3000);
+        assert!(exec.step().panics.is_empty());
+        assert_eq!(exec.freeze(&mut (), &jobs, LONG).unwrap().save.job_count(), 0);
+    });
+}

@@ -28,7 +28,7 @@ pub fn header(version: u32, length: u64, checksum: u32) -> Vec<u8> {
 
 /// A file with this body, and checksums that match.
 pub fn seal(body: &[u8]) -> Vec<u8> {
-    [&header(1, body.len() as u64, crc32fast::hash(body)), body].concat()
+    [&header(2, body.len() as u64, crc32fast::hash(body)), body].concat()
 }
 
 pub fn read(bytes: &[u8]) -> Result<Save, SaveError> {
