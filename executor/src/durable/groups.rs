@@ -11,7 +11,7 @@ use crate::group::GroupHandle;
 #[derive(Default)]
 pub(super) struct NamedGroups {
     by_path: BTreeMap<Arc<str>, GroupHandle>,
-    /// The same groups by their addresses, so that a freeze need not build this while it holds the game.
+    /// Their paths by their addresses, so that a freeze need not build this while it holds the game.
     paths: FxHashMap<usize, Arc<str>>,
     /// The size at which cancelled groups are next swept out.
     sweep_at: usize,
