@@ -12,6 +12,7 @@
 mod agenda;
 mod cancel;
 mod clock;
+mod exempt;
 mod gate;
 mod held;
 mod hold_watch;
@@ -75,6 +76,7 @@ struct Tree {
     postponed: held::PostponedList,
     /// The cancelled scopes whose tasks have yet to be told.
     unswept: VecDeque<Unswept>,
+    exemptions: exempt::Exemptions,
 }
 
 impl Groups {

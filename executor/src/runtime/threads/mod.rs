@@ -43,7 +43,7 @@ pub(crate) use panics::contained;
 pub(crate) use panics::{Panics, contain_waker, guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
 pub(crate) use poll::retire;
-pub(crate) use route::{route_wake, start_parked, submit, unpark};
+pub(crate) use route::{route_wake, start_parked, submit, unpark, wake};
 pub(crate) use shift::{await_work, has_shared_work, run_piece};
 pub(crate) use timers::WallTimers;
 pub(crate) use unrun::{Losses, cancel_in_place};

@@ -46,7 +46,10 @@ pub(super) fn poll_with_care(thread: &ThreadContext, claim: Claim) -> Option<Cla
         thread.stepper.collect_owed(&claim);
     }
     let restriction = match group::restriction(core, &claim, flags) {
-        Some(Restriction::Paused | Restriction::PausedInCrowd) => core.groups.hold(core, &claim),
+        Some(Restriction::Paused | Restriction::PausedInCrowd) => {
+            let is_exempt = flags.any(Flags::EXEMPT) && !thread.timetable.is_turn_of(&claim);
+            if is_exempt { None } else { core.groups.hold(core, &claim) }
+        }
         other => other,
     };
     let polled = match restriction {
