@@ -114,11 +114,12 @@ pub use task::{
     spawn, spawn_blocking, spawn_local, yield_now,
 };
 
-/// For `framebeat-tokio` alone, which asks for one exact version of this crate. Like every hidden
-/// item, it may change in any release.
+/// For this project's tests, and for `framebeat-tokio`, which asks for one exact version of this
+/// crate. Like every hidden item, it may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::executor::Shift;
+    pub use crate::executor::{Shift, set_manual_clock};
+    pub use crate::runtime::ManualClock;
 }
 
 /// The names that most programs use: `use framebeat::prelude::*`.

@@ -204,9 +204,9 @@ impl Engine {
         on_report: &mut dyn FnMut(FrameReport),
     ) {
         let _precise = PreciseTimers::request();
-        let mut pacer = Pacer::new(self.timing.frame_rate, Instant::now());
+        let mut pacer = Pacer::new(self.timing.frame_rate, self.core().wall.read());
         while !is_over() {
-            let start = pacer.start_frame(Instant::now());
+            let start = pacer.start_frame(self.core().wall.read());
             if self.thread.context().picker.is_seeded() {
                 on_report(self.tick(self.timing.period(), None));
                 while !is_over() && self.thread.context().parker.park_until(start.next_due) {}
@@ -220,10 +220,10 @@ impl Engine {
             let is_paused = thread.core.gate.is_paused();
             let wake_at = cut_short.unwrap_or(if is_paused { due } else { pacer.wake_at() });
             if threads::fill_gap(thread, wake_at, is_over) {
-                pacer.note_oversleep(wake_at.elapsed());
+                pacer.note_oversleep(thread.core.wall.read() - wake_at);
             }
-            while Instant::now() < due && !is_over() {
-                std::hint::spin_loop();
+            while thread.core.wall.read() < due && !is_over() {
+                thread.core.wall.spin();
             }
         }
     }

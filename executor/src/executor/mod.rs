@@ -5,6 +5,7 @@ mod deterministic;
 mod engine;
 mod frames;
 mod main_task;
+mod manual_clock;
 mod pacer;
 mod report;
 #[cfg(feature = "durable")]
@@ -23,6 +24,7 @@ use crate::task::{Handle, JoinHandle, TaskBuilder};
 
 pub use builder::Builder;
 use engine::Engine;
+pub use manual_clock::set_manual_clock;
 pub use report::{FrameReport, Overrun, Overruns, ShutdownReport};
 pub use worker::{Shift, Worker};
 

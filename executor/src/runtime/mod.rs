@@ -44,3 +44,4 @@ pub(crate) use lanes::{Lane, Lanes};
 pub use settings::PanicPolicy;
 pub(crate) use settings::Settings;
 pub(crate) use timer_queue::TimerKey;
+pub use wall_clock::ManualClock;

@@ -1,30 +1,32 @@
-use std::thread;
+use std::time::Duration;
 
 use framebeat::{Priority, TaskBuilder, yield_now};
 use framebeat_tests::*;
-use futures::executor::block_on;
 
+use crate::clock::Clock;
 use crate::game::*;
+
+/// It fits in a gap, but not in what [`frames_waited`] leaves of one.
+pub const LONG_SLICE: Duration = ms(24);
 
 /// Spawns the tasks in the second half of a gap, and returns how many frames each was put off by.
 pub fn frames_waited<const N: usize>(game: &Game, tasks: [TaskBuilder; N]) -> [usize; N] {
-    game.await_frames(1);
+    game.await_offset(PERIOD * 6 / 10);
     let frame = game.frames.get();
-    thread::sleep(PERIOD * 6 / 10);
     let start = |task: TaskBuilder| {
         let frames = game.frames.clone();
         task.spawn(async move { frames.get() - frame })
     };
-    tasks.map(start).map(|task| block_on(task).unwrap())
+    tasks.map(start).map(|task| game.finish(5 * PERIOD, task))
 }
 
 fn a_long_slice_waits_for_the_next_gap(workers: usize, host: Host) {
     Game::play(&mut paced(workers), host, |game| {
-        on_a_calm_try(|name| {
-            let short = game.background().name(name.clone() + " short").expected(ms(1));
-            let long = game.background().name(name).expected(PERIOD * 6 / 10);
-            frames_waited(game, [short, long]) == [0, 1]
-        });
+        for round in 0..ROUNDS {
+            let short = game.background().name(format!("short {round}")).expected(ms(1));
+            let long = game.background().name(format!("long {round}")).expected(LONG_SLICE);
+            assert_eq!(frames_waited(game, [short, long]), [0, 1], "round {round}");
+        }
     });
 }
 
@@ -44,10 +46,14 @@ fn under_tick_the_next_frame_is_predicted_from_the_hosts_cadence() {
 fn workers_do_not_put_off_a_frame_ring() {
     at_worker_counts(&[1, 2, 8], |workers| {
         Game::play(&mut paced(workers), Host::Tick, |game| {
-            on_a_calm_try(|name| {
-                let task = game.background().name(name).expected(PERIOD * 6 / 10);
-                frames_waited(game, [task.priority(Priority::Normal)]) == [0]
-            });
+            for round in 0..ROUNDS {
+                let task = |ring| {
+                    let task = game.handle.new_task().name(format!("{ring:?} {round}"));
+                    task.priority(ring).expected(LONG_SLICE)
+                };
+                let tasks = [Priority::Normal, Priority::Low].map(task);
+                assert_eq!(frames_waited(game, tasks), [0, 1], "round {round}");
+            }
         });
     });
 }
@@ -56,9 +62,12 @@ fn workers_do_not_put_off_a_frame_ring() {
 fn a_slice_that_was_put_off_runs_when_the_host_stops_ticking() {
     at_worker_counts(&[1, 2, 8], |workers| {
         Game::play(&mut paced(workers), Host::Tick, |game| {
+            game.await_offset(PERIOD * 6 / 10);
             game.stop_frames();
-            thread::sleep(PERIOD / 2);
-            block_on(game.background().expected(PERIOD * 7 / 10).spawn(async {})).unwrap();
+            let task = game.background().expected(LONG_SLICE).spawn(async {});
+            game.await_offset(PERIOD / 4 - ms(1));
+            assert!(!task.is_finished(), "the frame is not yet a quarter of a period late");
+            game.finish(ms(2), task);
         });
     });
 }
@@ -66,20 +75,29 @@ fn a_slice_that_was_put_off_runs_when_the_host_stops_ticking() {
 #[test]
 fn slices_go_on_under_a_host_with_no_rhythm() {
     on_each_executor(|exec| {
-        let (slices, mut rng) = (Counter::new(), fastrand::Rng::with_seed(5));
-        let counted = slices.clone();
+        let (clock, slices, mut rng) =
+            (Clock::of(exec), Counter::new(), fastrand::Rng::with_seed(5));
+        let work = |length| {
+            let clock = clock.clone();
+            move || clock.sleep(length)
+        };
+        let (slice, counted) = (work(ms(3)), slices.clone());
         exec.new_task().priority(Priority::Low).spawn(async move {
             loop {
-                thread::sleep(ms(3));
+                slice();
                 counted.bump();
                 yield_now().await;
             }
         });
-        eventually(|| {
-            (0..3).for_each(|_| drop(exec.spawn(async { thread::sleep(ms(1)) })));
+        for _ in 0..40 {
+            for step in [ms(1); 3].map(work) {
+                exec.spawn(async move { step() });
+            }
             exec.step();
-            thread::sleep(ms(rng.u64(0..8)));
-            slices.get() >= 20
-        });
+            clock.sleep(ms(rng.u64(0..8)));
+        }
+        let slices = slices.get();
+        clock.release();
+        assert!(slices >= 20, "{slices} slices in 40 frames");
     });
 }

@@ -5,10 +5,16 @@ use framebeat_tests::*;
 use futures::FutureExt;
 use futures::executor::block_on;
 
+use crate::clock::Clock;
 use crate::game::*;
 
 fn with_slice(workers: usize, slice: Duration) -> Executor {
-    Executor::builder().workers(workers).slice(slice).frame_rate(50.0).build().unwrap()
+    Executor::builder()
+        .workers(workers)
+        .slice(slice)
+        .frame_rate(1.0 / PERIOD.as_secs_f64())
+        .build()
+        .unwrap()
 }
 
 async fn checkpoints(count: usize) {
@@ -19,6 +25,15 @@ async fn checkpoints(count: usize) {
 
 async fn for_ever() {
     checkpoints(usize::MAX).await;
+}
+
+/// Whether a checkpoint would yield at each of these times after now, all in the current poll.
+fn yields_at<const N: usize>(clock: &Clock, times: [Duration; N]) -> [bool; N] {
+    let start = clock.now();
+    times.map(|time| {
+        clock.sleep_until(start + time);
+        checkpoint().now_or_never().is_none()
+    })
 }
 
 /// How many polls `future` takes in the `Low` ring, with one thread to run everything.
@@ -42,6 +57,12 @@ fn it_does_not_yield_within_the_slice() {
 fn it_yields_when_the_slice_is_used_up() {
     at_worker_counts(&[0, 1], |workers| {
         assert_eq!(polls_of(workers, Duration::ZERO, checkpoints(5)), 6);
+
+        let mut exec = with_slice(workers, ms(5));
+        let clock = Clock::of(&exec);
+        let task = exec.new_task().priority(Priority::Low);
+        let task = task.spawn(async move { yields_at(&clock, [3, 7, 8].map(ms)) });
+        assert_eq!(exec.block_on(task).unwrap(), [false, false, true]);
     });
 }
 
@@ -71,22 +92,21 @@ fn it_gives_the_frame_thread_back_under_run_and_under_tick() {
 }
 
 #[test]
-fn on_a_worker_it_yields_before_the_frame_begins() {
-    watchdog(|| {
-        Game::play(&mut with_slice(1, HOUR), Host::Tick, |game| {
-            on_a_calm_try(|name| {
-                game.await_frames(1);
-                std::thread::sleep(PERIOD / 4);
-                let frames = game.frames.clone();
-                let task = game.background().name(name).expected(ms(1)).spawn(async move {
-                    let first = frames.get();
-                    while checkpoint().now_or_never().is_some() {}
-                    frames.get() == first
-                });
-                block_on(task).unwrap()
+fn between_frames_it_yields_just_before_the_next_begins() {
+    for (workers, host) in [(0, Host::Run), (1, Host::Run), (1, Host::Tick)] {
+        at_worker_counts(&[workers], move |workers| {
+            Game::play(&mut with_slice(workers, HOUR), host, |game| {
+                for round in 0..ROUNDS {
+                    game.await_offset(PERIOD / 4);
+                    let (clock, left) = (game.clock.clone(), PERIOD * 3 / 4);
+                    let moments = [ms(0), left - ms(2), left - Duration::from_micros(20)];
+                    let task = game.background().name(format!("{round}")).expected(ms(1));
+                    let task = task.spawn(async move { yields_at(&clock, moments) });
+                    assert_eq!(game.finish(PERIOD, task), [false, false, true], "round {round}");
+                }
             });
         });
-    });
+    }
 }
 
 #[test]

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use framebeat::{FrameReport, Priority, TaskBuilder, yield_now};
 use framebeat_tests::*;
 
+use crate::clock::Clock;
+
 /// The order in which tasks start that are all ready at once, on one thread.
 pub fn order_of<const N: usize>(
     exec: &mut framebeat::Executor,
@@ -94,14 +96,15 @@ fn a_worker_takes_the_least_slack_from_any_thread() {
 #[test]
 fn a_late_task_runs_on_and_is_named_once() {
     for_send_and_local(|rig| {
-        let deadline = Instant::now();
-        thread::sleep(ms(2));
+        let clock = Clock::of(rig);
+        let deadline = clock.now();
+        clock.sleep(ms(2));
         let late = rig.spawn_with(|task| task.name("late").deadline(deadline), async {
             framebeat::wait_frames(2).await;
         });
         rig.spawn_with(|task| task.deadline(deadline + HOUR), async {});
         let report = rig.advance(&mut (), ms(100));
-        assert!(report.missed_deadlines[0].late >= ms(2));
+        assert_eq!(report.missed_deadlines[0].late, ms(2));
         assert_eq!(missed(report), ["late"]);
         outcome(late).unwrap();
     });
@@ -111,7 +114,8 @@ fn a_late_task_runs_on_and_is_named_once() {
 fn a_task_without_a_name_is_named_by_its_spawn_site() {
     on_each_executor(|exec| {
         let (line, task) = (line!(), exec.new_task());
-        task.deadline(Instant::now()).spawn(async { thread::sleep(ms(1)) });
+        let clock = Clock::of(exec);
+        task.deadline(clock.now()).spawn(async move { clock.sleep(ms(1)) });
         let names = missed(exec.step());
         assert!(names[0].starts_with(&format!("{}:{line}:", file!())), "{names:?}");
     });
@@ -120,23 +124,23 @@ fn a_task_without_a_name_is_named_by_its_spawn_site() {
 #[test]
 fn a_task_that_is_not_polled_after_its_deadline_is_named_too() {
     for_send_and_local(|rig| {
-        let soon = Instant::now() + ms(10);
+        let clock = Clock::of(rig);
+        let soon = clock.now() + ms(10);
         rig.spawn_with(|task| task.name("asleep").deadline(soon), pending::<()>());
         rig.spawn_with(|task| task.name("unstarted").deadline(soon).start_at(soon + HOUR), async {
         });
-        let mut names = missed(rig.step());
-        thread::sleep(ms(11));
-        names.extend(missed(rig.step()));
-        names.sort();
-        assert_eq!(names, ["asleep", "unstarted"]);
+        assert!(missed(rig.step()).is_empty());
+        clock.sleep(ms(11));
+        assert_eq!(missed(rig.step()), ["asleep", "unstarted"]);
     });
 }
 
 #[test]
 fn a_blocking_call_can_miss_a_deadline() {
     on_each_executor(|exec| {
-        let task = exec.new_task().name("save").deadline(Instant::now() + ms(1));
-        let call = task.spawn_blocking(|| thread::sleep(ms(2)));
+        let clock = Clock::with_other_threads(exec, 1);
+        let task = exec.new_task().name("save").deadline(clock.now() + ms(1));
+        let call = task.spawn_blocking(move || clock.sleep(ms(2)));
         exec.block_on(call).unwrap();
         assert_eq!(missed(exec.step()), ["save"]);
     });
@@ -145,21 +149,23 @@ fn a_blocking_call_can_miss_a_deadline() {
 #[test]
 fn a_task_that_ends_or_is_aborted_in_time_is_not_named() {
     for_send_and_local(|rig| {
-        crate::game::on_a_calm_try(|_| {
-            let soon = Instant::now() + ms(10);
-            rig.spawn_with(|task| task.deadline(soon), async {});
-            rig.spawn_with(|task| task.deadline(soon), pending::<()>()).abort();
-            let early = missed(rig.step());
-            thread::sleep(ms(11));
-            missed(rig.step()).is_empty() && early.is_empty()
-        });
+        let clock = Clock::of(rig);
+        let soon = clock.now() + ms(10);
+        rig.spawn_with(|task| task.name("ended").deadline(soon), async {});
+        rig.spawn_with(|task| task.name("aborted").deadline(soon), pending::<()>()).abort();
+        rig.spawn_with(|task| task.name("late").deadline(soon), pending::<()>());
+        assert!(missed(rig.step()).is_empty());
+        clock.sleep(ms(11));
+        assert_eq!(missed(rig.step()), ["late"]);
     });
 }
 
 #[test]
 fn equal_deadlines_are_reported_in_the_order_of_their_names() {
     on_each_executor(|exec| {
-        let deadline = Instant::now();
+        let clock = Clock::of(exec);
+        let deadline = clock.now();
+        clock.sleep(ms(1));
         for name in ["c", "a", "d", "b"] {
             exec.new_task().name(name).deadline(deadline).spawn(std::future::pending::<()>());
         }

@@ -1,13 +1,12 @@
 //! What the executor has learned of a kind shows in its slack, and in its admission.
 
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use framebeat::{Executor, Priority, TaskBuilder};
 use framebeat_tests::*;
-use futures::executor::block_on;
 
-use crate::admission::frames_waited;
+use crate::admission::{LONG_SLICE, frames_waited};
+use crate::clock::Clock;
 use crate::deadlines::order_of;
 use crate::game::*;
 
@@ -16,13 +15,16 @@ fn low(exec: &Executor) -> TaskBuilder {
     exec.new_task().priority(Priority::Low)
 }
 
-fn teach(exec: &mut Executor, task: TaskBuilder, length: Duration) {
-    exec.finish(task.spawn(async move { thread::sleep(length) })).unwrap();
+fn teach(exec: &mut Executor, clock: &Clock, task: TaskBuilder, length: Duration) {
+    let clock = clock.clone();
+    exec.finish(task.spawn(async move { clock.sleep(length) })).unwrap();
 }
 
 /// Whether the task is predicted to take longer than `length`: with equal deadlines it goes first.
-fn seems_longer(exec: &mut Executor, task: TaskBuilder, length: Duration) -> bool {
-    let deadline = Instant::now() + HOUR;
+fn seems_longer(exec: &mut Executor, clock: &Clock, task: TaskBuilder, length: Duration) -> bool {
+    // The yardstick is named after its deadline, and must be of a new kind each time.
+    clock.sleep(ms(1));
+    let deadline = clock.now() + HOUR;
     let yardstick = low(exec).name(format!("{deadline:?}")).expected(length);
     order_of(exec, [yardstick.deadline(deadline), task.deadline(deadline)]) == [1, 0]
 }
@@ -31,9 +33,10 @@ fn seems_longer(exec: &mut Executor, task: TaskBuilder, length: Duration) -> boo
 fn a_kind_is_a_name_wherever_it_is_spawned() {
     watchdog(|| {
         let exec = &mut executor(0);
-        teach(exec, low(exec).name("bake"), ms(5));
-        assert!(!seems_longer(exec, low(exec).name("other"), ms(4)));
-        assert!(seems_longer(exec, low(exec).name(String::from("bake")), ms(4)));
+        let clock = &Clock::of(exec);
+        teach(exec, clock, low(exec).name("bake"), ms(5));
+        assert!(!seems_longer(exec, clock, low(exec).name("other"), ms(4)));
+        assert!(seems_longer(exec, clock, low(exec).name(String::from("bake")), ms(4)));
     });
 }
 
@@ -41,10 +44,11 @@ fn a_kind_is_a_name_wherever_it_is_spawned() {
 fn without_a_name_a_kind_is_a_spawn_site() {
     watchdog(|| {
         let exec = &mut executor(0);
+        let clock = &Clock::of(exec);
         let [first, second] = [(); 2].map(|()| low(exec));
-        teach(exec, first, ms(5));
-        assert!(!seems_longer(exec, low(exec), ms(4)));
-        assert!(seems_longer(exec, second, ms(4)));
+        teach(exec, clock, first, ms(5));
+        assert!(!seems_longer(exec, clock, low(exec), ms(4)));
+        assert!(seems_longer(exec, clock, second, ms(4)));
     });
 }
 
@@ -52,9 +56,10 @@ fn without_a_name_a_kind_is_a_spawn_site() {
 fn a_new_name_starts_from_what_its_spawn_site_has_taken() {
     watchdog(|| {
         let exec = &mut executor(0);
+        let clock = &Clock::of(exec);
         let [first, second] = ["chunk 1", "chunk 2"].map(|name| low(exec).name(name));
-        teach(exec, first, ms(5));
-        assert!(seems_longer(exec, second, ms(4)));
+        teach(exec, clock, first, ms(5));
+        assert!(seems_longer(exec, clock, second, ms(4)));
     });
 }
 
@@ -62,9 +67,10 @@ fn a_new_name_starts_from_what_its_spawn_site_has_taken() {
 fn expected_is_only_the_first_guess() {
     watchdog(|| {
         let exec = &mut executor(0);
+        let clock = &Clock::of(exec);
         let [first, second] = [(); 2].map(|()| low(exec).expected(HOUR));
-        assert!(seems_longer(exec, first, LONG));
-        assert!(!seems_longer(exec, second, LONG));
+        assert!(seems_longer(exec, clock, first, LONG));
+        assert!(!seems_longer(exec, clock, second, LONG));
     });
 }
 
@@ -72,16 +78,22 @@ fn expected_is_only_the_first_guess() {
 fn admission_goes_by_what_was_learned() {
     at_each_worker_count(|workers| {
         Game::play(&mut paced(workers), Host::Run, |game| {
-            on_a_calm_try(|name| {
-                let [short, long] = ["short", "long"].map(|kind| format!("{name} {kind}"));
-                let task = |name: &String| game.background().name(name.clone());
-                for (name, length) in [(&short, Duration::ZERO), (&long, PERIOD * 6 / 10)] {
-                    block_on(task(name).spawn(async move { thread::sleep(length) })).unwrap();
+            let task = |kind, round| game.background().name(format!("{kind} {round}"));
+            for round in 0..ROUNDS {
+                game.await_offset(ms(1));
+                for (kind, length) in [("short", ms(1)), ("long", LONG_SLICE)] {
+                    let clock = game.clock.clone();
+                    let lesson = task(kind, round).expected(ms(1));
+                    game.finish(PERIOD, lesson.spawn(async move { clock.sleep(length) }));
                 }
-                let misjudged =
-                    [task(&short).expected(PERIOD * 6 / 10), task(&long).expected(Duration::ZERO)];
-                frames_waited(game, misjudged) == [0, 1]
-            });
+            }
+            for round in 0..ROUNDS {
+                let misjudged = [
+                    task("short", round).expected(LONG_SLICE),
+                    task("long", round).expected(ms(1)),
+                ];
+                assert_eq!(frames_waited(game, misjudged), [0, 1], "round {round}");
+            }
         });
     });
 }

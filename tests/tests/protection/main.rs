@@ -1,12 +1,14 @@
 //! The scheduling that protects the frame: deadlines, learning, admission, checkpoints and headroom.
 //!
-//! The policy's arithmetic is tested exactly, on a virtual clock, in the crate's `policy` module.
+//! Tests whose verdict turns on how long things take run on the clock in `clock.rs`.
 
 mod admission;
 mod checkpoint;
+mod clock;
 mod deadlines;
 mod game;
 mod headroom;
 mod learning;
+mod many_deadlines;
 mod oversized;
 mod start_at;

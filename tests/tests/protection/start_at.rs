@@ -53,7 +53,9 @@ fn a_pause_holds_a_task_past_its_instant() {
         let (group, start) = (rig.new_group(), Instant::now() + ms(2));
         group.pause();
         let task = rig.spawn_with(|task| task.start_at(start).group(&group), async {});
-        rig.step_until(|| Instant::now() > start + ms(5));
+        let later = rig.spawn_with(|task| task.start_at(start + ms(1)), async {});
+        rig.finish(later).unwrap();
+        rig.step();
         assert!(!task.is_finished());
         group.resume();
         rig.finish(task).unwrap();

@@ -112,5 +112,8 @@ pub(crate) fn plan_rest(core: &Core, index: usize) -> Rest {
     if let Some(taken) = core.idle.frame_seat().last_core().filter(|_| rest != Rest::Sleep) {
         step_off(taken);
     }
+    if rest == Rest::Spin {
+        core.wall.spin();
+    }
     rest
 }

@@ -84,7 +84,7 @@ fn is_counted_slice_over(thread: &ThreadContext, goes_on: bool) -> bool {
 }
 
 fn is_slice_over(thread: &ThreadContext, goes_on: bool) -> bool {
-    let (allowance, now) = (&thread.allowance, Instant::now());
+    let (allowance, now) = (&thread.allowance, thread.core.wall.read());
     let slice = match allowance.slice.get().filter(|_| goes_on) {
         Some(slice) => {
             let is_fast = now - slice.last_read < READ_INTERVAL;

@@ -24,11 +24,11 @@ fn run_any(thread: &ThreadContext) -> bool {
 /// Runs what needs the frame thread for `budget`, but for at least `min_polls` polls, and returns
 /// how many. Then notes the tasks that are overdue, for the report.
 pub(crate) fn spend(thread: &ThreadContext, budget: Duration, min_polls: usize) -> usize {
-    let deadline = later(Instant::now(), budget);
+    let deadline = later(thread.core.wall.read(), budget);
     thread.picker.set_reach(duty(thread));
     thread.allowance.set_needed_at(Some(deadline));
     let mut polls = 0;
-    while (polls < min_polls || Instant::now() < deadline) && run_any(thread) {
+    while (polls < min_polls || thread.core.wall.read() < deadline) && run_any(thread) {
         polls += 1;
     }
     thread.allowance.set_needed_at(None);
@@ -100,7 +100,7 @@ pub(crate) fn fill_gap(
     is_done: impl Fn() -> bool,
 ) -> bool {
     let core = &thread.core;
-    thread.allowance.begin_gap(Instant::now(), deadline);
+    thread.allowance.begin_gap(core.wall.read(), deadline);
     thread.picker.set_in_gap(true);
     let _leave = defer(|| {
         thread.allowance.set_needed_at(None);
@@ -116,7 +116,7 @@ pub(crate) fn fill_gap(
             open
         }
     };
-    while !is_done() && Instant::now() < deadline {
+    while !is_done() && core.wall.read() < deadline {
         thread.seat.answer();
         let reach = reach_within(open);
         thread.picker.set_reach(reach);
@@ -189,14 +189,12 @@ fn sleep(
 ) -> Sleep {
     let sleepers = &thread.core.idle.sleepers();
     sleepers.watch(Interest { lanes, in_host: false });
-    let sleep = match deadline {
-        _ if must_stay_up() => Sleep::Skipped,
-        Some(deadline) if !thread.parker.park_until(deadline) => Sleep::TimedOut,
-        Some(_) => Sleep::Woken,
-        None => {
-            thread.parker.park();
-            Sleep::Woken
-        }
+    let sleep = if must_stay_up() {
+        Sleep::Skipped
+    } else if thread.core.wall.park(&thread.parker, deadline) {
+        Sleep::Woken
+    } else {
+        Sleep::TimedOut
     };
     sleepers.unwatch();
     sleep

@@ -1,7 +1,7 @@
 //! Offering parallel jobs to other threads, and helping with theirs.
 #![allow(unsafe_code)]
 
-use crate::platform::{Instant, Spin, ThreadWaker, park_thread};
+use crate::platform::{Spin, ThreadWaker, park_thread};
 use crate::runtime::jobs::{Helping, Job};
 use crate::runtime::observe::{Observation, is_observed};
 use crate::runtime::phase::hand_in;
@@ -60,7 +60,7 @@ pub(crate) fn conclude(core: &Core, thread: Option<&ThreadContext>, job: &Job<'_
 pub(super) fn help_between_polls(thread: &ThreadContext, lane: Lane, helping: Helping) {
     let should_leave = || {
         is_urgent_work_waiting(thread, lane)
-            || thread.allowance.needed_at().is_some_and(|needed_at| Instant::now() >= needed_at)
+            || thread.allowance.needed_at().is_some_and(|at| thread.core.wall.read() >= at)
     };
     let observation = is_observed(&thread.core).then(|| Observation::of_job(thread, helping.job()));
     help(&thread.core, Some(thread), helping, &should_leave);

@@ -47,7 +47,7 @@ pub(crate) fn work(thread: &ThreadContext, index: usize) {
             work_until_summoned(thread, index);
         } else {
             // Others steal what its queue holds: every push there has been announced.
-            thread.parker.park();
+            thread.core.wall.park(&thread.parker, None);
         }
         thread.seat.answer();
     }
@@ -129,10 +129,8 @@ fn rest(thread: &ThreadContext, index: usize) -> Spin {
     }
     core.idle.sleepers().lie_down(index);
     if (queued_lanes(core) & thread.picker.reach().shared).is_empty() {
-        match alarm.into_iter().chain(admission::alarm(thread)).min() {
-            Some(alarm) => _ = thread.parker.park_until(core.wall.instant(alarm)),
-            None => thread.parker.park(),
-        }
+        let alarm = alarm.into_iter().chain(admission::alarm(thread)).min();
+        core.wall.park(&thread.parker, alarm.map(|alarm| core.wall.instant(alarm)));
     }
     core.idle.sleepers().get_up(index);
     Spin::new(core.settings.spin)
