@@ -123,7 +123,7 @@ fn look(
     limit: Duration,
     reported: &mut HashMap<usize, u64>,
 ) -> Option<Stall> {
-    let (now, key) = (core.wall.now(), Arc::as_ptr(seat).addr());
+    let (now, key) = (core.wall.real_now(), Arc::as_ptr(seat).addr());
     let Running { task, site, first_seen } = Running::on(core, seat)?;
     let lasted = now.saturating_sub(first_seen);
     if lasted < nanos(limit) || reported.insert(key, first_seen) == Some(first_seen) {

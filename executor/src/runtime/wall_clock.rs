@@ -8,7 +8,7 @@ use crate::platform::{Instant, Parker, later, nanos};
 
 /// What a test puts in place of the system's clock, for the frame thread and the workers.
 ///
-/// The timer thread and a shutdown still wait in real time.
+/// The timer thread, the watchdog and a shutdown still wait in real time.
 pub trait ManualClock: Send + Sync {
     /// The time. It never goes back, and reading it never blocks.
     fn now(&self) -> Instant;
@@ -73,6 +73,11 @@ impl WallClock {
     /// The same, as an offset.
     pub(crate) fn now(&self) -> u64 {
         self.offset(self.read())
+    }
+
+    /// The system's time under a manual clock too, for telling how long a thread has been stuck.
+    pub(crate) fn real_now(&self) -> u64 {
+        self.offset(Instant::now())
     }
 
     /// Parks until `deadline` at the latest, and tells whether the thread was unparked.

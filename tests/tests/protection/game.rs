@@ -15,7 +15,7 @@ use crate::clock::Clock;
 
 pub const PERIOD: Duration = ms(40);
 
-/// In how many frames running a test makes its check. Every one must pass.
+/// How many frames in a row a test checks. Every one must pass.
 pub const ROUNDS: usize = 10;
 
 #[derive(Clone, Copy, Debug)]

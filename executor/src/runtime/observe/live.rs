@@ -37,7 +37,7 @@ pub(crate) struct Running {
 
 impl Running {
     pub(crate) fn on(core: &Core, seat: &Seat) -> Option<Self> {
-        let ((address, site), first_seen) = seat.current_poll().watch(|| core.wall.now())?;
+        let ((address, site), first_seen) = seat.current_poll().watch(|| core.wall.real_now())?;
         Some(Self { task: TaskId::at(address), site, first_seen })
     }
 }
