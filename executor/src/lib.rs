@@ -92,7 +92,9 @@ pub use futures::future::Either;
 
 pub use commands::{CommandBuffers, SortKey};
 pub use error::{Error, MissedDeadline, NodeFailure, TaskPanic};
-pub use executor::{Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport, Worker};
+pub use executor::{
+    Builder, Executor, FrameReport, Overrun, Overruns, ShutdownReport, Unrun, Worker,
+};
 pub use frame::{
     Every, EveryFrame, Frame, NextPhase, Tween, Wait, every, every_frame, game_time, next_frame,
     next_phase, race, tween, wait, wait_frames, wait_until, within,
@@ -116,11 +118,12 @@ pub use task::{
     spawn, spawn_blocking, spawn_local, yield_now,
 };
 
-/// For `framebeat-tokio` alone, which asks for one exact version of this crate. Like every hidden
-/// item, it may change in any release.
+/// For this project's tests, and for `framebeat-tokio`, which asks for one exact version of this
+/// crate. Like every hidden item, it may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::executor::Shift;
+    pub use crate::executor::{Shift, set_manual_clock};
+    pub use crate::runtime::ManualClock;
 }
 
 /// The names that most programs use: `use framebeat::prelude::*`.

@@ -1,17 +1,21 @@
-//! The body of a save, version 1: a run of MessagePack values. The book specifies it.
+//! The body of a save, versions 1 and 2: a head and records in MessagePack, each followed by a
+//! [state](super::encoding). The book specifies it.
 //!
 //! The names and the order of the fields here *are* the format. A field may be added to a struct
 //! that is written as a map, with a default; any other change needs a new version.
 
 use std::collections::HashSet;
 use std::io::Cursor;
+use std::sync::Arc;
 
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::SaveError;
+use super::encoding::{EncodingError, skip_value};
 
-/// How many arrays and maps a value may be nested in. It bounds the stack that reading takes.
+/// How many arrays and maps a value in the head or a record may be nested in.
+/// It bounds the stack that reading takes.
 const MAX_NESTING: usize = 128;
 /// The longest name of a kind, in bytes.
 pub(super) const MAX_KIND_NAME: usize = 255;
@@ -24,7 +28,7 @@ pub(super) struct Head {
     pub(super) time: Time,
     pub(super) world: KindId,
     pub(super) kinds: Vec<KindId>,
-    pub(super) groups: Vec<SavedGroup>,
+    pub(super) groups: Groups,
     pub(super) jobs: u64,
 }
 
@@ -45,18 +49,69 @@ pub(super) struct Time {
     pub(super) fixed_steps: u64,
     pub(super) dt: u64,
     pub(super) real_dt: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) exact_time: bool,
+    /// It is left out where the steady clock tells it all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) fixed: Option<FixedTime>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct FixedTime {
+    pub(super) step: u64,
+    pub(super) steady: FixedShown,
+    pub(super) game: FixedShown,
+}
+
+/// The time that fixed steps have covered, and the two fields of their accumulator.
+pub(super) type FixedShown = (u64, i64, i64);
+
+/// One array in a file. In memory it stays in the pieces that a freeze's threads made.
+#[derive(Clone, Default)]
+pub(super) struct Groups(Vec<Vec<SavedGroup>>);
+
+impl Groups {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &SavedGroup> {
+        self.0.iter().flatten()
+    }
+}
+
+impl FromIterator<Vec<SavedGroup>> for Groups {
+    fn from_iter<I: IntoIterator<Item = Vec<SavedGroup>>>(pieces: I) -> Self {
+        Self(pieces.into_iter().collect())
+    }
+}
+
+impl Serialize for Groups {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Vec::from_iter(self.iter()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Groups {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(vec![Vec::deserialize(deserializer)?]))
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SavedGroup {
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) name: Option<String>,
+    pub(super) name: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) parent: Option<usize>,
     pub(super) paused: bool,
     pub(super) scale: f64,
     /// The game clock and the group's own, at the latest change of pace.
     pub(super) anchor: (Shown, Shown),
+    /// What it shows while it stands still.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) alpha: Option<f32>,
+    /// The anchor in fixed time, and how far the group then was towards its next step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) fixed_anchor: Option<Box<(u64, u64, u64)>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) fixed_clock: bool,
 }
 
 /// What every job has. It is an array, since there may be a million.
@@ -93,6 +148,8 @@ pub(super) struct Extras {
     pub(super) deadline: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) while_paused: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) fixed_clock: bool,
 }
 
 /// Where a job that is between two steps is lined up.
@@ -119,6 +176,7 @@ pub(super) enum Until {
     Phase(u8),
     Nanos(u64),
     Frames(u64),
+    Fixed(u64),
 }
 
 impl Until {
@@ -129,6 +187,7 @@ impl Until {
             Self::Phase(phase) => (2, phase.into()),
             Self::Nanos(moment) => (3, moment),
             Self::Frames(moment) => (4, moment),
+            Self::Fixed(moment) => (5, moment),
         }
     }
 
@@ -139,6 +198,7 @@ impl Until {
             (2, phase @ 0..=4) => Self::Phase(phase as u8),
             (3, moment) => Self::Nanos(moment),
             (4, moment) => Self::Frames(moment),
+            (5, moment) => Self::Fixed(moment),
             _ => return None,
         })
     }
@@ -157,16 +217,13 @@ pub(super) struct SavedJob<'a> {
     pub(super) state: &'a [u8],
 }
 
-/// Appends a value, with its structs as maps so that it describes itself.
+/// Appends a head or a record.
 #[inline]
-pub(super) fn encode(
-    value: &impl Serialize,
-    out: &mut Vec<u8>,
-) -> Result<(), rmp_serde::encode::Error> {
-    rmp_serde::encode::write_named(out, value)
+pub(super) fn put(value: &impl Serialize, out: &mut Vec<u8>) -> Result<(), EncodingError> {
+    rmp_serde::encode::write_named(out, value).map_err(EncodingError::new)
 }
 
-/// Takes one value off the front of `bytes`.
+/// Takes a head or a record off the front of `bytes`.
 fn take<T: DeserializeOwned>(bytes: &mut &[u8], what: &str) -> Result<T, SaveError> {
     let mut decoder = rmp_serde::Deserializer::new(Cursor::new(*bytes));
     decoder.set_max_depth(MAX_NESTING + 1);
@@ -183,7 +240,8 @@ fn take<T: DeserializeOwned>(bytes: &mut &[u8], what: &str) -> Result<T, SaveErr
 /// Takes a state off the front of `bytes`. Only a state that has passed here meets a user's type.
 fn take_state<'a>(bytes: &mut &'a [u8], what: &str) -> Result<&'a [u8], SaveError> {
     let before = *bytes;
-    take::<IgnoredAny>(bytes, what)?;
+    skip_value(bytes)
+        .map_err(|error| SaveError::damaged(format_args!("{what} is malformed: {error}")))?;
     Ok(&before[..before.len() - bytes.len()])
 }
 
@@ -191,12 +249,30 @@ fn require(rule: bool, fault: &str) -> Result<(), SaveError> {
     if rule { Ok(()) } else { Err(SaveError::damaged(fault)) }
 }
 
+const NO_FIXED_CLOCK: &str = "it uses the fixed clock without exact time";
+
+impl FixedTime {
+    /// An accumulator that held many steps would make the first frame take them all.
+    fn is_in_range(&self) -> bool {
+        let is_near = |(_, unstepped, trend): FixedShown| {
+            unstepped.unsigned_abs().max(trend.unsigned_abs()) / 2 <= self.step
+        };
+        self.step > 0 && is_near(self.steady) && is_near(self.game)
+    }
+}
+
 impl Head {
     pub(super) fn take(body: &mut &[u8]) -> Result<Self, SaveError> {
         let head: Self = take(body, "the head")?;
-        let Time { steady, game, fixed_steps, .. } = head.time;
+        let Time { steady, game, fixed_steps, exact_time, ref fixed, .. } = head.time;
         require(steady.1.max(fixed_steps) < MAX_COUNT, "a count of frames is out of range")?;
-        require(game.0 <= steady.0 && game.1 <= steady.1, "game time is ahead of steady time")?;
+        // A host that runs the phases itself may give the game more time than really passes.
+        require(game.1 <= steady.1, "game time is ahead of steady time")?;
+        require(
+            fixed.as_ref().is_none_or(FixedTime::is_in_range),
+            "the fixed steps are out of range",
+        )?;
+        let game_fixed = fixed.as_ref().map_or(0, |fixed| fixed.game.0);
         let mut kinds = head.kinds.iter().chain(std::iter::once(&head.world));
         require(kinds.all(|kind| kind.name.len() <= MAX_KIND_NAME), "a kind's name is too long")?;
         let mut names = HashSet::new();
@@ -209,7 +285,15 @@ impl Head {
                 "a group precedes its parent",
             )?;
             require((0.0..=f64::MAX).contains(&group.scale), "a time scale is out of range")?;
-            let is_past = origin.0 <= game.0 && origin.1 <= game.1 && base.1 <= origin.1;
+            let is_past = origin.0 <= game.0
+                && origin.1 <= game.1
+                && group.fixed_anchor.as_ref().is_none_or(|anchor| anchor.0 <= game_fixed);
+            require(
+                group.alpha.is_none_or(|alpha| (0.0..1.0).contains(&alpha)),
+                "an alpha is out of range",
+            )?;
+            require(base.1 < MAX_COUNT, "a count of frames is out of range")?;
+            require(exact_time || !group.fixed_clock, NO_FIXED_CLOCK)?;
             require(is_past, "a group's clock is ahead of game time")?;
         }
         Ok(head)
@@ -224,6 +308,7 @@ impl Head {
         let mut parts = parts.iter().map(Vec::as_slice).filter(|part| !part.is_empty());
         let mut states = parts.next().unwrap_or_default();
         let world = take_state(&mut states, "the world's state")?;
+        let group_count = self.groups.iter().count();
         for _ in 0..self.jobs {
             if states.is_empty() {
                 states = parts.next().unwrap_or_default();
@@ -233,14 +318,16 @@ impl Head {
             require(kind < self.kinds.len(), "a job's kind is not listed")?;
             require(serial.max(ticket) < MAX_COUNT, "a job's number is out of range")?;
             require(ring <= 4, "a job's ring is out of range")?;
-            require(
-                group.is_none_or(|group| group < self.groups.len()),
-                "a job's group is not listed",
-            )?;
+            require(group.is_none_or(|group| group < group_count), "a job's group is not listed")?;
             let parent = extras.as_ref().and_then(|extras| extras.parent);
             require(parent.is_none_or(|parent| parent < serial), "a job is older than its parent")?;
             let until = Until::from_pair((wait, amount))
                 .ok_or_else(|| SaveError::damaged("a job's wait is out of range"))?;
+            let is_fixed = extras.as_ref().is_some_and(|extras| extras.fixed_clock);
+            require(
+                self.time.exact_time || !(is_fixed || matches!(until, Until::Fixed(_))),
+                NO_FIXED_CLOCK,
+            )?;
             let standing = *(Standing::ALL.get(usize::from(standing)))
                 .ok_or_else(|| SaveError::damaged("a job's standing is out of range"))?;
             let (ring, extras) = (ring.into(), extras.map(Box::new));

@@ -6,20 +6,23 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Poll, Waker};
 
 use serde::Serialize;
 
-use crate::frame::{Wait, next_frame, next_phase, task_time, wait, wait_frames};
+use crate::frame::{
+    Wait, end_of_wait, next_frame, next_phase, phase_of, task_time, wait, wait_frames,
+};
 use crate::phase::Phase;
 use crate::platform::{Mutex, nanos};
 use crate::runtime::current;
-use crate::runtime::group::Axis;
-use crate::runtime::task::{Follower, TaskId};
+use crate::runtime::group::{Axis, is_paused};
+use crate::runtime::task::{Flags, Follower, TaskId, TaskRef};
 use crate::task::{Spec, checkpoint};
 
-use super::format::{Standing, Until, encode};
+use super::encoding::{EncodingError, encode};
+use super::format::{Standing, Until};
 use super::turns::Family;
 use super::{Jobs, Next, Step};
 
@@ -71,6 +74,8 @@ pub(super) trait AnyCell {
 
     fn is_stepping(&self) -> bool;
 
+    fn rests_until_phase(&self) -> bool;
+
     /// If the job is between steps, has `record` write what precedes its state, and appends that.
     fn save(
         &self,
@@ -79,7 +84,7 @@ pub(super) trait AnyCell {
     ) -> Encoded;
 }
 
-pub(super) type Encoded = Result<(), rmp_serde::encode::Error>;
+pub(super) type Encoded = Result<(), EncodingError>;
 
 impl<J: Serialize> AnyCell for Cell<J> {
     fn identity(&self) -> &Identity {
@@ -88,6 +93,10 @@ impl<J: Serialize> AnyCell for Cell<J> {
 
     fn is_stepping(&self) -> bool {
         matches!(*self.stage.lock(), Stage::Stepping)
+    }
+
+    fn rests_until_phase(&self) -> bool {
+        matches!(*self.stage.lock(), Stage::Resting { until: Until::Phase(_), .. })
     }
 
     fn save(
@@ -107,6 +116,10 @@ pub(super) struct Life<J> {
     pub(super) step: Step,
     /// The door of the gate that the running step came through.
     door: Option<usize>,
+    /// The step's key at that door, once it has been suspended at an await.
+    suspended: OnceLock<usize>,
+    /// The last step was let past a pause, which the next one must not be.
+    was_exempt: bool,
     joins_in_a_row: u8,
 }
 
@@ -118,7 +131,18 @@ impl<J: Send + 'static> Life<J> {
         let stage = Mutex::new(Stage::Resting { state, until: start.until, ticket });
         let cell = Arc::new(Cell { identity, stage });
         let spec = Spec { follower: Some(cell.clone()), ..spec };
-        (Self { cell, step, door: None, joins_in_a_row: 1 }, spec, start)
+        (
+            Self {
+                cell,
+                step,
+                door: None,
+                suspended: OnceLock::new(),
+                was_exempt: false,
+                joins_in_a_row: 1,
+            },
+            spec,
+            start,
+        )
     }
 
     /// Waits for the job's turn in its queue, and then for what is left of a thawed wait.
@@ -134,9 +158,9 @@ impl<J: Send + 'static> Life<J> {
             (_, Some((axis, moment))) if standing == Standing::Waiting || !is_due(until) => {
                 poll_fn(|cx| Poll::Ready(Wait::timer(cx.waker(), axis, moment))).await
             }
-            // Its timer had fired, and a pause kept it from its step in `Update`.
-            _ if is_in(Phase::Update) => return,
-            _ => Wait::phase(next_phase(Phase::Update)),
+            // Its timer had fired, and a pause kept it from its step.
+            (_, Some((axis, _))) if is_in(phase_of(axis)) => return,
+            (_, Some((axis, _))) => Wait::phase(next_phase(phase_of(axis))),
         };
         self.note_new_place(standing != Standing::Waiting);
         self.rest(wait).await;
@@ -158,8 +182,8 @@ impl<J: Send + 'static> Life<J> {
     fn note_new_place(&self, was_woken: bool) {
         if let Stage::Resting { until, ticket, .. } = &mut *self.cell.stage.lock() {
             *ticket = self.step.jobs().0.tickets.draw();
-            if was_woken && is_due(*until) {
-                *until = Until::Phase(Phase::Update as u8);
+            if let Some((axis, _)) = timer_of(*until).filter(|_| was_woken && is_due(*until)) {
+                *until = Until::Phase(phase_of(axis) as u8);
             }
         }
     }
@@ -174,8 +198,38 @@ impl<J: Send + 'static> Life<J> {
         poll_fn(|cx| self.poll_take(cx.waker()))
     }
 
+    /// Runs a step, and tells the gate if it is suspended at an await.
+    #[inline]
+    pub(super) fn watch<F: Future>(
+        &self,
+        mut step: Pin<&mut F>,
+    ) -> impl Future<Output = F::Output> {
+        poll_fn(move |cx| {
+            let polled = step.as_mut().poll(cx);
+            if polled.is_pending() {
+                self.suspended.get_or_init(|| self.suspend());
+            }
+            polled
+        })
+    }
+
+    fn suspend(&self) -> usize {
+        let door = self.door.expect("a step has come through a door");
+        current("a job", |current| {
+            current.task.map(|task| self.step.jobs().0.gate.suspend(door, task))
+        })
+        .expect("a job is a task")
+    }
+
     #[inline]
     fn poll_take(&mut self, waker: &Waker) -> Poll<J> {
+        if std::mem::take(&mut self.was_exempt)
+            && current("a job", |current| current.task.is_some_and(|task| is_paused(task)))
+        {
+            // The pause holds the next poll.
+            waker.wake_by_ref();
+            return Poll::Pending;
+        }
         let (door, is_awaited_by_phase) = current("a job", |current| {
             let thread = current.thread.expect("a job is polled by its executor");
             (thread.index().unwrap_or_default(), thread.stepper.is_in_step())
@@ -205,15 +259,22 @@ impl<J: Send + 'static> Life<J> {
             Next::Now | Next::Frames(0) => Until::Now,
             Next::Join => Until::Children,
             Next::Phase(phase) => Until::Phase(phase as u8),
-            Next::Wait(span) if !span.is_zero() => {
-                Until::Nanos(now().nanos.saturating_add(nanos(span)))
-            }
+            Next::Wait(span) => match current("a job", |current| end_of_wait(current, nanos(span)))
+            {
+                (axis, _) if span.is_zero() => Until::Phase(phase_of(axis) as u8),
+                (Axis::Fixed, moment) => Until::Fixed(moment),
+                (_, moment) => Until::Nanos(moment),
+            },
             Next::Frames(count @ 2..) => Until::Frames(now().frames.saturating_add(count)),
             // A freeze is between frames, where the next frame is the next `Update`.
-            Next::Frame | Next::Frames(_) | Next::Wait(_) => Until::Phase(Phase::Update as u8),
+            Next::Frame | Next::Frames(_) => Until::Phase(Phase::Update as u8),
         };
         *self.cell.stage.lock() = Stage::Resting { state, until, ticket };
+        let was_suspended = self.suspended.get().is_some();
         self.leave_gate();
+        let end_exemption = |task: &TaskRef| task.clear(Flags::EXEMPT).any(Flags::EXEMPT);
+        self.was_exempt =
+            was_suspended && current("a job", |current| current.task.is_some_and(end_exemption));
         self.joins_in_a_row =
             if next == Next::Join { self.joins_in_a_row.wrapping_add(1) } else { 1 };
         let this = &*self;
@@ -241,6 +302,7 @@ fn timer_of(until: Until) -> Option<(Axis, u64)> {
     match until {
         Until::Nanos(moment) => Some((Axis::Nanos, moment)),
         Until::Frames(moment) => Some((Axis::Frames, moment)),
+        Until::Fixed(moment) => Some((Axis::Fixed, moment)),
         Until::Now | Until::Children | Until::Phase(_) => None,
     }
 }
@@ -258,7 +320,7 @@ impl<J> Life<J> {
     #[inline]
     fn leave_gate(&mut self) {
         if let Some(door) = self.door.take() {
-            self.step.jobs().0.gate.leave(door);
+            self.step.jobs().0.gate.leave(door, self.suspended.take());
         }
     }
 }

@@ -11,12 +11,12 @@ use crate::group::GroupHandle;
 use crate::phase::Phase;
 use crate::platform::later;
 use crate::priority::Priority;
-use crate::runtime::group::{Anchor, Reading, Source};
-use crate::runtime::phase::Beat;
+use crate::runtime::group::{Anchor, Reading, RootClock, Source};
+use crate::runtime::phase::{Accumulator, Beat};
 use crate::task::TaskBuilder;
 
 use super::census::{Census, is_live};
-use super::format::{Head, SavedGroup, SavedJob, Shown, Standing, Time};
+use super::format::{FixedTime, Groups, Head, SavedJob, Shown, Standing, Time};
 use super::gate::Closure;
 use super::groups::unowned_group;
 use super::jobs::Kind;
@@ -42,6 +42,7 @@ impl<W: SavedWorld + 'static> Executor<W> {
     /// - [`SaveError::InUse`] unless the executor is new: no frame run, no live task, no named group.
     /// - [`SaveError::OtherWorld`], [`SaveError::UnknownKind`], [`SaveError::NewerKind`],
     ///   [`SaveError::BadState`] or [`SaveError::Damaged`] if this program cannot read the save.
+    /// - [`SaveError::NeedsExactTime`] if the save was made under that setting, and this executor is not.
     /// - [`SaveError::Stopped`] after shutdown.
     ///
     /// # Panics
@@ -52,13 +53,17 @@ impl<W: SavedWorld + 'static> Executor<W> {
         jobs.assert_on(self, "thaw");
         jobs.refuse_if_stopped()?;
         refuse_if_in_use(jobs)?;
+        if save.exact_time() && !jobs.0.executor.core().settings.exact_time {
+            return Err(SaveError::NeedsExactTime);
+        }
         let (world, revived) = revive(jobs, save)?;
 
         let _shut = jobs.close(Closure::Shut);
         let Head { time, groups, .. } = &save.head;
         self.handle().resume();
-        self.start_from(beat(time), None);
-        let handles = make_groups(jobs, groups, reading(time.game));
+        let beat = beat(time, jobs.0.executor.core().roster.beat().clocks[0].step);
+        self.start_from(beat);
+        let handles = make_groups(jobs, groups, beat.clocks[Source::Game as usize].reading);
         let mut plans = plan(jobs, revived, &handles).peekable();
         let mut spawn = |standing| {
             while let Some((_, spawn)) = plans.next_if(|(own, _)| *own == standing) {
@@ -73,6 +78,9 @@ impl<W: SavedWorld + 'static> Executor<W> {
             .zip(&handles)
             .filter(|(saved, _)| saved.paused)
             .for_each(|(_, own)| own.pause());
+        for (saved, own) in groups.iter().zip(&handles) {
+            saved.alpha.into_iter().for_each(|alpha| own.0.set_still_alpha(alpha));
+        }
         if time.paused {
             self.handle().pause();
         }
@@ -87,7 +95,7 @@ fn refuse_if_in_use(jobs: &Jobs) -> Result<(), SaveError> {
     let core = jobs.0.executor.core();
     let (census, tasks) = Census::take(core, None);
     let live = census.left_out(tasks.iter().filter(|task| is_live(task)));
-    let group = jobs.0.groups.lock().by_path.keys().next().cloned();
+    let group = jobs.0.groups.lock().first_path();
     let reason = match (core.roster.beat().frame(), live.first(), group) {
         (0, None, None) => return Ok(()),
         (1.., ..) => "has run a frame".to_owned(),
@@ -100,7 +108,7 @@ fn refuse_if_in_use(jobs: &Jobs) -> Result<(), SaveError> {
 /// Decodes every state, and returns the jobs in the order in which to spawn them.
 fn revive<'a, W: SavedWorld>(
     jobs: &'a Jobs,
-    Save { head, states }: &'a Save,
+    Save { head, states, .. }: &'a Save,
 ) -> Result<(W, Vec<Revived<'a>>), SaveError> {
     if head.world.name != W::KIND {
         return Err(SaveError::OtherWorld { found: head.world.name.clone(), expected: W::KIND });
@@ -128,33 +136,47 @@ fn revive<'a, W: SavedWorld>(
     Ok((world, revived))
 }
 
-fn reading((nanos, frames): Shown) -> Reading {
-    Reading { nanos, frames, fixed: 0 }
+fn reading((nanos, frames): Shown, fixed: u64) -> Reading {
+    Reading { nanos, frames, fixed }
 }
 
-fn beat(time: &Time) -> Beat {
+/// `step` is the executor's own, for a save that does not tell its fixed steps.
+fn beat(time: &Time, step: u64) -> Beat {
+    // The steady clock is then the sum of the very `dt`s that fed the fixed steps.
+    let implied = (0, i64::try_from(time.steady.0 % step).unwrap_or(i64::MAX), 0);
+    let fixed = time.fixed.clone().unwrap_or(FixedTime { step, steady: implied, game: implied });
     let mut beat = Beat { real_dt: Duration::from_nanos(time.real_dt), ..Beat::default() };
     beat.begun.fill(time.steady.1);
     beat.begun[Phase::Fixed as usize] = time.fixed_steps;
-    beat.clocks[Source::Game as usize].reading = reading(time.game);
-    beat.clocks[Source::Steady as usize].reading = reading(time.steady);
-    beat.clocks.iter_mut().for_each(|clock| clock.dt = time.dt);
+    let clocks =
+        [(Source::Game, time.game, fixed.game), (Source::Steady, time.steady, fixed.steady)];
+    for (source, shown, (covered, unstepped, trend)) in clocks {
+        let (reading, dt, step) = (reading(shown, covered), time.dt, fixed.step);
+        beat.clocks[source as usize] = RootClock { reading, dt, step, ..RootClock::default() };
+        beat.accumulators[source as usize] =
+            Accumulator { unstepped: unstepped.into(), trend: trend.into() };
+    }
     beat
 }
 
 /// Makes the groups, with their clocks set and their pauses yet to be applied.
-fn make_groups(jobs: &Jobs, saved: &[SavedGroup], now: Reading) -> Vec<GroupHandle> {
+fn make_groups(jobs: &Jobs, saved: &Groups, now: Reading) -> Vec<GroupHandle> {
     let (mut groups, mut stopped) = (Vec::<GroupHandle>::new(), Vec::<bool>::new());
-    for saved in saved {
+    for saved in saved.iter() {
         let group = unowned_group(jobs.0.executor.core(), saved.parent.map(|index| &groups[index]));
         group.set_time_scale(saved.scale);
         // With the same anchor, a scaled clock rounds every later reading as it would have.
         let is_stopped = saved.paused || saved.parent.is_some_and(|index| stopped[index]);
         let (origin, base) = saved.anchor;
-        let origin = if is_stopped { now } else { reading(origin) };
-        group.0.set_anchor(Anchor { origin, base: reading(base), unstepped: 0 });
+        let (fixed_origin, fixed_base, unstepped) =
+            saved.fixed_anchor.as_deref().copied().unwrap_or_default();
+        let origin = if is_stopped { now } else { reading(origin, fixed_origin) };
+        group.0.set_anchor(Anchor { origin, base: reading(base, fixed_base), unstepped });
+        if saved.fixed_clock {
+            group.use_fixed_clock();
+        }
         if let Some(name) = &saved.name {
-            jobs.0.groups.lock().by_path.insert(name.clone(), group.clone());
+            jobs.0.groups.lock().insert(name.clone(), group.clone());
         }
         groups.push(group);
         stopped.push(is_stopped);
@@ -196,6 +218,9 @@ fn plan<'a>(
             }
             if extras.while_paused {
                 task = task.while_paused();
+            }
+            if extras.fixed_clock {
+                task = task.on_fixed_clock();
             }
             let (children, ticket) = (families.remove(&saved.serial), saved.ticket);
             let start = Start { until: saved.until, standing: saved.standing };

@@ -217,9 +217,9 @@ impl Engine {
     ) {
         let _precise = PreciseTimers::request();
         self.update_frame_rate();
-        let mut pacer = Pacer::new(self.timing.frame_rate, Instant::now());
+        let mut pacer = Pacer::new(self.timing.frame_rate, self.core().wall.read());
         while !is_over() {
-            let start = pacer.start_frame(Instant::now());
+            let start = pacer.start_frame(self.core().wall.read());
             if self.thread.context().picker.is_seeded() {
                 on_report(self.tick(self.timing.period(), None));
             } else {
@@ -227,7 +227,7 @@ impl Engine {
             }
             // The wait ends early for a new rate, which may bring the next frame much nearer.
             loop {
-                pacer.set_frame_rate(self.timing.frame_rate, Instant::now());
+                pacer.set_frame_rate(self.timing.frame_rate, self.core().wall.read());
                 let requests = &self.core().requests;
                 self.await_frame(&mut pacer, &|| is_over() || requests.has_frame_rate());
                 if !self.update_frame_rate() {
@@ -248,10 +248,10 @@ impl Engine {
         let is_paused = thread.core.gate.is_paused();
         let wake_at = cut_short.unwrap_or(if is_paused { due } else { pacer.wake_at() });
         if threads::fill_gap(thread, wake_at, is_over) {
-            pacer.note_oversleep(wake_at.elapsed());
+            pacer.note_oversleep(thread.core.wall.read() - wake_at);
         }
-        while Instant::now() < due && !is_over() {
-            std::hint::spin_loop();
+        while thread.core.wall.read() < due && !is_over() {
+            thread.core.wall.spin();
         }
     }
 }

@@ -135,15 +135,17 @@ impl Engine {
     fn advance_time(&mut self, frame: &mut OpenFrame, game_dt: u64, real_dt: Duration) {
         let thread = self.thread.context();
         let core = &thread.core;
-        if let Some(step) = core.requests.take_fixed_step() {
-            self.timing.fixed_step = step;
-            core.groups.set_fixed_step(nanos(step));
-        }
+        self.timing.fixed_step = core.requests.take_fixed_step().unwrap_or(self.timing.fixed_step);
         let (step, steady_dt) = (nanos(self.timing.fixed_step), real_dt.min(self.timing.max_delta));
         frame.report.dropped_time = real_dt - steady_dt;
         frame.is_paused = core.gate.is_paused();
 
         let mut time = thread.with_beat(|beat| *beat);
+        if step != time.clocks[GAME].step {
+            core.groups.set_fixed_step(step);
+            // What is left of one long step must not turn into countless short ones.
+            time.accumulators.iter_mut().for_each(|accumulator| accumulator.fit(step));
+        }
         time.was_clamped = steady_dt < real_dt;
         let usual = if time.frame() == 0 { self.timing.period() } else { time.real_dt };
         let is_stall =

@@ -6,12 +6,14 @@ mod engine;
 mod frames;
 mod hosted;
 mod main_task;
+mod manual_clock;
 mod pacer;
 mod report;
 #[cfg(feature = "durable")]
 mod resume;
 mod rounds;
 mod shutdown;
+mod teardown;
 mod worker;
 
 use std::fmt;
@@ -26,7 +28,8 @@ use crate::task::{Handle, JoinHandle, TaskBuilder};
 pub use builder::Builder;
 pub(crate) use builder::{check_fixed_step, check_frame_rate};
 use engine::Engine;
-pub use report::{FrameReport, Overrun, Overruns, ShutdownReport};
+pub use manual_clock::set_manual_clock;
+pub use report::{FrameReport, Overrun, Overruns, ShutdownReport, Unrun};
 pub use worker::{Shift, Worker};
 
 /// Runs tasks, frame by frame, on a world of type `W`.
@@ -189,9 +192,13 @@ impl<W: 'static> Executor<W> {
     /// Shuts down, giving the tasks that listen up to `grace` to clean up.
     ///
     /// It lifts all pauses, tells those that [listen](Handle::shutdown_requested), and keeps
-    /// ticking while any does. Then it drops every task and stops the modules and the workers. A
-    /// poll that has not ended after `grace`, or after a quarter of a second if that is later, is
-    /// left behind and named in the report. A second call returns the same report.
+    /// ticking while any does. Then it drops every task. Until `grace` is over, it runs the module
+    /// calls and blocking closures that have been handed over, and those that destructors start. The
+    /// report names whatever it drops unrun.
+    ///
+    /// It waits for all destructors, however many. But a single poll or destructor that has not ended
+    /// after `grace`, and has lasted a quarter of a second, is left behind and named in the report. A
+    /// second call returns the same report.
     ///
     /// # Panics
     ///

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::platform::nanos;
 use crate::runtime::Core;
 use crate::runtime::group::Source;
-use crate::runtime::phase::{Accumulator, Beat};
+use crate::runtime::phase::Beat;
 
 use super::Executor;
 use super::engine::refuse_in_task;
@@ -18,20 +17,12 @@ impl<W: 'static> Executor<W> {
         self.engine.core()
     }
 
-    /// Makes `beat` the latest frame, but for what this executor's settings decide. Nothing may be
-    /// waiting for a frame or for game time.
-    pub(crate) fn start_from(&mut self, mut beat: Beat, accumulators: Option<[Accumulator; 2]>) {
-        let core = self.engine.core().clone();
-        if let Some(step) = core.requests.take_fixed_step() {
-            self.engine.timing.fixed_step = step;
-        }
-        let step = nanos(self.engine.timing.fixed_step);
-        // Without a record of its own, the steady clock is the sum of the very `dt`s that fed it.
-        let unstepped = (beat.clocks[Source::Steady as usize].reading.nanos % step).into();
-        beat.accumulators = accumulators.unwrap_or([Accumulator { unstepped, trend: 0 }; 2]);
-        let alpha = beat.accumulators[Source::Game as usize].alpha(step);
+    /// Makes `beat` the latest frame. The next one takes this executor's own fixed step over. Nothing
+    /// may be waiting for a frame or for game time.
+    pub(crate) fn start_from(&mut self, mut beat: Beat) {
+        let (core, game) = (self.engine.core(), beat.accumulators[Source::Game as usize]);
         for clock in &mut beat.clocks {
-            (clock.step, clock.alpha, clock.is_exact) = (step, alpha, core.settings.exact_time);
+            (clock.alpha, clock.is_exact) = (game.alpha(clock.step), core.settings.exact_time);
         }
         core.groups.agenda().set_now(beat.clocks);
         core.roster.amend(|latest| *latest = beat);

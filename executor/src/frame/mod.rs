@@ -18,3 +18,5 @@ pub(crate) use next_phase::checks;
 pub use next_phase::{NextPhase, next_frame, next_phase};
 pub use tween::{Tween, tween};
 pub use wait::{Wait, game_time, wait, wait_frames, wait_until};
+#[cfg(feature = "durable")]
+pub(crate) use {next_phase::phase_of, wait::end_of_wait};

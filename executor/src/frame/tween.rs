@@ -8,7 +8,9 @@ use crate::platform::nanos;
 use crate::runtime::current;
 use crate::runtime::group::{Axis, share};
 use crate::runtime::phase::{self, TaskClock};
+use crate::runtime::task::ExecutorId;
 
+use super::Frame;
 use super::next_phase::next_tick;
 use super::wait::note_end;
 
@@ -191,10 +193,12 @@ impl<T: fmt::Debug, E> fmt::Debug for Tween<T, E> {
 
 /// How far a tween has come, in nanoseconds on its task's clock.
 struct Progress {
-    start: u64,
     length: u64,
     passed: u64,
+    /// What the clock showed when `passed` was worked out.
+    shown: u64,
     axis: Axis,
+    timed_by: ExecutorId,
     follows_a_wait: bool,
     /// Only the first frame may.
     may_skip_stall: bool,
@@ -205,10 +209,15 @@ impl Progress {
         current("tween", |current| {
             let (own, carried) = (TaskClock::of(current), phase::carried_moment(current));
             let (now, length) = current.with_beat(|beat| (own.now(beat), own.span(beat, length)));
-            let (start, axis) = (carried.unwrap_or(now), own.axis());
-            let (follows_a_wait, may_skip_stall) = (carried.is_some(), axis != Axis::Fixed);
-            let passed = now.saturating_sub(start);
-            Self { start, length, passed, axis, follows_a_wait, may_skip_stall }
+            Self {
+                length,
+                passed: carried.map_or(0, |start| now.saturating_sub(start)),
+                shown: now,
+                axis: own.axis(),
+                timed_by: current.core().id,
+                follows_a_wait: carried.is_some(),
+                may_skip_stall: own.axis() != Axis::Fixed,
+            }
         })
     }
 
@@ -221,24 +230,30 @@ impl Progress {
         self.is_over() && !current("tween", phase::may_end_at_once)
     }
 
-    fn advance(&mut self, frame: super::Frame) {
-        if std::mem::take(&mut self.may_skip_stall) {
-            let (stall, was_clamped) = current("tween", |current| {
-                current.with_beat(|beat| (beat.stall, beat.was_clamped))
-            });
-            // A sequence must keep to the sum of its lengths, unless the clock itself has lost time.
-            if was_clamped || !self.follows_a_wait {
-                let skipped = (frame.0.dt as f64 * f64::from(stall)) as u64;
-                self.start = self.start.saturating_add(skipped);
+    fn advance(&mut self, Frame(frame): Frame) {
+        let gained = current("tween", |current| {
+            // Another executor's clock says nothing about when the tween began.
+            if std::mem::replace(&mut self.timed_by, current.core().id) != self.timed_by {
+                self.shown = frame.elapsed.saturating_sub(frame.dt);
             }
-        }
-        self.passed = frame.0.elapsed.saturating_sub(self.start);
+            let gained = frame.elapsed.saturating_sub(self.shown);
+            if !std::mem::take(&mut self.may_skip_stall) {
+                return gained;
+            }
+            // A sequence must keep to the sum of its lengths, unless the clock itself has lost time.
+            let stall = current.with_beat(|beat| {
+                if beat.was_clamped || !self.follows_a_wait { beat.stall } else { 0.0 }
+            });
+            gained.saturating_sub((frame.dt as f64 * f64::from(stall)) as u64)
+        });
+        self.passed = self.passed.saturating_add(gained);
+        self.shown = self.shown.max(frame.elapsed);
     }
 
     fn end(&self) {
         current("tween", |current| {
             let own = TaskClock::of(current);
-            let moment = self.start.saturating_add(self.length);
+            let moment = self.shown.saturating_sub(self.passed - self.length);
             note_end(current, &own, (self.axis == own.axis()).then_some(moment));
         });
     }

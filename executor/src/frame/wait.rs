@@ -144,6 +144,10 @@ impl Wait {
                 reach(current, &own, waker, own.axis(), moment)
             }
             &State::Until(axis, moment, ref clock) if !is_own(current, clock) => {
+                if clock.now(axis) >= moment {
+                    self.0 = State::Over;
+                    return Poll::Ready(());
+                }
                 let key = clock.arm(axis, moment, 0, Waiter { task: None, relay: None });
                 self.0 = State::Armed { axis, key, moment, clock: clock.clone() };
                 return self.poll_timer(current, waker);
@@ -167,6 +171,14 @@ impl Wait {
 /// The moment from which a wait that begins now counts.
 pub(super) fn start_of_wait(current: Current<'_>, own: &TaskClock) -> u64 {
     phase::carried_moment(current).unwrap_or_else(|| current.with_beat(|beat| own.now(beat)))
+}
+
+/// When a [`wait`] for `span` that begins now is due, if `span` is not zero.
+#[cfg(feature = "durable")]
+pub(crate) fn end_of_wait(current: Current<'_>, span: u64) -> (Axis, u64) {
+    let own = TaskClock::of(current);
+    let span = current.with_beat(|beat| own.span(beat, span));
+    (own.axis(), start_of_wait(current, &own).saturating_add(span))
 }
 
 /// Follows the end of a wait that was for `moment`, if that is one on the axis of the task's clock.

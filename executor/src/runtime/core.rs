@@ -18,6 +18,7 @@ use super::queue::Queues;
 use super::step::StepCount;
 use super::task::{ExecutorId, HomeKey};
 use super::threads::BlockingPool;
+use super::threads::Losses;
 use super::threads::Modules;
 use super::threads::Panics;
 use super::threads::Requests;
@@ -46,6 +47,7 @@ pub(crate) struct Core {
     pub(crate) status: Status,
     pub(crate) requests: Requests,
     pub(crate) panics: Panics,
+    pub(crate) losses: Losses,
 }
 
 impl Core {
@@ -73,6 +75,7 @@ impl Core {
             status: Status::default(),
             requests: Requests::default(),
             panics: Panics::default(),
+            losses: Losses::default(),
             idle: Idle::new(seats),
             settings,
         });

@@ -4,8 +4,8 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::runtime::task::{Output, TaskRef, is_task_waker};
-use crate::runtime::threads;
+use crate::runtime::task::{Flags, Output, TaskRef, is_task_waker};
+use crate::runtime::{running, threads};
 
 use super::JoinError;
 
@@ -51,11 +51,31 @@ impl<T> Future for JoinHandle<T> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let output = &mut self.0;
-        if is_task_waker(cx.waker()) || output.is_ready() {
-            return output.poll(cx);
+        let polled = if is_task_waker(cx.waker()) || output.is_ready() {
+            output.poll(cx)
+        } else {
+            let waker = threads::contain_waker(output.header().scope().core(), cx.waker());
+            output.poll(&mut Context::from_waker(&waker))
+        };
+        if polled.is_pending() && is_exempt_task_running() {
+            output.task().inspect(exempt);
         }
-        let waker = threads::contain_waker(output.header().scope().core(), cx.waker());
-        output.poll(&mut Context::from_waker(&waker))
+        polled
+    }
+}
+
+#[inline]
+fn is_exempt_task_running() -> bool {
+    let is_exempt =
+        |task: Option<&TaskRef>| task.is_some_and(|task| task.flags().any(Flags::EXEMPT));
+    running(|thread| thread.is_some_and(|thread| thread.poller.with_task(is_exempt)))
+}
+
+/// A save that waits for a paused task also waits for the tasks that this awaits.
+#[cold]
+fn exempt(task: &TaskRef) {
+    if task.scope().core().groups.exempt(task) {
+        threads::wake(task);
     }
 }
 

@@ -10,7 +10,8 @@ use crate::pair::{Kind, Pair, on_each_pair};
 type MakeWait = fn() -> BoxFuture<'static, ()>;
 
 /// Each takes five frames.
-const GAME_TIMERS: [(&str, MakeWait); 4] = [
+const GAME_TIMERS: [(&str, MakeWait); 5] = [
+    ("wait_frames", || wait_frames(5).boxed()),
     ("wait", || wait(5 * DT).boxed()),
     ("within", || within(5 * DT, std::future::pending::<()>()).map(drop).boxed()),
     ("every", || async { every(5 * DT).tick().await }.boxed()),
@@ -18,14 +19,13 @@ const GAME_TIMERS: [(&str, MakeWait); 4] = [
 ];
 
 /// Each with the number of frames that it takes.
-const PHASE_WAITS: [(&str, usize, MakeWait); 7] = [
+const PHASE_WAITS: [(&str, usize, MakeWait); 6] = [
     ("next_frame", 1, || next_frame().map(drop).boxed()),
     ("next_phase(Fixed)", 1, || next_phase(Phase::Fixed).map(drop).boxed()),
     ("next_phase(Render)", 1, || next_phase(Phase::Render).map(drop).boxed()),
     ("every_frame", 1, || async { _ = every_frame().tick().await }.boxed()),
     ("wait(ZERO)", 1, || wait(Duration::ZERO).boxed()),
     ("wait_frames(1)", 1, || wait_frames(1).boxed()),
-    ("wait_frames(3)", 3, || wait_frames(3).boxed()),
 ];
 
 /// Checks that `task` ends after exactly `frames` of the other executor, whatever home does.
@@ -253,5 +253,31 @@ fn executors_that_share_a_thread_poll_only_their_own_tasks() {
         first.steps(2);
         assert_eq!(polls.get(), 1);
         second.finish(task).unwrap();
+    });
+}
+
+#[test]
+fn overdue_ticks_of_another_executors_clock_come_at_once() {
+    on_each_pair(Kind::ALL, |pair| {
+        let begun = pair.away.begin(async {
+            let mut beat = every(DT / 4);
+            for _ in 0..12 {
+                beat.tick().await;
+            }
+        });
+        let task = pair.await_at_home(begun);
+        assert_ends_after_away_frames(pair, task, 3);
+    });
+}
+
+#[test]
+fn a_tween_that_moves_keeps_the_time_that_has_passed() {
+    on_each_pair(Kind::ALL, |pair| {
+        pair.away.steps(100);
+        let values = Log::new();
+        let own = values.clone();
+        let task = pair.await_at_home(pair.away.begin(tween(4 * DT, move |t| own.push(t))));
+        pair.finish(task);
+        assert_eq!(values.events(), [0.25, 0.5, 0.75, 1.0]);
     });
 }

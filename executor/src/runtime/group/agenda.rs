@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::task::Waker;
 
 use crate::platform::Mutex;
-use crate::runtime::spare_room::is_wasteful;
+use crate::runtime::spare_room::{is_wasteful, push_weak};
 use crate::runtime::timer_queue::{TimerKey, TimerQueue};
 
 use super::{Axis, Clock, Rate, RootClock, Source, Waiter, Wanted};
@@ -177,7 +177,6 @@ impl Agenda {
         let mut state = self.0.lock();
         state.clocks.iter_mut().flatten().for_each(TimerQueue::trim);
         state.rounds.iter_mut().for_each(Vec::shrink_to_fit);
-        state.with_guests.retain(|clock| clock.strong_count() > 0);
         let mut roomy = std::mem::take(&mut state.roomy);
         drop(state);
         roomy.retain(|clock| clock.upgrade().is_some_and(|clock| clock.trim()));
@@ -187,7 +186,7 @@ impl Agenda {
     }
 
     pub(super) fn note_guest(&self, clock: &Arc<Clock>) {
-        self.0.lock().with_guests.push(Arc::downgrade(clock));
+        push_weak(&mut self.0.lock().with_guests, Arc::downgrade(clock));
     }
 
     /// Whether the executor has shut down, so that no timer will fire.

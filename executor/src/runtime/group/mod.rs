@@ -12,11 +12,13 @@
 mod agenda;
 mod cancel;
 mod clock;
+mod exempt;
 mod gate;
 mod held;
 mod hold_watch;
 mod mode;
 mod pace;
+mod parked;
 mod rate;
 mod root;
 mod scope;
@@ -31,14 +33,16 @@ use slab::Slab;
 use crate::platform::Mutex;
 
 pub(crate) use agenda::{Agenda, DueTimers, Round};
+pub(crate) use cancel::shut_out;
 pub(crate) use clock::{Clock, Waiter};
 pub(crate) use gate::Gate;
 pub(crate) use held::{
-    Postponed, Restriction, is_cancelled, is_paused, is_restricted, restriction,
+    Ended, Postponed, Restriction, is_cancelled, is_paused, is_restricted, restriction,
 };
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use mode::Mode;
 pub(crate) use pace::{Pace, RateCache, RateKey, Released};
+pub(crate) use parked::ParkedTasks;
 #[cfg(feature = "durable")]
 pub(crate) use rate::Anchor;
 pub(crate) use rate::Rate;
@@ -65,6 +69,7 @@ pub(crate) struct Groups {
     /// The numbers of the groups that have a rate of their own.
     rate_numbers: Mutex<Slab<()>>,
     watches: HoldWatches,
+    keepers: parked::Keepers,
     agenda: Arc<Agenda>,
     steady_clock: Arc<Clock>,
 }
@@ -77,6 +82,7 @@ struct Tree {
     postponed: held::PostponedList,
     /// The cancelled scopes whose tasks have yet to be told.
     unswept: VecDeque<Unswept>,
+    exemptions: exempt::Exemptions,
 }
 
 impl Groups {
@@ -88,6 +94,7 @@ impl Groups {
             roots: Mutex::default(),
             rate_numbers: Mutex::default(),
             watches: HoldWatches::default(),
+            keepers: parked::Keepers::default(),
             steady_clock: Clock::root(Source::Steady, agenda.clone()),
             agenda,
         }

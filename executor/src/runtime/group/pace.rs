@@ -140,12 +140,25 @@ impl Scope {
     /// Sets the clock of a new group to what [`Rate::anchor`] gave.
     #[cfg(feature = "durable")]
     pub(crate) fn set_anchor(&self, anchor: super::Anchor) {
-        let _tree = self.core().groups.tree.lock();
         if self.rate().anchor() != anchor {
-            self.take_own_rate(self.pace());
-            self.clock().set_rate(self.rate().anchored(anchor));
-            self.core().groups.editions.outdate_rates();
+            self.restore(|rate| rate.anchored(anchor));
         }
+    }
+
+    /// Gives a group that has just been stopped what [`Rate::still_alpha`] gave.
+    #[cfg(feature = "durable")]
+    pub(crate) fn set_still_alpha(&self, alpha: f32) {
+        if self.rate().still_alpha() != Some(alpha) {
+            self.restore(|rate| rate.with_still_alpha(alpha));
+        }
+    }
+
+    #[cfg(feature = "durable")]
+    fn restore(&self, change: impl FnOnce(Rate) -> Rate) {
+        let _tree = self.core().groups.tree.lock();
+        self.take_own_rate(self.pace());
+        self.clock().set_rate(change(self.rate()));
+        self.core().groups.editions.outdate_rates();
     }
 
     /// The clocks with a rate of their own, of `scopes` and of all below them. The caller holds the

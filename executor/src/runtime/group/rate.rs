@@ -252,6 +252,17 @@ impl Rate {
         Self { anchor, at_change, is_root: false, ..*self }
     }
 
+    /// The `alpha` that the clock shows for as long as it stands still, if it does.
+    #[cfg(feature = "durable")]
+    pub(crate) fn still_alpha(&self) -> Option<f32> {
+        (self.pace.paused || self.pace.scale == 0.0).then_some(self.at_change.alpha)
+    }
+
+    #[cfg(feature = "durable")]
+    pub(super) fn with_still_alpha(&self, alpha: f32) -> Self {
+        Self { at_change: Latest { alpha, ..self.at_change }, ..*self }
+    }
+
     /// A root reading no later than the first at which this clock shows `deadline`.
     pub(super) fn root_deadline(&self, axis: Axis, deadline: u64) -> Option<u64> {
         let Anchor { origin, base, unstepped } = self.anchor;

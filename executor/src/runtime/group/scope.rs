@@ -8,10 +8,11 @@ use std::sync::{Arc, Weak};
 
 use event_listener::{Event, EventListener};
 
-use crate::platform::{Mutex, MutexGuard};
+use crate::platform::{Mutex, MutexGuard, prefetch};
 use crate::runtime::Core;
-use crate::runtime::task::{Flags, TaskRef, Traits};
+use crate::runtime::task::{Flags, TaskRef};
 
+use super::cancel::shut_out;
 use super::held::Held;
 use super::mode::SharedMode;
 use super::pace::OwnRate;
@@ -41,6 +42,8 @@ pub(crate) struct ScopeState {
     /// The tasks, plus the children that are busy.
     busy: usize,
     pub(super) pacing: Option<Box<Pacing>>,
+    /// If the group has been replaced: the one that takes the work which its destructors start.
+    heir: Option<Arc<Scope>>,
 }
 
 /// What only a group needs that a pause or a scale has touched.
@@ -121,6 +124,24 @@ impl Scope {
         self.parent.as_ref()
     }
 
+    /// A new group beside this one.
+    pub(crate) fn sibling(&self) -> Arc<Self> {
+        self.parent.as_ref().map_or_else(|| Self::root(&self.core), Self::child)
+    }
+
+    pub(crate) fn set_heir(&self, heir: Arc<Self>) {
+        let earlier = self.lock().heir.replace(heir);
+        drop(earlier);
+    }
+
+    /// The group for work that a destructor of this group's starts: the nearest that is not cancelled.
+    pub(crate) fn nearest_living(self: &Arc<Self>) -> Option<Arc<Self>> {
+        let lives = |scope: &Arc<Self>| !scope.mode().is_cancelled();
+        std::iter::successors(Some(self), |scope| scope.parent()).find_map(|scope| {
+            if lives(scope) { Some(scope.clone()) } else { scope.lock().heir.clone().filter(lives) }
+        })
+    }
+
     pub(crate) fn clock(&self) -> &Arc<Clock> {
         &self.clock
     }
@@ -174,7 +195,9 @@ impl Scope {
 
     pub(crate) fn register(&self, task: TaskRef) {
         let mut state = self.lock();
-        if state.is_swept && !task.traits().any(Traits::MAIN) {
+        if state.is_swept && self.core.gate.is_closed() {
+            shut_out(&self.core, &task);
+        } else if state.is_swept {
             task.set(Flags::ABORTED);
         }
         task.set_key(state.tasks.next_key());
@@ -219,9 +242,14 @@ impl Scope {
     ) {
         let mut pending = VecDeque::from_iter(scopes.into_iter().map(|scope| (scope, start)));
         while let Some((scope, inherited)) = pending.pop_front() {
+            pending.get(PREFETCH_DISTANCE).inspect(|(ahead, _)| prefetch_scope(Arc::as_ptr(ahead)));
             let state = scope.lock();
             if let Some(passed) = visit(&scope, &state, inherited) {
-                let children = state.children.iter().filter_map(Weak::upgrade);
+                let mut ahead = state.children.iter().skip(PREFETCH_DISTANCE);
+                let children = state.children.iter().filter_map(|child| {
+                    ahead.next().inspect(|ahead| prefetch_scope(ahead.as_ptr()));
+                    child.upgrade()
+                });
                 pending.extend(children.map(|child| (child, passed)));
             }
         }
@@ -264,6 +292,14 @@ impl Scope {
         }
         self.parent.take()
     }
+}
+
+/// How many scopes ahead a walk asks for memory. A lock lets no later miss overlap it.
+const PREFETCH_DISTANCE: usize = 16;
+
+/// An `Arc` keeps its counts just before what it points to.
+fn prefetch_scope(scope: *const Scope) {
+    [-16, 48, 112, 176].into_iter().for_each(|at| prefetch(scope.cast::<u8>().wrapping_offset(at)));
 }
 
 impl Drop for Scope {

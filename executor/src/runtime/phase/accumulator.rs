@@ -48,6 +48,11 @@ impl Accumulator {
         self.unstepped = within_reach(self.unstepped.saturating_add(missing), step.into());
     }
 
+    /// Follows a change to the length of a step.
+    pub(crate) fn fit(&mut self, step: u64) {
+        *self = Self { unstepped: within_reach(self.unstepped, step.into()), trend: 0 };
+    }
+
     pub(crate) fn alpha(&self, step: u64) -> f32 {
         share(self.unstepped as f64, step)
     }

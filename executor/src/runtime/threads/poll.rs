@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::runtime::group::{self, Restriction};
 use crate::runtime::task::{Claim, Flags, Marks, Place, Polled, TaskRef, Traits};
-use crate::runtime::{ThreadContext, running, thread_of};
+use crate::runtime::{ThreadContext, running};
 
 use super::panics::guarded;
 use super::route::{route_wake, wake};
@@ -16,7 +16,8 @@ pub(super) fn needs_care(task: &TaskRef) -> bool {
     task.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
 }
 
-/// Polls the task, unless it is paused or cancelled. Returns the claim if it was woken meanwhile.
+/// Polls the task, unless it is paused or cancelled. Returns a claim that is to be queued: its own, if it
+/// was woken meanwhile.
 #[inline(always)]
 pub(super) fn poll(thread: &ThreadContext, claim: Claim) -> Option<Claim> {
     if needs_care(&claim) || group::is_restricted(&thread.core, &claim) {
@@ -45,11 +46,19 @@ pub(super) fn poll_with_care(thread: &ThreadContext, claim: Claim) -> Option<Cla
         thread.stepper.collect_owed(&claim);
     }
     let restriction = match group::restriction(core, &claim, flags) {
-        Some(Restriction::Paused | Restriction::PausedInCrowd) => core.groups.hold(core, &claim),
+        Some(Restriction::Paused | Restriction::PausedInCrowd) => {
+            let is_exempt = flags.any(Flags::EXEMPT) && !thread.timetable.is_turn_of(&claim);
+            if is_exempt { None } else { core.groups.hold(core, &claim) }
+        }
         other => other,
     };
     let polled = match restriction {
-        Some(Restriction::Cancelled) => claim.cancel(Some(&thread.poller)),
+        Some(Restriction::Cancelled) => {
+            if core.gate.is_closed() {
+                core.losses.note(&claim);
+            }
+            claim.cancel(Some(&thread.poller))
+        }
         Some(Restriction::Unswept) => Polled::Pending(claim),
         Some(Restriction::Paused | Restriction::PausedInCrowd) => {
             let watchers = core.groups.watchers_of(&claim);
@@ -83,15 +92,27 @@ fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
             claim.sleep(&thread.poller)
         }
         Polled::Ended(None) => None,
-        Polled::Ended(Some(task)) => {
-            tell_of_end(&task);
-            None
-        }
+        Polled::Ended(Some(task)) => follow_end(thread, &task),
         Polled::Refused(claim) => {
             send_home(thread, claim);
             None
         }
     }
+}
+
+/// Returns a task that the end of this one has started, as if it had been woken during the poll.
+#[inline(never)]
+fn follow_end(thread: &ThreadContext, task: &TaskRef) -> Option<Claim> {
+    // Recordings depend on such a task going through a queue.
+    let Some(follower) = task.follower().filter(|_| !thread.core.settings.is_seeded()) else {
+        tell_of_end(task);
+        return None;
+    };
+    leave_scope(task);
+    let mut next = None;
+    guarded(&thread.core, "a waker", || follower.pass_on(task.id(), &mut next));
+    thread.poller.clear_marks();
+    next
 }
 
 #[cold]
@@ -104,7 +125,7 @@ fn send_home(thread: &ThreadContext, claim: Claim) {
 fn register(task: &TaskRef) {
     task.scope().register(task.clone());
     // Shutdown closes the gate and then looks through the scopes, so it may have missed this task.
-    if task.scope().core().gate.is_closed() && !task.traits().any(Traits::MAIN) {
+    if task.scope().core().gate.shuts_out(task.traits()) {
         wake(task);
     }
 }
@@ -113,22 +134,6 @@ fn register(task: &TaskRef) {
 #[inline(always)]
 fn running_for<R>(task: &TaskRef, body: impl FnOnce(Option<&ThreadContext>) -> R) -> R {
     running(|thread| body(thread.filter(|thread| Arc::ptr_eq(&thread.core, task.scope().core()))))
-}
-
-/// Ends a task that no queue will take. It is either `Send` so far, or was spawned on this thread.
-pub(crate) fn cancel_in_place(claim: Claim) {
-    claim.set(Flags::ABORTED);
-    let task = TaskRef::clone(&claim);
-    // The thread's context is known even outside its loop, where the frame thread may spawn.
-    let polled = thread_of(&**task.scope().core(), |thread| {
-        claim.cancel(thread.map(|thread| &thread.poller))
-    });
-    match polled {
-        Polled::Ended(task) => task.iter().for_each(tell_of_end),
-        Polled::Pending(_) | Polled::Refused(_) => {
-            debug_assert!(false, "{} cannot be dropped on this thread", task.label());
-        }
-    }
 }
 
 /// Follows the drop of the future, before the task's handle is ready. Returns the task if its group or
@@ -147,6 +152,9 @@ pub(crate) fn retire(task: &TaskRef) -> Option<TaskRef> {
     } else if let Some(mailbox) = task.module_mailbox() {
         mailbox.task_ended();
     }
+    if traits.any(Traits::CALL) {
+        core.status.remove_call();
+    }
     if traits.any(Traits::DEADLINE) {
         core.deadlines.close(core, task);
     }
@@ -159,14 +167,18 @@ pub(crate) fn retire(task: &TaskRef) -> Option<TaskRef> {
 
 /// Tells the scope and the follower. Whoever they wake expects the task's handle to be ready.
 #[inline]
-fn tell_of_end(task: &TaskRef) {
-    let core = task.scope().core();
+pub(super) fn tell_of_end(task: &TaskRef) {
+    leave_scope(task);
+    if let Some(follower) = task.follower() {
+        guarded(task.scope().core(), "a waker", || follower.task_ended(task.id()));
+    }
+}
+
+#[inline]
+fn leave_scope(task: &TaskRef) {
     if let Some(key) = task.key() {
         for scope in task.scope().unregister(key) {
-            guarded(core, "a waker", || scope.tell_of_emptying());
+            guarded(scope.core(), "a waker", || scope.tell_of_emptying());
         }
-    }
-    if let Some(follower) = task.follower() {
-        guarded(core, "a waker", || follower.task_ended(task.id()));
     }
 }
