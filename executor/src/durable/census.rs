@@ -116,12 +116,13 @@ impl Census {
 
     /// Sums up `others`, which are among the tasks from [`Self::take`], and the newcomers.
     pub(super) fn left_out<'a>(&self, others: impl Iterator<Item = &'a TaskRef>) -> Vec<LeftOut> {
-        let others = others.map(|task| (task.id(), task.name().ok_or(task.site())));
-        let newcomers = self.newcomers.iter().map(|(&address, &site)| (address, Err(site)));
+        let others = others
+            .map(|task| (task.id(), task.name().ok_or(task.site()), 1 + task.further_items()));
+        let newcomers = self.newcomers.iter().map(|(&address, &site)| (address, Err(site), 1));
         let mut counts = BTreeMap::<_, usize>::new();
-        for (address, label) in others.chain(newcomers) {
+        for (address, label, count) in others.chain(newcomers) {
             if Some(address) != self.caller {
-                *counts.entry(label).or_default() += 1;
+                *counts.entry(label).or_default() += count;
             }
         }
         let text = |label: Result<&str, &Location<'_>>| {
@@ -135,12 +136,11 @@ impl Census {
 fn find_newcomers(core: &Core) -> HashMap<TaskId, &'static Location<'static>> {
     let mut found = HashMap::new();
     expose_arrivals(core);
-    let mut note = |task: &TaskRef| {
+    let note = |task: &TaskRef| {
         if task.key().is_none() && is_live(task) {
             found.insert(task.id(), task.site());
         }
     };
-    core.groups.parked_tasks().iter().for_each(&mut note);
     visit_queued(core, note);
     let modules = core.modules.mailboxes().into_iter().map(|mailbox| mailbox.seat().clone());
     let seats = core.idle.seats().iter().cloned().chain(core.blocking.seats()).chain(modules);

@@ -21,7 +21,7 @@ const RECHECK: Duration = Duration::from_micros(500);
 struct Teardown<'a> {
     thread: &'a ThreadContext,
     grace_end: Instant,
-    /// Every task that had joined a scope or was parked.
+    /// Every task that had joined a scope.
     tasks: Vec<TaskRef>,
     /// The blocking threads that are yet to be waited for, once their pool has closed.
     blocking: Vec<Arc<Seat>>,

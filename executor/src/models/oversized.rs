@@ -6,7 +6,6 @@ use crate::runtime::Current;
 use crate::runtime::Lane;
 use crate::runtime::admission;
 use crate::runtime::queue::Ready;
-use crate::runtime::task::{Annex, Details};
 use crate::task::Spec;
 use crate::{Executor, Priority};
 
@@ -15,12 +14,8 @@ use super::tools::{Latch, check, executor, finish, thread};
 fn line_up(exec: &Executor, done: &Latch) {
     Current::of(&exec.handle().scope, |current| {
         let spec = Spec { ring: Some(Priority::Low), ..Spec::here() };
-        let annex = Annex::new(spec.site, Details::default());
-        let mut parked = None;
-        spec.spawn_parked(current, annex, done.open_after(ready(())), |task| {
-            parked = task.unpark()
-        });
-        let slice = Ready::new(parked.unwrap(), None);
+        let (_, task) = spec.spawn_parked(current, done.open_after(ready(())), |_| {});
+        let slice = Ready::new(task.unpark().unwrap(), None);
         admission::line_up(current.thread.unwrap(), Lane::free(Priority::Low), slice);
     });
 }

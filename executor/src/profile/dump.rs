@@ -101,7 +101,12 @@ impl Handle {
         for task in &registered {
             let thread = running.remove(&task.id()).map(|(_, thread)| thread);
             if !task.has_ended() {
-                tasks.push(describe(task, queued.contains(&task.id()), thread));
+                let info = describe(task, queued.contains(&task.id()), thread);
+                let is_stopped = matches!(info.state, TaskState::Cancelled | TaskState::Paused);
+                let state = if is_stopped { info.state } else { TaskState::NotStarted };
+                let behind = TaskInfo { state, thread: None, ..info.clone() };
+                tasks.push(info);
+                tasks.extend(std::iter::repeat_n(behind, task.further_items()));
             }
         }
         tasks.extend(running.into_values().filter_map(|(running, thread)| {

@@ -2,6 +2,7 @@
 
 mod line;
 mod ordered;
+mod runner;
 mod unordered;
 
 pub use ordered::OrderedQueue;

@@ -2,17 +2,18 @@
 
 use std::fmt;
 use std::panic::Location;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::channel::oneshot;
 
 use crate::priority::Priority;
-use crate::runtime::task::{Annex, Details};
+use crate::runtime::task::Traits;
 use crate::runtime::{Current, current};
-use crate::task::{Handle, JoinHandle, Spec};
+use crate::task::{Handle, JoinHandle, Spec, inherited_group};
 
 use super::line::{Entry, Line};
+use super::runner::Row;
 
 /// Runs tasks one after another, in the order in which they were spawned, on any worker.
 ///
@@ -41,9 +42,17 @@ use super::line::{Entry, Line};
 pub struct OrderedQueue {
     executor: Handle,
     ring: Option<Priority>,
-    line: Arc<Line>,
-    /// The tasks from the first spawn site share this, which spares each an allocation.
-    annex: OnceLock<(&'static Location<'static>, Annex)>,
+    line: Arc<Line<(Likeness, Arc<Row>)>>,
+}
+
+/// All that two items must have in common to share a task.
+#[derive(Clone, Copy, PartialEq)]
+struct Likeness {
+    site: usize,
+    ring: Option<Priority>,
+    /// The address of a group, which the task that they share keeps allocated.
+    group: Option<usize>,
+    ignores_pauses: bool,
 }
 
 impl OrderedQueue {
@@ -55,9 +64,8 @@ impl OrderedQueue {
     #[track_caller]
     #[expect(clippy::new_without_default, reason = "it needs an executor, which `default` hides")]
     pub fn new() -> Self {
-        let (executor, line) = (current("OrderedQueue::new", Handle::of), Arc::default());
-        executor.core().groups.add_keeper(&line);
-        Self { executor, ring: None, line, annex: OnceLock::new() }
+        let executor = current("OrderedQueue::new", Handle::of);
+        Self { executor, ring: None, line: Arc::new(Line::new()) }
     }
 
     /// The same queue, with its tasks in ring `priority` rather than their spawner's.
@@ -73,24 +81,43 @@ impl OrderedQueue {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        let spec = Spec { ring: self.ring, ..Spec::here() };
-        let new_annex = || {
-            Annex::new(
-                spec.site,
-                Details { follower: Some(self.line.clone()), ..Details::default() },
-            )
-        };
-        let (site, shared) = self.annex.get_or_init(|| (spec.site, new_annex()));
-        let annex = if std::ptr::eq(*site, spec.site) { shared.clone() } else { new_annex() };
+        let site = Location::caller();
         Current::of(&self.executor.scope, |current| {
-            spec.spawn_parked(current, annex, future, |task| self.line.push(Entry::Task(task)))
+            // Recordings depend on each item being a task.
+            if current.core().settings.is_seeded() {
+                let spec =
+                    Spec { ring: self.ring, follower: Some(self.line.clone()), ..Spec::at(site) };
+                let (handle, task) = spec.spawn_parked(current, future, |_| {});
+                self.line.push(Entry::Task(task), None);
+                return handle;
+            }
+            let group = inherited_group(current);
+            let likeness = Likeness {
+                site: std::ptr::from_ref(site).addr(),
+                ring: self.ring.or(current.task.map(|task| task.ring())),
+                group: group.as_ref().map(|group| Arc::as_ptr(group).addr()),
+                ignores_pauses: current
+                    .task
+                    .is_some_and(|task| task.traits().any(Traits::WHILE_PAUSED)),
+            };
+            let added = self.line.with_last(|last| match last {
+                Some((alike, row)) if *alike == likeness => row.try_add(future),
+                _ => Err(future),
+            });
+            JoinHandle::of_item(added.unwrap_or_else(|future| {
+                let row = Row::new(self.executor.clone(), site, self.line.clone());
+                let Ok(output) = row.try_add(future) else { unreachable!("a new row has room") };
+                let spec = Spec { ring: self.ring, group, is_ungrouped: true, ..Spec::at(site) };
+                self.line.push(Entry::Task(row.spawn_runner(current, spec)), Some((likeness, row)));
+                output
+            }))
         })
     }
 
     /// Waits until every task that was spawned before this call has ended.
     pub fn join(&self) -> impl Future<Output = ()> + Send + use<> {
         let (marker, reached) = oneshot::channel();
-        self.line.push(Entry::Join { _marker: marker });
+        self.line.push(Entry::Join { _marker: marker }, None);
         reached.map(drop)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::runtime::task::{Flags, Output, TaskRef, is_task_waker};
+use crate::runtime::task::{Flags, ItemOutput, Output, Target, TaskRef, is_task_waker};
 use crate::runtime::{running, threads};
 
 use super::JoinError;
@@ -25,6 +25,10 @@ use super::JoinError;
 pub struct JoinHandle<T>(pub(super) Output<T>);
 
 impl<T> JoinHandle<T> {
+    pub(crate) fn of_item(item: ItemOutput<T>) -> Self {
+        Self(Output::of_item(item))
+    }
+
     /// Cancels the task, without blocking or running any of its code.
     ///
     /// A poll that has started finishes, and no other starts. The future is dropped soon after, on
@@ -36,7 +40,7 @@ impl<T> JoinHandle<T> {
 
     /// A handle that can abort the task, but not await it.
     pub fn abort_handle(&self) -> AbortHandle {
-        AbortHandle(self.0.task())
+        AbortHandle(self.0.target())
     }
 
     /// Whether the task has ended and its future has been dropped.
@@ -54,11 +58,11 @@ impl<T> Future for JoinHandle<T> {
         let polled = if is_task_waker(cx.waker()) || output.is_ready() {
             output.poll(cx)
         } else {
-            let waker = threads::contain_waker(output.header().scope().core(), cx.waker());
+            let waker = output.describe(|_, core| threads::contain_waker(core, cx.waker()));
             output.poll(&mut Context::from_waker(&waker))
         };
         if polled.is_pending() && is_exempt_task_running() {
-            output.task().inspect(exempt);
+            exempt(output.target());
         }
         polled
     }
@@ -73,16 +77,21 @@ fn is_exempt_task_running() -> bool {
 
 /// A save that waits for a paused task also waits for the tasks that this awaits.
 #[cold]
-fn exempt(task: &TaskRef) {
-    if task.scope().core().groups.exempt(task) {
-        threads::wake(task);
+fn exempt(target: Target) {
+    let task = match target {
+        Target::Task(task) => Some(task),
+        Target::Item(item) => item.owner().runner(),
+        Target::Ended => None,
+    };
+    if let Some(task) = task.filter(|task| task.scope().core().groups.exempt(task)) {
+        threads::wake(&task);
     }
 }
 
 impl<T> fmt::Debug for JoinHandle<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("JoinHandle")
-            .field("task", &self.0.header().label())
+            .field("task", &self.0.describe(|label, _| label()))
             .field("is_finished", &self.is_finished())
             .finish()
     }
@@ -90,24 +99,35 @@ impl<T> fmt::Debug for JoinHandle<T> {
 
 /// Aborts a task from anywhere. It comes from [`JoinHandle::abort_handle`].
 #[derive(Clone)]
-pub struct AbortHandle(Option<TaskRef>);
+pub struct AbortHandle(Target);
 
 impl AbortHandle {
     /// As [`JoinHandle::abort`].
     pub fn abort(&self) {
-        self.0.iter().for_each(threads::abort);
+        match &self.0 {
+            Target::Task(task) => threads::abort(task),
+            Target::Item(item) => item.abort(),
+            Target::Ended => {}
+        }
     }
 
     /// Whether the task's future has been dropped.
     pub fn is_finished(&self) -> bool {
-        self.0.as_ref().is_none_or(|task| task.has_ended())
+        match &self.0 {
+            Target::Task(task) => task.has_ended(),
+            Target::Item(item) => item.has_ended(),
+            Target::Ended => true,
+        }
     }
 }
 
 impl fmt::Debug for AbortHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("AbortHandle")
-            .field(&self.0.as_ref().map_or_else(|| "ended".into(), |task| task.label()))
-            .finish()
+        let label = match &self.0 {
+            Target::Task(task) => task.label(),
+            Target::Item(item) => item.owner().site().to_string(),
+            Target::Ended => "ended".to_owned(),
+        };
+        f.debug_tuple("AbortHandle").field(&label).finish()
     }
 }

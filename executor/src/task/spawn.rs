@@ -69,31 +69,28 @@ impl Spec {
         })
     }
 
-    /// Makes a task that does not start until `threads::unpark`, or until it is cancelled. `annex` stands
-    /// for the site and the details, and `keep` puts the task where `ParkedTasks` finds it.
-    #[inline]
+    /// Makes a task that does not start until `threads::unpark`, or until it is cancelled. `prepare` sees
+    /// it before it can be dropped.
     pub(crate) fn spawn_parked<F>(
         self,
         current: Current<'_>,
-        annex: Annex,
         future: F,
-        keep: impl FnOnce(TaskRef),
-    ) -> JoinHandle<F::Output>
+        prepare: impl FnOnce(&TaskRef),
+    ) -> (JoinHandle<F::Output>, TaskRef)
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let (core, group) = (current.core(), self.group.or_else(|| inherited_group(current)));
-        let (claim, output) =
-            Claim::of_new(inherit(current, group, self.ring, self.traits, annex), core.id, future);
-        // A seeded run knows each task by its slot in a scope.
-        let task = park(current, claim, core.settings.is_seeded());
-        let handle = JoinHandle(output);
-        keep(task);
-        // A shutdown that has begun meanwhile may have missed it.
-        if core.gate.is_closed() {
-            handle.0.task().inspect(|task| _ = threads::unpark(task));
-        }
-        handle
+        let annex =
+            Annex::new(self.site, Details { follower: self.follower, ..Details::default() });
+        let group =
+            self.group.or_else(|| if self.is_ungrouped { None } else { inherited_group(current) });
+        let (claim, output) = Claim::of_new(
+            inherit(current, group, self.ring, self.traits, annex),
+            current.core().id,
+            future,
+        );
+        prepare(&claim);
+        (JoinHandle(output), park(current, claim))
     }
 
     pub(crate) fn spawn_blocking<T: Send + 'static>(
@@ -174,7 +171,7 @@ impl Spec {
         let (claim, output) =
             allocate(inherit(current, group, self.ring, self.traits.at(place), annex));
         if starter.is_some() || self.after.is_some() {
-            start_later(current, park(current, claim, true), self.after, starter);
+            start_later(current, park(current, claim), self.after, starter);
         } else {
             start(current, claim);
         }
@@ -220,8 +217,8 @@ fn inherit(
 }
 
 #[inline]
-fn park(current: Current<'_>, claim: Claim, must_join_scope: bool) -> TaskRef {
-    if !enrol(current, &claim, must_join_scope) {
+fn park(current: Current<'_>, claim: Claim) -> TaskRef {
+    if !enrol(current, &claim, true) {
         let task = TaskRef::clone(&claim);
         threads::cancel_in_place(claim);
         return task;
@@ -248,7 +245,7 @@ fn start(current: Current<'_>, claim: Claim) {
 
 /// Returns `false` if the executor takes no more such tasks.
 #[inline]
-fn enrol(current: Current<'_>, task: &TaskRef, must_join_scope: bool) -> bool {
+fn enrol(current: Current<'_>, task: &TaskRef, is_parked: bool) -> bool {
     let (core, traits) = (current.core(), task.traits());
     // It is counted before the look at the gate, so that a shutdown which lets it in waits for it.
     if traits.any(Traits::CALL) {
@@ -257,8 +254,9 @@ fn enrol(current: Current<'_>, task: &TaskRef, must_join_scope: bool) -> bool {
     if core.gate.shuts_out(traits) {
         return false;
     }
-    // A group must count its task at once, and a report must be able to find a name.
-    if must_join_scope || traits.any(Traits::GROUPED) || task.name().is_some() {
+    // A group must count its task at once, a report must be able to find a name, and shutdown must find a
+    // task that is in no queue.
+    if is_parked || traits.any(Traits::GROUPED) || task.name().is_some() {
         task.scope().register(task.clone());
     }
     if traits.any(Traits::DEADLINE) {

@@ -57,7 +57,7 @@ fn in_each_pause(body: impl Fn(usize, Pause, Freeze) + Send + Sync + 'static) {
 #[test]
 fn a_step_that_awaits_work_ends_for_the_save_and_the_game_stays_paused() {
     in_each_pause(|workers, pause, freeze| {
-        for next in [Next::Now, Next::Frame, Next::Wait(DT), Next::Join] {
+        for next in [|| Next::Now, || Next::Frame, || Next::Wait(DT), || Next::Join] {
             let (release, released) = oneshot::channel::<()>();
             let (released, begun) = (Mutex::new(Some(released)), Counter::new());
             let own = begun.clone();
@@ -69,7 +69,7 @@ fn a_step_that_awaits_work_ends_for_the_save_and_the_game_stays_paused() {
                     // The pause holds this task too.
                     spawn(released).await.unwrap().unwrap_err();
                     spawn_blocking(|| ()).await.unwrap();
-                    next
+                    next()
                 }
             });
             let (cave, frames) = (jobs.group("level/cave"), Counter::new());
@@ -82,7 +82,7 @@ fn a_step_that_awaits_work_ends_for_the_save_and_the_game_stays_paused() {
             assert_eq!(freeze(&mut exec, &jobs, LONG).unwrap().save.job_count(), 1);
             exec.steps(3);
             assert!(pause.is_set(&exec, &jobs));
-            assert_eq!((begun.get(), frames.get()), (1, 1), "after {next:?}");
+            assert_eq!((begun.get(), frames.get()), (1, 1), "after {:?}", next());
             pause.set(&exec, &jobs, false);
             exec.finish(job).unwrap();
             assert_eq!(begun.get(), 2);

@@ -1,7 +1,9 @@
 use std::future::pending;
 
 use framebeat::prelude::*;
-use framebeat_tests::{Drops, Log, panic_message, planned_panic};
+use framebeat_tests::{
+    Counter, Drive, Drops, Log, executor, hold, on_each_executor, panic_message, planned_panic,
+};
 use futures::future::try_join_all;
 
 use crate::support::{Crowd, poll_once, tick, with_executor};
@@ -116,4 +118,128 @@ fn shutdown_drops_a_long_line_unpolled() {
 #[test]
 fn a_queue_needs_an_executor() {
     assert!(panic_message(OrderedQueue::new).contains("`OrderedQueue::new` was used with no"));
+}
+
+/// Spawns from one place, so that the items share tasks.
+fn spawn_alike<F>(queue: &OrderedQueue, items: impl IntoIterator<Item = F>) -> Vec<JoinHandle<()>>
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    items.into_iter().map(|item| queue.spawn(item)).collect()
+}
+
+#[test]
+fn like_items_each_keep_their_own_panic_abort_and_destructor() {
+    with_executor(|exec| {
+        let (queue, log, drops) = (OrderedQueue::new(), Log::new(), Drops::new());
+        let items = (0..1000).map(|number| {
+            let probe = if number % 10 == 4 { drops.panicking_probe() } else { drops.probe() };
+            let log = log.clone();
+            std::future::poll_fn(move |_| {
+                let _held = &probe;
+                match number % 10 {
+                    1 => planned_panic(),
+                    2 => return std::task::Poll::Pending,
+                    _ => log.push(number),
+                }
+                std::task::Poll::Ready(())
+            })
+        });
+        let handles = spawn_alike(&queue, items);
+        handles.iter().skip(3).step_by(10).for_each(JoinHandle::abort);
+        for (number, handle) in handles.into_iter().enumerate() {
+            if number % 10 == 2 {
+                tick(exec);
+                handle.abort_handle().abort();
+            }
+            let outcome = exec.block_on(handle).map_err(|error| error.is_panic());
+            let expected = match number % 10 {
+                1 | 4 => Err(true),
+                2 | 3 => Err(false),
+                _ => Ok(()),
+            };
+            assert_eq!(outcome, expected, "item {number}");
+        }
+        let ran = (0..1000).filter(|number| !matches!(number % 10, 1..=3));
+        assert_eq!((log.events(), drops.count()), (Vec::from_iter(ran), 1000));
+    });
+}
+
+#[test]
+fn no_like_item_begins_after_one_has_paused_or_cancelled_their_group() {
+    with_executor(|exec| {
+        let (queue, log, group) = (OrderedQueue::new(), Log::new(), Group::new());
+        let own = log.clone();
+        let item = move |number| {
+            let log = own.clone();
+            async move {
+                log.push(number);
+                match (number, Group::current().unwrap()) {
+                    (2, group) => group.pause(),
+                    (5, group) => group.cancel(),
+                    _ => {}
+                }
+            }
+        };
+        let spawner = group.spawn_local(async move { spawn_alike(&queue, (0..9).map(item)) });
+        let mut handles = exec.block_on(spawner).unwrap();
+        exec.block_on(handles.remove(2)).unwrap();
+        tick(exec);
+        let paused = exec.handle().dump_tasks().tasks.len();
+        assert_eq!((log.events(), paused), (vec![0, 1, 2], 6));
+        group.resume();
+        assert!(exec.block_on(handles.pop().unwrap()).unwrap_err().is_cancelled());
+        assert_eq!(log.events(), [0, 1, 2, 3, 4, 5]);
+    });
+}
+
+#[test]
+fn aborted_items_leave_their_group_though_it_is_paused_and_the_queue_is_held_up() {
+    with_executor(|exec| {
+        let (queue, drops, group) = (OrderedQueue::new(), Drops::new(), Group::new());
+        queue.spawn(pending::<()>());
+        let items = Vec::from_iter((0..300).map(|_| hold(drops.probe())));
+        let handles =
+            exec.block_on(group.spawn(async move { spawn_alike(&queue, items) })).unwrap();
+        group.pause();
+        handles.iter().for_each(JoinHandle::abort);
+        exec.block_on(group.join());
+        assert!(drops.count() == 300 && handles.iter().all(JoinHandle::is_finished));
+    });
+}
+
+#[test]
+fn a_phase_waits_for_all_the_items_that_a_step_adds() {
+    on_each_executor(|exec| {
+        let ran = Counter::new();
+        let own = ran.clone();
+        exec.spawn(async move {
+            next_frame().await;
+            let slow = |ran: Counter| async move {
+                std::thread::sleep(Duration::from_micros(20));
+                ran.bump();
+            };
+            spawn_alike(&OrderedQueue::new(), (0..600).map(|_| slow(own.clone())));
+        });
+        exec.step();
+        assert_eq!(ran.get(), 600);
+    });
+}
+
+#[test]
+fn more_urgent_work_goes_between_two_like_items() {
+    let (mut exec, log) = (executor(0), Log::new());
+    let _entered = exec.handle().enter();
+    let queue = OrderedQueue::new();
+    let item = |number| {
+        let (log, urgent) = (log.clone(), note(&log, number + 10));
+        async move {
+            log.push(number);
+            new_task().priority(Priority::High).spawn(urgent);
+        }
+    };
+    spawn_alike(&queue, (0..3).map(item));
+    exec.block_on(queue.join());
+    exec.step();
+    assert_eq!(log.events(), [0, 10, 1, 11, 2, 12]);
 }

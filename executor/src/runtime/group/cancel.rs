@@ -66,8 +66,8 @@ impl Groups {
     }
 
     /// Follows the closing of the gate, and aborts every task that it shuts out. Returns all that have
-    /// joined a scope or are parked.
-    pub(crate) fn cancel_all(&self, core: &Core) -> Cancelled {
+    /// joined a scope.
+    pub(crate) fn cancel_all(&self) -> Cancelled {
         let (mut cancelled, mut tree) = (Cancelled::default(), self.tree.lock());
         // What the program has cancelled is no loss of the shutdown's, and its calls are not to run.
         cancelled.sweep(&mut tree.unswept, usize::MAX, false);
@@ -76,9 +76,6 @@ impl Groups {
             self.roots().into_iter().map(|scope| Unswept { scope, next: None }).collect();
         cancelled.sweep(&mut tree.unswept, usize::MAX, true);
         drop((tree, swept));
-        let parked = self.parked_tasks();
-        parked.iter().for_each(|task| shut_out(core, task));
-        cancelled.to_wake.extend(parked);
         cancelled
     }
 }

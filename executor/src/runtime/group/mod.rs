@@ -18,7 +18,6 @@ mod held;
 mod hold_watch;
 mod mode;
 mod pace;
-mod parked;
 mod rate;
 mod scope;
 mod slots;
@@ -40,7 +39,6 @@ pub(crate) use held::{
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use mode::Mode;
 pub(crate) use pace::{Pace, RateCache, RateKey, Released};
-pub(crate) use parked::ParkedTasks;
 pub(crate) use rate::{Axis, Rate, Reading, Source};
 pub(crate) use scope::Scope;
 
@@ -63,7 +61,6 @@ pub(crate) struct Groups {
     /// The numbers of the groups that have a rate of their own.
     rate_numbers: Mutex<Slab<()>>,
     watches: HoldWatches,
-    keepers: parked::Keepers,
     agenda: Arc<Agenda>,
     steady_clock: Arc<Clock>,
 }
@@ -88,7 +85,6 @@ impl Groups {
             roots: Mutex::default(),
             rate_numbers: Mutex::default(),
             watches: HoldWatches::default(),
-            keepers: parked::Keepers::default(),
             steady_clock: Clock::root(Source::Steady, agenda.clone()),
             agenda,
         }

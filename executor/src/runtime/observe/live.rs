@@ -10,14 +10,13 @@ use crate::runtime::group::Scope;
 use crate::runtime::idle::Seat;
 use crate::runtime::task::{TaskId, TaskRef};
 
-/// The tasks that have joined a scope, parents' first, and then those that wait in ordered queues.
+/// The tasks that have joined a scope, parents' first.
 pub(crate) fn registered_tasks(core: &Core, is_wanted: impl Fn(&TaskRef) -> bool) -> Vec<TaskRef> {
     let mut found = Vec::new();
     Scope::walk(core.groups.roots(), (), |_, state, ()| {
         found.extend(state.tasks().filter(|task| is_wanted(task)).cloned());
         Some(())
     });
-    found.extend(core.groups.parked_tasks().into_iter().filter(is_wanted));
     found
 }
 

@@ -12,9 +12,9 @@ use std::time::Duration;
 use crate::platform::Instant;
 use crate::runtime::seam::Mailbox;
 
-use super::{Claim, TaskId};
+use super::TaskId;
 
-/// What a spawner has asked for. Tasks that are spawned alike may share one.
+/// What a spawner has asked for.
 #[derive(Default)]
 pub(crate) struct Details {
     pub(crate) name: Option<Cow<'static, str>>,
@@ -37,16 +37,15 @@ pub(crate) trait Follower: Any + Send + Sync {
     /// last step.
     fn task_ended(&self, task: TaskId);
 
-    /// The same, but a task that is to start now may be left in `next`, for this thread to poll. It is
-    /// not returned, since a waker's panic afterwards would lose it.
-    fn pass_on(&self, ended: TaskId, _next: &mut Option<Claim>) {
-        self.task_ended(ended);
+    /// For a task that runs several items: how many are left besides the one that it is at.
+    fn further_items(&self) -> usize {
+        0
     }
 }
 
-/// A task's spawn site or, with the lowest bit set, an `Arc` that holds both that and its details.
+/// A task's spawn site or, with the lowest bit set, a box that holds both that and its details.
 ///
-/// Sharing the word keeps the header at 64 bytes. A step never visits the `Arc`.
+/// Sharing the word keeps the header at 64 bytes. A step never visits the box.
 pub(crate) struct Annex(NonNull<()>);
 
 pub(super) struct Boxed {
@@ -59,7 +58,7 @@ pub(super) struct Boxed {
 // The word stands for one of two types that are `Send` and `Sync`, and has its lowest bit to spare.
 const _: () = {
     const fn is_shareable<T: Send + Sync>() {}
-    is_shareable::<(Arc<Boxed>, &Location<'_>)>();
+    is_shareable::<(Box<Boxed>, &Location<'_>)>();
     assert!(align_of::<Boxed>() > 1 && align_of::<Location<'_>>() > 1);
 };
 
@@ -76,8 +75,8 @@ impl Annex {
             std::mem::forget(details);
             return Self(NonNull::from(site).cast());
         }
-        let boxed = Arc::into_raw(Arc::new(Boxed { latest_start: 0.into(), site, details }));
-        let tagged = boxed.cast_mut().map_addr(|address| address | 1);
+        let boxed = Box::into_raw(Box::new(Boxed { latest_start: 0.into(), site, details }));
+        let tagged = boxed.map_addr(|address| address | 1);
         Self(NonNull::new(tagged.cast()).expect("a tagged address is not zero"))
     }
 
@@ -89,11 +88,11 @@ impl Annex {
 
     #[inline(always)]
     pub(super) fn boxed(&self) -> Option<&Boxed> {
-        // SAFETY: only `new` sets the bit, and `self` owns a count of that `Arc`.
+        // SAFETY: only `new` sets the bit, and `self` owns that box.
         self.untagged().map(|boxed| unsafe { &*boxed })
     }
 
-    /// The spawn site, if it can be had without visiting the `Arc`.
+    /// The spawn site, if it can be had without visiting the box.
     #[inline(always)]
     pub(super) fn site_at_hand(&self) -> Option<&'static Location<'static>> {
         // SAFETY: without the bit, the word is the reference that `new` was given.
@@ -106,19 +105,10 @@ impl Annex {
     }
 }
 
-impl Clone for Annex {
-    #[inline]
-    fn clone(&self) -> Self {
-        // SAFETY: the pointer came from `Arc::into_raw`, and `self` owns a count.
-        self.untagged().inspect(|&boxed| unsafe { Arc::increment_strong_count(boxed) });
-        Self(self.0)
-    }
-}
-
 impl Drop for Annex {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the pointer came from `Arc::into_raw`, and this gives up the count of `self`.
-        self.untagged().inspect(|&boxed| unsafe { Arc::decrement_strong_count(boxed) });
+        // SAFETY: the pointer came from `Box::into_raw`, and `self` owns it.
+        drop(self.untagged().map(|boxed| unsafe { Box::from_raw(boxed.cast_mut()) }));
     }
 }

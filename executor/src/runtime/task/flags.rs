@@ -50,7 +50,7 @@ impl Flags {
     pub(crate) const DROPPING: Self = Self(1 << 11);
     /// It is a shutdown that has aborted the task.
     pub(crate) const SHUT_OUT: Self = Self(1 << 12);
-    /// The task has been polled only to wait for a slot in its queue.
+    /// The task has been polled, but the item of a queue that it is at has not.
     pub(crate) const NOT_BEGUN: Self = Self(1 << 13);
     /// A pause lets the task run, other than in its turn in a phase, so that a save can be made.
     pub(crate) const EXEMPT: Self = Self(1 << 14);

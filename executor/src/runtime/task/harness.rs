@@ -17,15 +17,12 @@ use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::task::{Context, Poll, Waker};
 
-use crate::platform::{HAS_THREADS, Payload, catch, defer, thread_slot};
+use crate::platform::{Payload, catch, defer, thread_slot};
 use crate::runtime::seam;
 
-use super::output::{Outcome, caught};
+use super::output::{Outcome, conclude};
 use super::waker::lend_waker;
-use super::{Flags, Header, JoinError, Output, Place, Poller, TaskRef};
-
-const NO_BLOCKING_THREAD: &str = "`spawn_blocking` cannot run, as this platform has no threads; \
-                                  use a background task that awaits `checkpoint`";
+use super::{Flags, Header, JoinError, Output, Poller, TaskRef};
 
 type Runnable = async_task::Runnable<Header>;
 
@@ -302,34 +299,16 @@ impl<F: Future> Harness<F> {
         poller: Option<&Poller>,
         polled: Option<Result<F::Output, Payload>>,
     ) -> Progress {
-        let mut result = match polled {
-            Some(result) => result.map_err(|payload| caught(task, payload)),
-            // A real panic would end the program there, as nothing unwinds.
-            None if !HAS_THREADS && task.traits().place() == Place::Blocking => {
-                Err(caught(task, Box::new(NO_BLOCKING_THREAD)))
-            }
-            None => Err(JoinError::cancelled()),
-        };
         if std::mem::needs_drop::<F>() && task.group().is_some() {
             task.set(Flags::DROPPING);
         }
         // SAFETY: the caller's promise. The future is dropped in place, as its pinning requires.
         let drop_future = || catch(|| unsafe { this.cast::<F>().drop_in_place() });
-        let dropped = match poller {
+        let outcome = ManuallyDrop::new(conclude(task, polled, || match poller {
             Some(poller) => poller.as_task(task, drop_future),
             None => drop_future(),
-        };
-        if let Err(payload) = dropped {
-            let error = caught(task, payload);
-            // The first panic is the one to hand on.
-            let lost = match &result {
-                Err(first) if first.is_panic() => Err(error),
-                _ => std::mem::replace(&mut result, Err(error)),
-            };
-            drop(Outcome::new(task, lost));
-        }
+        }));
         poller.inspect(|poller| poller.forget(task.id()));
-        let outcome = ManuallyDrop::new(Outcome::new(task, result));
         // SAFETY: the caller's promise, and the future has gone.
         unsafe { this.write(Self { outcome }) };
         Progress::Ended(seam::retire(task))

@@ -205,6 +205,11 @@ impl Header {
         self.details()?.follower.as_deref()
     }
 
+    /// For a task that runs several items: how many are left besides the one that it is at.
+    pub(crate) fn further_items(&self) -> usize {
+        self.follower().map_or(0, Follower::further_items)
+    }
+
     #[inline]
     pub(crate) fn module_mailbox(&self) -> Option<&Arc<Mailbox>> {
         self.details()?.mailbox.as_ref()

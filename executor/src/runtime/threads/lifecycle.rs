@@ -220,13 +220,13 @@ pub(crate) fn fail(core: &Core, error: Error) {
     }
 }
 
-/// Cancels every task but `main`, now and in future, and returns those that had joined a scope or were
-/// parked. With `takes_calls`, module calls and blocking closures are spared until the gate says otherwise.
+/// Cancels every task but `main`, now and in future, and returns those that had joined a scope.
+/// With `takes_calls`, module calls and blocking closures are spared until the gate says otherwise.
 pub(crate) fn close(core: &Core, takes_calls: bool) -> Vec<TaskRef> {
     core.board.close();
     core.gate.close(takes_calls);
     dismiss_line(core);
-    let (cancelled, released) = (core.groups.cancel_all(core), core.groups.release_held());
+    let (cancelled, released) = (core.groups.cancel_all(), core.groups.release_held());
     wake_all(core, &cancelled.to_wake);
     let_go(core, released);
     cancelled.to_wake

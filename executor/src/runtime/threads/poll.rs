@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::platform::{Instant, later};
 use crate::runtime::group::{self, Restriction};
+use crate::runtime::observe::is_observed;
+use crate::runtime::queue::is_urgent_work_waiting;
 use crate::runtime::task::{Claim, Flags, Marks, Place, Polled, TaskRef, Traits};
-use crate::runtime::{ThreadContext, running};
+use crate::runtime::{Lane, ThreadContext, running};
 
 use super::panics::guarded;
 use super::route::{route_wake, wake};
@@ -16,8 +19,7 @@ pub(super) fn needs_care(task: &TaskRef) -> bool {
     task.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
 }
 
-/// Polls the task, unless it is paused or cancelled. Returns a claim that is to be queued: its own, if it
-/// was woken meanwhile.
+/// Polls the task, unless it is paused or cancelled. Returns the claim if it was woken meanwhile.
 #[inline(always)]
 pub(super) fn poll(thread: &ThreadContext, claim: Claim) -> Option<Claim> {
     if needs_care(&claim) || group::is_restricted(&thread.core, &claim) {
@@ -92,7 +94,10 @@ fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
             claim.sleep(&thread.poller)
         }
         Polled::Ended(None) => None,
-        Polled::Ended(Some(task)) => follow_end(thread, &task),
+        Polled::Ended(Some(task)) => {
+            tell_of_end(&task);
+            None
+        }
         Polled::Refused(claim) => {
             send_home(thread, claim);
             None
@@ -100,19 +105,26 @@ fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
     }
 }
 
-/// Returns a task that the end of this one has started, as if it had been woken during the poll.
-#[inline(never)]
-fn follow_end(thread: &ThreadContext, task: &TaskRef) -> Option<Claim> {
-    // Recordings depend on such a task going through a queue.
-    let Some(follower) = task.follower().filter(|_| !thread.core.settings.is_seeded()) else {
-        tell_of_end(task);
-        return None;
-    };
-    leave_scope(task);
-    let mut next = None;
-    guarded(&thread.core, "a waker", || follower.pass_on(task.id(), &mut next));
-    thread.poller.clear_marks();
-    next
+/// Whether a task that runs several items may begin another in a poll that began at `start`. If not,
+/// the next would have had to wait had it been a task, or is to be timed by itself.
+#[inline]
+pub(crate) fn may_go_on(thread: &ThreadContext, task: &TaskRef, start: Instant) -> bool {
+    let (core, ring) = (&thread.core, task.ring());
+    if !ring.is_frame_ring()
+        || needs_care(task)
+        || group::is_restricted(core, task)
+        || is_observed(core)
+    {
+        return false;
+    }
+    let (lane, now) = (
+        if thread.stepper.is_in_step() { Lane::step(ring) } else { Lane::free(ring) },
+        core.wall.read(),
+    );
+    now < later(start, core.settings.slice)
+        && thread.allowance.needed_at().is_none_or(|needed_at| now < needed_at)
+        && !thread.seat.is_summoned()
+        && !is_urgent_work_waiting(thread, lane)
 }
 
 #[cold]
@@ -168,17 +180,13 @@ pub(crate) fn retire(task: &TaskRef) -> Option<TaskRef> {
 /// Tells the scope and the follower. Whoever they wake expects the task's handle to be ready.
 #[inline]
 pub(super) fn tell_of_end(task: &TaskRef) {
-    leave_scope(task);
-    if let Some(follower) = task.follower() {
-        guarded(task.scope().core(), "a waker", || follower.task_ended(task.id()));
-    }
-}
-
-#[inline]
-fn leave_scope(task: &TaskRef) {
+    let core = task.scope().core();
     if let Some(key) = task.key() {
         for scope in task.scope().unregister(key) {
-            guarded(scope.core(), "a waker", || scope.tell_of_emptying());
+            guarded(core, "a waker", || scope.tell_of_emptying());
         }
+    }
+    if let Some(follower) = task.follower() {
+        guarded(core, "a waker", || follower.task_ended(task.id()));
     }
 }

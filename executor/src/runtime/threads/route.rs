@@ -36,12 +36,8 @@ pub(crate) fn submit(thread: Option<&ThreadContext>, claim: Claim) {
 
 /// Queues a task that was spawned parked, and returns `false` if that has been done already.
 pub(crate) fn unpark(task: &TaskRef) -> bool {
-    task.unpark().map(start_parked).is_some()
-}
-
-/// Queues a task whose claim has come from `TaskRef::unpark`.
-pub(crate) fn start_parked(claim: Claim) {
-    thread_of(Arc::as_ptr(claim.scope().core()), |thread| submit(thread, claim));
+    let submit = |claim| thread_of(&**task.scope().core(), |thread| submit(thread, claim));
+    task.unpark().map(submit).is_some()
 }
 
 #[inline(always)]

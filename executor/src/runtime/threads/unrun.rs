@@ -36,20 +36,22 @@ impl Losses {
     /// Precedes the drop of a cancelled task, and counts it if it is the shutdown that has kept it from
     /// running.
     pub(super) fn note(&self, claim: &Claim) {
-        if !claim.has_been_polled() || claim.flags().any(Flags::NOT_BEGUN) {
-            self.note_unrun(claim);
-        }
+        let is_unrun = !claim.has_been_polled() || claim.flags().any(Flags::NOT_BEGUN);
+        self.note_unrun(claim, usize::from(is_unrun) + claim.further_items());
     }
 
     /// Counts the calls that wait behind a poll which the shutdown has left behind.
     pub(crate) fn note_stranded(&self, mailbox: &Mailbox) {
-        mailbox.visit(|task| _ = task.traits().any(Traits::CALL).then(|| self.note_unrun(task)));
+        mailbox.visit(|task| self.note_unrun(task, usize::from(task.traits().any(Traits::CALL))));
     }
 
-    fn note_unrun(&self, task: &Header) {
-        let (flags, mut record) = (task.flags(), self.0.lock());
-        if (flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED)) && !record.is_reported {
-            *record.unrun.entry(label_of(task)).or_default() += 1;
+    fn note_unrun(&self, task: &Header, count: usize) {
+        let flags = task.flags();
+        if count > 0 && (flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED)) {
+            let mut record = self.0.lock();
+            if !record.is_reported {
+                *record.unrun.entry(label_of(task)).or_default() += count;
+            }
         }
     }
 

@@ -1,0 +1,209 @@
+//! One task that runs a row of an ordered queue's items.
+//!
+//! A whole task costs ten times what a small item does. So neighbours in a queue that were spawned alike,
+//! from one place and with one ring and group, share a task. Pauses, cancellation and reports deal with
+//! that as with any task, and it looks for them between any two items.
+
+use std::collections::VecDeque;
+use std::panic::Location;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
+
+use crate::platform::{Mutex, defer};
+use crate::runtime::task::{
+    Aborted, Flags, Follower, Item, ItemOutput, ItemOwner, Offered, TaskId, TaskRef,
+};
+use crate::runtime::{Core, Current, ThreadContext, current, threads};
+use crate::task::{Handle, Spec};
+
+/// The most items that share a task. It bounds how long one poll or one destructor of a runner takes.
+const MOST_ITEMS: usize = 256;
+
+/// What a runner shares with its items and their spawners.
+pub(super) struct Row {
+    executor: Handle,
+    site: &'static Location<'static>,
+    /// It hears of the runner's end.
+    line: Arc<dyn Follower>,
+    state: Mutex<RowState>,
+    /// How many items the runner has ended. Only it writes this.
+    finished: AtomicUsize,
+}
+
+#[derive(Default)]
+struct RowState {
+    /// The items that the runner has yet to take over.
+    items: Vec<Item>,
+    /// No item can be added once the runner has been polled or dropped.
+    is_closed: bool,
+    added: usize,
+    /// How many aborted items other tasks have dropped.
+    dropped: usize,
+    runner: Option<TaskRef>,
+}
+
+impl Row {
+    pub(super) fn new(
+        executor: Handle,
+        site: &'static Location<'static>,
+        line: Arc<dyn Follower>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            executor,
+            site,
+            line,
+            state: Mutex::default(),
+            finished: AtomicUsize::new(0),
+        })
+    }
+
+    /// Makes `future` an item of this row, unless the row is closed or full.
+    #[inline]
+    pub(super) fn try_add<F>(self: &Arc<Self>, future: F) -> Result<ItemOutput<F::Output>, F>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let mut state = self.state.lock();
+        if state.is_closed || state.added == MOST_ITEMS {
+            return Err(future);
+        }
+        let (item, output) = Item::new(self.clone(), future);
+        state.items.push(item);
+        state.added += 1;
+        Ok(output)
+    }
+
+    /// Returns the row's runner, which is parked.
+    pub(super) fn spawn_runner(self: &Arc<Self>, current: Current<'_>, spec: Spec) -> TaskRef {
+        let (spec, runner) = (
+            Spec { follower: Some(self.clone()), ..spec },
+            Runner { row: self.clone(), items: None },
+        );
+        spec.spawn_parked(current, runner, |task| self.state.lock().runner = Some(task.clone())).1
+    }
+
+    fn close(&self) -> Vec<Item> {
+        let mut state = self.state.lock();
+        state.is_closed = true;
+        std::mem::take(&mut state.items)
+    }
+
+    fn unfinished(&self, state: &RowState) -> usize {
+        state.added - state.dropped - self.finished.load(Relaxed)
+    }
+
+    /// Follows the drop of an aborted item by another task.
+    fn note_dropped(&self) {
+        let mut state = self.state.lock();
+        state.dropped += 1;
+        let is_empty = self.unfinished(&state) == 0;
+        let may_wait_for_it = state.is_closed;
+        state.is_closed |= is_empty;
+        let Some(runner) = state.runner.clone() else { return };
+        drop(state);
+        // An empty runner must not keep its group busy, even if it is paused or far back in the queue.
+        if is_empty {
+            threads::abort(&runner);
+        } else if may_wait_for_it {
+            threads::wake(&runner);
+        }
+    }
+}
+
+impl ItemOwner for Row {
+    fn core(&self) -> &Arc<Core> {
+        self.executor.core()
+    }
+
+    fn site(&self) -> &'static Location<'static> {
+        self.site
+    }
+
+    fn runner(&self) -> Option<TaskRef> {
+        self.state.lock().runner.clone()
+    }
+
+    /// The runner may be paused or far back in the queue, so a task of its own drops the item.
+    fn drop_soon(self: Arc<Self>, item: Aborted) {
+        let runner = self.runner();
+        let group = runner.as_ref().and_then(|runner| runner.group().cloned());
+        let ring = runner.map(|runner| runner.ring());
+        let spec = Spec { group, ring, is_ungrouped: true, ..Spec::at(self.site) };
+        let (own_task, executor) = (Arc::new(OnceLock::new()), self.executor.clone());
+        let known = own_task.clone();
+        let guard = defer(move || {
+            item.end(known.get().expect("a task is known before it can be dropped"));
+            self.note_dropped();
+        });
+        Current::of(&executor.scope, |current| {
+            spec.spawn_parked(current, async move { drop(guard) }, move |task| {
+                own_task.get_or_init(|| task.clone()).set(Flags::ABORTED);
+            })
+        });
+    }
+}
+
+impl Follower for Row {
+    fn task_ended(&self, task: TaskId) {
+        self.line.task_ended(task);
+    }
+
+    fn further_items(&self) -> usize {
+        self.unfinished(&self.state.lock()).saturating_sub(1)
+    }
+}
+
+struct Runner {
+    row: Arc<Row>,
+    /// `None` until the first poll.
+    items: Option<VecDeque<Item>>,
+}
+
+impl Runner {
+    fn run(&mut self, thread: &ThreadContext, task: &TaskRef, cx: &mut Context<'_>) -> Poll<()> {
+        let (row, start) = (&self.row, thread.core.wall.read());
+        let items = self.items.get_or_insert_with(|| row.close().into());
+        if task.flags().any(Flags::NOT_BEGUN) {
+            task.clear(Flags::NOT_BEGUN);
+        }
+        while let Some(item) = items.front() {
+            match item.offer(task, cx) {
+                Offered::Pending => return Poll::Pending,
+                Offered::Ended => row.finished.store(row.finished.load(Relaxed) + 1, Relaxed),
+                Offered::Gone => {}
+            }
+            items.pop_front();
+            items.get(2).inspect(|ahead| ahead.prefetch());
+            thread.poller.clear_marks();
+            if !items.is_empty() && !threads::may_go_on(thread, task, start) {
+                task.set(Flags::NOT_BEGUN);
+                // Its own waker would count as a yield, and a phase would not wait for the rest.
+                threads::wake(task);
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(())
+    }
+}
+
+impl Future for Runner {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        current("an ordered queue", |current| {
+            let (thread, task) = current.thread.zip(current.task).expect("a runner is a task");
+            self.run(thread, task, cx)
+        })
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        let items = self.items.take().unwrap_or_else(|| self.row.close().into());
+        let task = self.row.state.lock().runner.take();
+        let task = task.expect("a task is known before it can be dropped");
+        items.iter().filter_map(Item::mark_aborted).for_each(|item| item.end(&task));
+    }
+}
