@@ -30,7 +30,7 @@ async fn walk(world: Local<World>) {
 }
 
 fn main() -> Result<(), Error> {
-    let mut exec = Executor::<World>::builder().frame_rate(60.0).build()?;
+    let mut exec = Executor::<World>::builder().exact_time(true).frame_rate(60.0).build()?;
     let world = exec.world();
     exec.spawn_local(walk(world));
     exec.run(&mut World::default(), door(world));

@@ -33,7 +33,7 @@ async fn defuse(bomb: Local<Bomb>) {
 }
 
 fn main() -> Result<(), Error> {
-    let mut exec = Executor::<Bomb>::builder().build()?;
+    let mut exec = Executor::<Bomb>::builder().exact_time(true).build()?;
     exec.spawn_local(countdown(exec.world()));
     exec.spawn_local(defuse(exec.world()));
     exec.advance(&mut Bomb { defused: false, beeps: 0 }, Duration::from_secs(60));

@@ -41,7 +41,7 @@ async fn direct(distance: Local<Distance>) {
 }
 
 fn main() -> Result<(), Error> {
-    let mut exec = Executor::<Distance>::builder().build()?;
+    let mut exec = Executor::<Distance>::builder().exact_time(true).build()?;
     exec.spawn_local(direct(exec.world()));
     exec.advance(&mut 0.0, Duration::from_secs(7));
     Ok(())

@@ -22,7 +22,7 @@ impl Scene {
 }
 
 fn main() -> Result<(), Error> {
-    let mut exec = Executor::<Scene>::builder().frame_rate(120.0).build()?;
+    let mut exec = Executor::<Scene>::builder().exact_time(true).frame_rate(120.0).build()?;
     let (scene, handle) = (exec.world(), exec.handle());
     exec.run(&mut Scene { sparks: 1000.0, bounces: 20 }, async {
         for frame in 1..=160 {

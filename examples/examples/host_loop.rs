@@ -14,7 +14,7 @@ async fn jumper(world: Local<World>) {
 }
 
 fn main() -> Result<(), Error> {
-    let mut exec = Executor::<World>::builder().build()?;
+    let mut exec = Executor::<World>::builder().exact_time(true).build()?;
     let mut world = World { jump_pressed: false, height: 0.0 };
     let script = exec.spawn_local(jumper(exec.world()));
 

@@ -26,7 +26,7 @@ fn operating_system(handle: &Handle) {
 }
 
 fn main() -> Result<(), Error> {
-    let mut exec = Executor::<u32>::builder().frame_rate(60.0).build()?;
+    let mut exec = Executor::<u32>::builder().exact_time(true).frame_rate(60.0).build()?;
     let (handle, frames) = (exec.handle(), exec.world());
     exec.spawn_local(count_frames(frames));
     exec.spawn_local(save_on_exit(handle.clone(), frames));

@@ -39,7 +39,10 @@ async fn render(ball: Local<Ball>) {
 }
 
 fn main() -> Result<(), Error> {
-    let mut exec = Executor::<Ball>::builder().fixed_step(Duration::from_millis(10)).build()?;
+    let mut exec = Executor::<Ball>::builder()
+        .exact_time(true)
+        .fixed_step(Duration::from_millis(10))
+        .build()?;
     exec.spawn_local(render(exec.world()));
     exec.spawn_local(physics(exec.world()));
     exec.spawn_local(input());

@@ -31,7 +31,7 @@ impl LocalJob for Siege {
 }
 
 fn start() -> Result<(Executor<World>, Jobs), Error> {
-    let exec = Executor::builder().build()?;
+    let exec = Executor::builder().exact_time(true).build()?;
     let jobs = Jobs::builder(&exec).local_kind::<Siege>(exec.world()).build();
     Ok((exec, jobs))
 }

@@ -89,7 +89,7 @@ async fn play(town: Local<Town>) -> &'static str {
 }
 
 fn main() -> Result<(), Error> {
-    let mut exec = Executor::<Town>::builder().build()?;
+    let mut exec = Executor::<Town>::builder().exact_time(true).build()?;
     let (mut town, world) = (Town::default(), exec.world());
     let game = exec.spawn_local(async move { println!("{}", play(world).await) });
     while !game.is_finished() {

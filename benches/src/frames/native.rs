@@ -16,7 +16,8 @@ pub enum Spawning {
 }
 
 pub fn on_framebeat(scene: Scene, workers: usize, spawning: Spawning) -> FrameLog {
-    let builder = Executor::<()>::builder().workers(workers).frame_rate(FRAME_RATE);
+    let builder =
+        Executor::<()>::builder().exact_time(true).workers(workers).frame_rate(FRAME_RATE);
     // Opening the gate wakes the whole crowd in one chain.
     let builder = if scene.is_aged { builder.chain_limit(2 * scene.tasks) } else { builder };
     let mut exec = ManuallyDrop::new(builder.build().expect("the settings are valid"));

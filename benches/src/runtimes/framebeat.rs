@@ -15,7 +15,7 @@ impl Framebeat {
 
     /// An executor that is never dropped: the process ends with the sample.
     pub fn executor(workers: usize) -> ManuallyDrop<Executor<()>> {
-        let executor = Executor::builder().workers(workers).build();
+        let executor = Executor::builder().exact_time(true).workers(workers).build();
         ManuallyDrop::new(executor.expect("the settings are valid"))
     }
 }

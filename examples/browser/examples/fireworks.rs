@@ -51,7 +51,7 @@ impl Show {
     #[wasm_bindgen(constructor)]
     pub fn new() -> Result<Show, JsError> {
         console_error_panic_hook::set_once();
-        let exec = Executor::builder().build()?;
+        let exec = Executor::builder().exact_time(true).build()?;
         exec.spawn_local(programme(exec.world()));
         Ok(Self { exec, last_frame: None })
     }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use framebeat::{game_time, race, wait};
+use framebeat::{game_time, race, wait_until};
 
 use crate::error::Trap;
 use crate::limits::Limits;
@@ -217,7 +217,9 @@ impl Timers {
         loop {
             match self.take_due(u64::MAX) {
                 Ok(tick) => return tick,
-                Err(Some(delay)) => _ = race(wait(delay), self.newly_set()).await,
+                Err(Some(delay)) => {
+                    _ = race(wait_until(game_time().saturating_add(delay)), self.newly_set()).await
+                }
                 Err(None) => self.newly_set().await,
             }
         }

@@ -104,9 +104,10 @@ pub(super) struct SavedGroup {
     pub(super) scale: f64,
     /// The game clock and the group's own, at the latest change of pace.
     pub(super) anchor: (Shown, Shown),
-    /// What it shows while it stands still.
+    /// Its latest frame, if it stands still or its pace has changed since that began: the `dt`, the scale
+    /// and pause that it was counted at, and the `alpha`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) alpha: Option<f32>,
+    pub(super) frame: Option<Box<(u64, f64, bool, f32)>>,
     /// The anchor in fixed time, and how far the group then was towards its next step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) fixed_anchor: Option<Box<(u64, u64, u64)>>,
@@ -288,9 +289,12 @@ impl Head {
             let is_past = origin.0 <= game.0
                 && origin.1 <= game.1
                 && group.fixed_anchor.as_ref().is_none_or(|anchor| anchor.0 <= game_fixed);
+            let is_frame = |&(_, scale, _, alpha): &_| {
+                (0.0..=f64::MAX).contains(&scale) && (0.0..1.0).contains(&alpha)
+            };
             require(
-                group.alpha.is_none_or(|alpha| (0.0..1.0).contains(&alpha)),
-                "an alpha is out of range",
+                group.frame.as_deref().is_none_or(is_frame),
+                "a group's frame is out of range",
             )?;
             require(base.1 < MAX_COUNT, "a count of frames is out of range")?;
             require(exact_time || !group.fixed_clock, NO_FIXED_CLOCK)?;

@@ -196,7 +196,8 @@ impl GroupTable {
 
     fn new(jobs: &Jobs, entries: Vec<ScopeEntry>, tasks: &[TaskRef]) -> Self {
         let guard = jobs.0.groups.lock();
-        let (named, is_exact) = (&*guard, jobs.0.executor.core().settings.exact_time);
+        let root = jobs.0.executor.core().roster.beat().clocks[Source::Game as usize];
+        let (named, is_exact) = (&*guard, root.is_exact);
         // By scope: its name, and whether it is saved.
         let mut found = vec![(None, false); entries.len()];
         parallel::for_chunks_mut(&mut found, Piece::LENGTH, |first, found| {
@@ -236,7 +237,9 @@ impl GroupTable {
                     paused: entry.own_pace.paused,
                     scale: entry.own_pace.scale,
                     anchor: (shown(origin), shown(base)),
-                    alpha: rate.still_alpha(),
+                    frame: rate
+                        .latest_frame(&root)
+                        .map(|frame| Box::new((frame.dt, frame.scale, frame.paused, frame.alpha))),
                     fixed_anchor: (is_exact && fixed_anchor != (0, 0, 0))
                         .then(|| fixed_anchor.into()),
                     fixed_clock: is_exact && entry.scope.mode().is_on_fixed_clock(),

@@ -11,7 +11,7 @@ use crate::group::GroupHandle;
 use crate::phase::Phase;
 use crate::platform::later;
 use crate::priority::Priority;
-use crate::runtime::group::{Anchor, Reading, RootClock, Source};
+use crate::runtime::group::{Anchor, LatestFrame, Reading, RootClock, Source};
 use crate::runtime::phase::{Accumulator, Beat};
 use crate::task::TaskBuilder;
 
@@ -78,8 +78,11 @@ impl<W: SavedWorld + 'static> Executor<W> {
             .zip(&handles)
             .filter(|(saved, _)| saved.paused)
             .for_each(|(_, own)| own.pause());
+        let root = jobs.0.executor.core().roster.beat().clocks[Source::Game as usize];
         for (saved, own) in groups.iter().zip(&handles) {
-            saved.alpha.into_iter().for_each(|alpha| own.0.set_still_alpha(alpha));
+            if let Some(&(dt, scale, paused, alpha)) = saved.frame.as_deref() {
+                own.0.set_latest_frame(&root, LatestFrame { dt, scale, paused, alpha });
+            }
         }
         if time.paused {
             self.handle().pause();

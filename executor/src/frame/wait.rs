@@ -140,7 +140,6 @@ impl Wait {
             }
             &State::At(moment) => {
                 let own = TaskClock::of(current);
-                let moment = current.with_beat(|beat| own.span(beat, moment));
                 reach(current, &own, waker, own.axis(), moment)
             }
             &State::Until(axis, moment, ref clock) if !is_own(current, clock) => {

@@ -65,7 +65,7 @@ async fn cutscene(world: Local<World>) {
 }
 
 fn main() -> Result<(), Error> {
-    let exec = Executor::<World>::builder().build()?;
+    let exec = Executor::<World>::builder().exact_time(true).build()?;
     let scene = exec.spawn_local(cutscene(exec.world()));
 
     let mut world = World::new();

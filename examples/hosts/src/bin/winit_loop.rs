@@ -90,7 +90,10 @@ fn main() -> Result<()> {
     let events = EventLoop::new()?;
     let proxy = events.create_proxy();
     // Any event will do, since `about_to_wait` follows it. Sending fails once the loop has ended.
-    let exec = Executor::<Ui>::builder().on_wake(move || _ = proxy.send_event(())).build()?;
+    let exec = Executor::<Ui>::builder()
+        .exact_time(true)
+        .on_wake(move || _ = proxy.send_event(()))
+        .build()?;
     // ANCHOR_END: wake
     let main = exec.spawn_local(converse(exec.world()));
     Ok(events.run_app(&mut App { exec, ui: Ui::default(), main })?)

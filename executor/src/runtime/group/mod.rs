@@ -41,9 +41,9 @@ pub(crate) use held::{
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use mode::Mode;
 pub(crate) use pace::{Pace, RateCache, RateKey, Released};
-#[cfg(feature = "durable")]
-pub(crate) use rate::Anchor;
 pub(crate) use rate::Rate;
+#[cfg(feature = "durable")]
+pub(crate) use rate::{Anchor, LatestFrame};
 pub(crate) use root::{Axis, Reading, RootClock, Source, share};
 pub(crate) use scope::Scope;
 pub(crate) use skip::Wanted;

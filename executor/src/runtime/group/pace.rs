@@ -145,11 +145,11 @@ impl Scope {
         }
     }
 
-    /// Gives a group that has just been stopped what [`Rate::still_alpha`] gave.
+    /// Gives a new group, whose pace has been set, what [`Rate::latest_frame`] gave.
     #[cfg(feature = "durable")]
-    pub(crate) fn set_still_alpha(&self, alpha: f32) {
-        if self.rate().still_alpha() != Some(alpha) {
-            self.restore(|rate| rate.with_still_alpha(alpha));
+    pub(crate) fn set_latest_frame(&self, root: &super::RootClock, frame: super::LatestFrame) {
+        if self.rate().latest_frame(root) != Some(frame) {
+            self.restore(|rate| rate.with_latest_frame(frame));
         }
     }
 

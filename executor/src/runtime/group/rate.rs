@@ -36,6 +36,16 @@ struct Latest {
     alpha: f32,
 }
 
+/// A frame as one clock counted it.
+#[cfg(feature = "durable")]
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct LatestFrame {
+    pub(crate) dt: u64,
+    pub(crate) scale: f64,
+    pub(crate) paused: bool,
+    pub(crate) alpha: f32,
+}
+
 /// The fixed steps that a clock takes during the root's latest.
 #[derive(Clone, Copy)]
 pub(crate) struct Steps {
@@ -252,15 +262,24 @@ impl Rate {
         Self { anchor, at_change, is_root: false, ..*self }
     }
 
-    /// The `alpha` that the clock shows for as long as it stands still, if it does.
+    /// What the clock says of the latest frame, if its anchor and pace do not tell that.
     #[cfg(feature = "durable")]
-    pub(crate) fn still_alpha(&self) -> Option<f32> {
-        (self.pace.paused || self.pace.scale == 0.0).then_some(self.at_change.alpha)
+    pub(crate) fn latest_frame(&self, root: &RootClock) -> Option<LatestFrame> {
+        let (Pace { scale, paused, .. }, dt) = (self.pace_of_frame(root), self.dt_of_frame(root));
+        let is_still = self.pace.paused || self.pace.scale == 0.0;
+        (is_still || self.has_changed_in_frame(root)).then(|| LatestFrame {
+            dt,
+            scale,
+            paused,
+            alpha: self.alpha(root),
+        })
     }
 
     #[cfg(feature = "durable")]
-    pub(super) fn with_still_alpha(&self, alpha: f32) -> Self {
-        Self { at_change: Latest { alpha, ..self.at_change }, ..*self }
+    pub(super) fn with_latest_frame(&self, frame: LatestFrame) -> Self {
+        let LatestFrame { dt, scale, paused, alpha } = frame;
+        let pace = Pace { scale, paused, ..Pace::NORMAL };
+        Self { at_change: Latest { pace, dt, alpha, ..self.at_change }, ..*self }
     }
 
     /// A root reading no later than the first at which this clock shows `deadline`.
