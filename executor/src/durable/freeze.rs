@@ -45,6 +45,7 @@ impl Drop for Closed {
     fn drop(&mut self) {
         let refused = self.jobs.0.gate.open(self.closure);
         self.jobs.0.executor.core().groups.end_exemptions();
+        threads::tell_hold_watchers(self.jobs.0.executor.core());
         // A job that was due in the next tick's catch-up still is.
         threads::wake_for_catch_up(self.jobs.0.executor.core(), || {
             refused.into_iter().for_each(Waker::wake);

@@ -267,7 +267,11 @@ impl<J: Send + 'static> Life<J> {
         *self.cell.stage.lock() = Stage::Resting { state, until, ticket };
         let was_suspended = self.suspended.get().is_some();
         self.leave_gate();
-        let end_exemption = |task: &TaskRef| task.clear(Flags::EXEMPT).any(Flags::EXEMPT);
+        // The freeze may have ended since the job left the gate, and cleared the flag.
+        let end_exemption = |task: &TaskRef| {
+            task.clear(Flags::EXEMPT).any(Flags::EXEMPT)
+                || !task.scope().core().settings.is_seeded()
+        };
         self.was_exempt =
             was_suspended && current("a job", |current| current.task.is_some_and(end_exemption));
         self.joins_in_a_row =

@@ -4,8 +4,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use crate::phase::Phase;
+use crate::runtime::group::is_paused;
 use crate::runtime::phase::{self, Beat, FrameFacts, Goal, TaskClock, is_resuming};
-use crate::runtime::task::{Marks, TaskId, is_task_waker};
+use crate::runtime::task::{Flags, Marks, TaskId, TaskRef, is_task_waker};
 use crate::runtime::{Core, Current, ThreadContext, current, running};
 
 use super::Frame;
@@ -139,6 +140,12 @@ impl NextPhase {
             (self.goal, self.task, self.listing) = (kind, TaskId::NONE, listing);
         }
         if !self.goal.has_begun() {
+            self.enlist(current, waker, |beat| kind.first_after(beat));
+            return Poll::Pending;
+        }
+        // A save lets a paused task run, but gives it no frame.
+        let is_exempt = |task: &TaskRef| task.flags().any(Flags::EXEMPT) && is_paused(task);
+        if begun >= target && current.task.is_some_and(is_exempt) {
             self.enlist(current, waker, |beat| kind.first_after(beat));
             return Poll::Pending;
         }

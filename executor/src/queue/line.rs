@@ -22,8 +22,12 @@ pub(super) enum Entry {
 
 impl Entry {
     fn has_ended(&self) -> bool {
-        matches!(self, Self::Task(task) if task.has_ended())
+        matches!(self, Self::Task(task) if is_over(task))
     }
+}
+
+fn is_over(task: &TaskRef) -> bool {
+    task.has_ended() && !task.follower().is_some_and(Follower::has_items)
 }
 
 /// `L` is what a spawner needs to add to the last entry, rather than behind it.
@@ -65,7 +69,7 @@ impl<L> Line<L> {
         let (ended, mut passed, mut last) = (state.running.take(), Vec::new(), None);
         while let Some(entry) = state.waiting.pop_front() {
             match entry {
-                Entry::Task(task) if !task.has_ended() => {
+                Entry::Task(task) if !is_over(&task) => {
                     state.running = Some(task);
                     break;
                 }
@@ -86,8 +90,12 @@ impl<L> Line<L> {
 impl<L: Send + 'static> Follower for Line<L> {
     fn task_ended(&self, task: TaskId) {
         let mut state = self.0.lock();
-        if state.running.as_ref().is_some_and(|running| running.id() == task) {
-            return Self::advance(state);
+        if let Some(running) = state.running.as_ref().filter(|running| running.id() == task) {
+            // A runner's end is told again when its last item has been dropped.
+            if is_over(running) {
+                Self::advance(state);
+            }
+            return;
         }
         // It was cancelled while it waited. Such tasks are let go once they are half of the line.
         let len = state.waiting.len();

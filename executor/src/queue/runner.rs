@@ -13,9 +13,9 @@ use std::task::{Context, Poll};
 
 use crate::platform::{Mutex, defer};
 use crate::runtime::task::{
-    Aborted, Flags, Follower, Item, ItemOutput, ItemOwner, Offered, TaskId, TaskRef,
+    Aborted, Flags, Follower, Item, ItemOutput, ItemOwner, Marks, Offered, TaskId, TaskRef, Traits,
 };
-use crate::runtime::{Core, Current, ThreadContext, current, threads};
+use crate::runtime::{Core, Current, ThreadContext, current, running, threads};
 use crate::task::{Handle, Spec};
 
 /// The most items that share a task. It bounds how long one poll or one destructor of a runner takes.
@@ -41,7 +41,9 @@ struct RowState {
     added: usize,
     /// How many aborted items other tasks have dropped.
     dropped: usize,
+    /// `None` once it has been dropped.
     runner: Option<TaskRef>,
+    dropped_runner: Option<TaskId>,
 }
 
 impl Row {
@@ -94,6 +96,11 @@ impl Row {
         state.added - state.dropped - self.finished.load(Relaxed)
     }
 
+    /// Only the runner calls this.
+    fn note_finished(&self) {
+        self.finished.store(self.finished.load(Relaxed) + 1, Relaxed);
+    }
+
     /// Follows the drop of an aborted item by another task.
     fn note_dropped(&self) {
         let mut state = self.state.lock();
@@ -101,8 +108,14 @@ impl Row {
         let is_empty = self.unfinished(&state) == 0;
         let may_wait_for_it = state.is_closed;
         state.is_closed |= is_empty;
-        let Some(runner) = state.runner.clone() else { return };
+        let (runner, dropped_runner) = (state.runner.clone(), state.dropped_runner);
         drop(state);
+        let Some(runner) = runner else {
+            return dropped_runner
+                .filter(|_| is_empty)
+                .into_iter()
+                .for_each(|id| self.task_ended(id));
+        };
         // An empty runner must not keep its group busy, even if it is paused or far back in the queue.
         if is_empty {
             threads::abort(&runner);
@@ -129,8 +142,10 @@ impl ItemOwner for Row {
     fn drop_soon(self: Arc<Self>, item: Aborted) {
         let runner = self.runner();
         let group = runner.as_ref().and_then(|runner| runner.group().cloned());
-        let ring = runner.map(|runner| runner.ring());
-        let spec = Spec { group, ring, is_ungrouped: true, ..Spec::at(self.site) };
+        let ring = runner.as_ref().map(|runner| runner.ring());
+        let ignores_pauses = runner.is_some_and(|runner| runner.traits().any(Traits::WHILE_PAUSED));
+        let traits = if ignores_pauses { Traits::WHILE_PAUSED } else { Traits::NONE };
+        let spec = Spec { group, ring, traits, ..Spec::at(self.site) };
         let (own_task, executor) = (Arc::new(OnceLock::new()), self.executor.clone());
         let known = own_task.clone();
         let guard = defer(move || {
@@ -138,9 +153,14 @@ impl ItemOwner for Row {
             self.note_dropped();
         });
         Current::of(&executor.scope, |current| {
-            spec.spawn_parked(current, async move { drop(guard) }, move |task| {
-                own_task.get_or_init(|| task.clone()).set(Flags::ABORTED);
-            })
+            // It takes nothing over from the task that aborts.
+            spec.spawn_parked(
+                Current { task: None, ..current },
+                async move { drop(guard) },
+                move |task| {
+                    own_task.get_or_init(|| task.clone()).set(Flags::ABORTED);
+                },
+            )
         });
     }
 }
@@ -152,6 +172,10 @@ impl Follower for Row {
 
     fn further_items(&self) -> usize {
         self.unfinished(&self.state.lock()).saturating_sub(1)
+    }
+
+    fn has_items(&self) -> bool {
+        self.unfinished(&self.state.lock()) > 0
     }
 }
 
@@ -171,12 +195,19 @@ impl Runner {
         while let Some(item) = items.front() {
             match item.offer(task, cx) {
                 Offered::Pending => return Poll::Pending,
-                Offered::Ended => row.finished.store(row.finished.load(Relaxed) + 1, Relaxed),
-                Offered::Gone => {}
+                Offered::Ended => row.note_finished(),
+                Offered::Gone => task.waits().end_all(),
             }
             items.pop_front();
+            while items.front().is_some_and(Item::has_ended) {
+                items.pop_front();
+            }
             items.get(2).inspect(|ahead| ahead.prefetch());
             thread.poller.clear_marks();
+            thread.poller.mark(Marks::NEW_ITEM);
+            if task.flags().any(Flags::EXEMPT) {
+                thread.core.groups.end_exemption_unless(task, || items.iter().any(Item::is_wanted));
+            }
             if !items.is_empty() && !threads::may_go_on(thread, task, start) {
                 task.set(Flags::NOT_BEGUN);
                 // Its own waker would count as a yield, and a phase would not wait for the rest.
@@ -202,8 +233,14 @@ impl Future for Runner {
 impl Drop for Runner {
     fn drop(&mut self) {
         let items = self.items.take().unwrap_or_else(|| self.row.close().into());
-        let task = self.row.state.lock().runner.take();
-        let task = task.expect("a task is known before it can be dropped");
-        items.iter().filter_map(Item::mark_aborted).for_each(|item| item.end(&task));
+        let task = self.row.runner().expect("a task is known before it can be dropped");
+        // All are marked first, so that a destructor which aborts a neighbour leaves it to this loop.
+        for item in Vec::from_iter(items.iter().filter_map(Item::mark_aborted)) {
+            item.end(&task);
+            self.row.note_finished();
+            running(|thread| thread.map(|thread| thread.poller.note_progress()));
+        }
+        let mut state = self.row.state.lock();
+        (state.runner, state.dropped_runner) = (None, Some(task.id()));
     }
 }

@@ -80,7 +80,10 @@ fn is_exempt_task_running() -> bool {
 fn exempt(target: Target) {
     let task = match target {
         Target::Task(task) => Some(task),
-        Target::Item(item) => item.owner().runner(),
+        Target::Item(item) => {
+            item.mark_wanted();
+            item.owner().runner()
+        }
         Target::Ended => None,
     };
     if let Some(task) = task.filter(|task| task.scope().core().groups.exempt(task)) {

@@ -12,6 +12,7 @@ mod game_time;
 mod groups;
 mod last_calls;
 mod lifecycle;
+mod like_items;
 mod misuse;
 mod model;
 mod modules;

@@ -117,3 +117,58 @@ fn a_step_that_awaits_frames_gets_none_and_is_paused_again_when_the_freeze_gives
         assert_eq!(moves.get(), 1);
     });
 }
+
+#[test]
+fn a_save_runs_a_paused_queue_only_as_far_as_the_item_that_a_step_awaits() {
+    in_each_pause(|workers, pause, freeze| {
+        let (go, ran) = (Signal::<()>::new(), Log::new());
+        let (own_go, own_ran) = (go.clone(), ran.clone());
+        let (mut exec, jobs) = awaiting(workers, move |_, _| {
+            let (go, ran) = (own_go.clone(), own_ran.clone());
+            async move {
+                let queue = OrderedQueue::new();
+                // The row of items is closed only when its turn comes, after all have been added.
+                let first = queue.spawn(go.next());
+                let item = |number| {
+                    let ran = ran.clone();
+                    queue.spawn(async move { ran.push(number) })
+                };
+                let mut items = Vec::from_iter((0..5).map(item));
+                first.await.unwrap();
+                items.remove(1).await.unwrap();
+                Next::Wait(HOUR)
+            }
+        });
+        jobs.new_job().group(&jobs.group("level")).spawn(probe(0));
+        exec.step();
+        pause.set(&exec, &jobs, true);
+        go.emit(());
+        freeze(&mut exec, &jobs, LONG).unwrap();
+        exec.steps(3);
+        assert_eq!(ran.events(), [0, 1]);
+    });
+}
+
+#[test]
+fn a_background_step_gets_no_frames_during_a_save() {
+    in_each_pause(|workers, pause, freeze| {
+        let frames = Counter::new();
+        let own = frames.clone();
+        let (mut exec, jobs) = awaiting(workers, move |_, _| {
+            let frames = own.clone();
+            async move {
+                loop {
+                    frames.bump();
+                    next_frame().await;
+                }
+            }
+        });
+        jobs.new_job().priority(Priority::Low).group(&jobs.group("level")).spawn(probe(0));
+        eventually(|| (exec.step(), frames.get() > 0).1);
+        pause.set(&exec, &jobs, true);
+        // A poll that had begun may finish.
+        let most = frames.get() + 1;
+        freeze(&mut exec, &jobs, ms(50)).unwrap_err();
+        assert!(frames.get() <= most, "{} frames", frames.get());
+    });
+}

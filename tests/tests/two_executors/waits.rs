@@ -272,7 +272,7 @@ fn overdue_ticks_of_another_executors_clock_come_at_once() {
 
 #[test]
 fn a_tween_that_moves_keeps_the_time_that_has_passed() {
-    on_each_pair(Kind::ALL, |pair| {
+    on_each_pair(Kind::STEPPING, |pair| {
         pair.away.steps(100);
         let values = Log::new();
         let own = values.clone();

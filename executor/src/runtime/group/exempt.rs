@@ -39,6 +39,17 @@ impl Groups {
         let exemptions = &mut self.tree.lock().exemptions;
         let is_new = exemptions.saves > 0 && task.set_unless(Flags::EXEMPT, Flags::EXEMPT);
         exemptions.tasks.extend(is_new.then(|| task.clone()));
-        is_new && is_paused(task)
+        // Recordings know of no wake for a task that is not paused.
+        let may_await_task =
+            !task.scope().core().settings.is_seeded() && !task.waits().may_be_alive();
+        is_new && (may_await_task || is_paused(task))
+    }
+
+    /// Ends a task's exemption, unless `is_needed`. A call of `exempt` comes wholly before or after that.
+    pub(crate) fn end_exemption_unless(&self, task: &TaskRef, is_needed: impl FnOnce() -> bool) {
+        let _tree = self.tree.lock();
+        if !is_needed() {
+            task.clear(Flags::EXEMPT);
+        }
     }
 }

@@ -34,6 +34,11 @@ impl CurrentPoll {
         self.task.store(task, Release);
     }
 
+    /// Has watchers take the rest of the poll for a new one.
+    pub(super) fn renew(&self) {
+        self.task.store(self.task.load(Relaxed) & !Self::SEEN, Release);
+    }
+
     #[inline]
     pub(crate) fn leave(&self) {
         self.task.store(0, Relaxed);

@@ -41,6 +41,11 @@ pub(crate) trait Follower: Any + Send + Sync {
     fn further_items(&self) -> usize {
         0
     }
+
+    /// For such a task: whether any item is left. Another task may be dropping one when it ends.
+    fn has_items(&self) -> bool {
+        false
+    }
 }
 
 /// A task's spawn site or, with the lowest bit set, a box that holds both that and its details.

@@ -7,6 +7,7 @@
 //! | `BUSY` | The runner is polling the future, or has ended it. An abort is then the runner's to act on. |
 //! | `ABORTED` | If it was set on an item that was not busy, whoever set it has the future dropped. |
 //! | `DONE` | The future has been dropped, and the result is there. |
+//! | `WANTED` | A save waits for the item, so a pause lets its runner go as far as that. |
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -26,6 +27,7 @@ use super::{Flags, JoinError, TaskRef};
 const BUSY: u8 = 1;
 const ABORTED: u8 = 2;
 const DONE: u8 = 4;
+const WANTED: u8 = 8;
 
 /// What an item knows of the task that runs it.
 pub(crate) trait ItemOwner: Send + Sync {
@@ -92,13 +94,24 @@ impl Item {
 
     /// Aborts the item, and returns the duty to drop it unless another has that.
     pub(crate) fn mark_aborted(&self) -> Option<Aborted> {
-        (self.0.state().fetch_or(ABORTED, AcqRel) == 0).then(|| Aborted(self.clone()))
+        (self.0.state().fetch_or(ABORTED, AcqRel) & !WANTED == 0).then(|| Aborted(self.clone()))
     }
 
     pub(crate) fn abort(&self) {
-        if let Some(aborted) = self.mark_aborted() {
+        // A shutdown drops the runner, and would drop a new task inside this call.
+        if !self.owner().core().gate.is_closed()
+            && let Some(aborted) = self.mark_aborted()
+        {
             self.0.owner().clone().drop_soon(aborted);
         }
+    }
+
+    pub(crate) fn mark_wanted(&self) {
+        self.0.state().fetch_or(WANTED, AcqRel);
+    }
+
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.0.state().load(Acquire) & WANTED != 0
     }
 
     pub(crate) fn has_ended(&self) -> bool {

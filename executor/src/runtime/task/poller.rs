@@ -27,6 +27,8 @@ impl Marks {
     pub(crate) const POSTPONED: Self = Self(8);
     /// It has passed a checkpoint, and so has begun a slice.
     pub(crate) const SLICED: Self = Self(16);
+    /// It runs a queue's items, and has gone on to another.
+    pub(crate) const NEW_ITEM: Self = Self(64);
 }
 
 impl BitOr for Marks {
@@ -122,6 +124,12 @@ impl Poller {
         let before = self.marks.get();
         body();
         self.marks.set(before | Marks(self.marks.get().0 & Marks::SELF_WOKEN.0));
+    }
+
+    /// Tells watchers that this thread is not stuck, though it has not left its poll or its destructor.
+    #[inline]
+    pub(crate) fn note_progress(&self) {
+        self.shown.renew();
     }
 
     /// Whether this thread is in a task's code, or on its way into or out of it.

@@ -55,6 +55,11 @@ impl Waits {
         }
     }
 
+    /// Notes that all the task's waits have been dropped by another task.
+    pub(crate) fn end_all(&self) {
+        self.0.store(self.0.load(Relaxed) & !Self::LIVE, Release);
+    }
+
     /// `false` if the task has given up all its phase waits, so that no phase need wait for it.
     pub(crate) fn may_be_alive(&self) -> bool {
         self.0.load(Acquire) & Self::LIVE != 0

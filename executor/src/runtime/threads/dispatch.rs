@@ -146,7 +146,8 @@ fn requeue(thread: &ThreadContext, claim: Claim, self_wakes: u8) {
 #[inline(always)]
 pub(super) fn ready_again(thread: &ThreadContext, claim: Claim, self_wakes: u8) -> Ready {
     let (poller, stepper) = (&thread.poller, &thread.stepper);
-    let self_wakes = if poller.is_marked(Marks::SELF_WOKEN) { self_wakes + 1 } else { 0 };
+    let earlier = if poller.is_marked(Marks::NEW_ITEM) { 0 } else { self_wakes };
+    let self_wakes = if poller.is_marked(Marks::SELF_WOKEN) { earlier + 1 } else { 0 };
     let may_go_on = !poller.is_marked(Marks::YIELDED) && self_wakes <= SELF_WAKES_PER_STEP;
     let continued = if may_go_on && claim.takes_steps() { stepper.follow_up() } else { None };
     match continued.or_else(|| claim.flags().any(Flags::OWED).then(|| stepper.start_chain())) {

@@ -174,6 +174,11 @@ pub(crate) fn pause(core: &Core) {
         }
         _ => None,
     });
+    tell_hold_watchers(core);
+}
+
+/// Follows a change by which a pause may hold any task.
+pub(crate) fn tell_hold_watchers(core: &Core) {
     let watchers = core.groups.all_watchers();
     guarded(core, "a waker", || watchers.iter().for_each(|waker| waker.wake_by_ref()));
 }

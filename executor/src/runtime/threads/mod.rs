@@ -33,6 +33,8 @@ pub(crate) use frame_thread::{
 };
 pub(crate) use helping::{conclude, offer, want_helpers};
 pub use lifecycle::LifecycleState;
+#[cfg(feature = "durable")]
+pub(crate) use lifecycle::tell_hold_watchers;
 pub(crate) use lifecycle::{
     Status, Subscriber, close, fail, finish, pause, request_shutdown, resume, set_active_workers,
     start,

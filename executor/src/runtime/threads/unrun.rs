@@ -7,7 +7,7 @@ use std::panic::Location;
 use crate::platform::{Mutex, thread_slot};
 use crate::runtime::queue::Mailbox;
 use crate::runtime::task::{Claim, Flags, Header, Polled, TaskRef, Traits};
-use crate::runtime::thread_of;
+use crate::runtime::{running, thread_of};
 
 use super::poll::tell_of_end;
 
@@ -109,6 +109,9 @@ pub(crate) fn cancel_in_place(claim: Claim) {
         while let Ok(Some(claim)) = LATER.try_with(|later| later.borrow_mut().pop_front()) {
             let may_drop = claim.scope().core().losses.allows_respawn(&claim);
             end(claim, may_drop);
+            if may_drop {
+                running(|thread| thread.map(|thread| thread.poller.note_progress()));
+            }
         }
     }
     GENERATION.with(|own| own.set(generation));
