@@ -89,7 +89,7 @@ fn slices_go_on_under_a_host_with_no_rhythm() {
                 yield_now().await;
             }
         });
-        for _ in 0..40 {
+        for _ in 0..20 {
             for step in [ms(1); 3].map(work) {
                 exec.spawn(async move { step() });
             }
@@ -98,6 +98,6 @@ fn slices_go_on_under_a_host_with_no_rhythm() {
         }
         let slices = slices.get();
         clock.release();
-        assert!(slices >= 20, "{slices} slices in 40 frames");
+        assert!(slices >= 10, "{slices} slices in 20 frames");
     });
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::pin::pin;
+use std::task::Waker;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use framebeat::{Executor, JoinHandle, Priority, new_task, next_frame, wait, wait_frames};
 use framebeat_tests::*;
@@ -181,4 +182,27 @@ fn game_timers_take_their_places_among_the_waiters() {
 #[test]
 fn the_order_survives_steps_of_a_higher_ring() {
     step_earliest_first_and_once_a_frame(Habit::SpawnsUrgentTasks);
+}
+
+#[test]
+fn a_task_that_is_queued_already_when_its_timer_is_due_still_steps_in_that_frame() {
+    at_each_worker_count(|workers| {
+        let builder = Executor::builder().workers(workers).spare_budget(Duration::ZERO);
+        let mut exec: Executor = builder.build().unwrap();
+        let (wakers, start, mut rng) = (Log::new(), Instant::now(), fastrand::Rng::with_seed(14));
+        let spawn = |id| {
+            let wakers = wakers.clone();
+            exec.new_task().deadline(start + rng.u32(1..2000) * HOUR).spawn(async move {
+                wakers.push(own_waker().await);
+                next_frame().await;
+                if id % 2 == 0 { _ = wait(DT).await } else { _ = next_frame().await }
+            })
+        };
+        let tasks = (0..600).map(spawn).collect_vec();
+        exec.step();
+        let _keys = block_workers(&exec);
+        wakers.take().into_iter().for_each(Waker::wake);
+        exec.step();
+        assert_eq!(tasks.iter().filter(|task| task.is_finished()).count(), 600);
+    });
 }
