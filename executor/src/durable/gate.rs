@@ -13,13 +13,19 @@
 //!
 //! A job that is refused leaves its waker at the door. It is woken when the closure that refused it
 //! is lifted, and tries again. No waker is woken or dropped under a lock.
+//!
+//! A pause may have caught a job inside a step, which could then never end. So a door lists the steps
+//! that are suspended at an await, and while it is closed those are exempt from pauses.
 
 use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
 use event_listener::{Event, EventListener};
+use slab::Slab;
 
 use crate::platform::Mutex;
+use crate::runtime::task::TaskRef;
+use crate::runtime::threads;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Closure {
@@ -30,6 +36,7 @@ pub(super) enum Closure {
 #[derive(Default)]
 struct Door {
     steps: usize,
+    suspended: Slab<TaskRef>,
     /// By closure: how many are in force.
     closures: [usize; 2],
     /// By the closure that must be lifted first.
@@ -63,10 +70,36 @@ impl Gate {
         false
     }
 
-    /// Ends a step that began through `door`.
-    #[inline]
-    pub(super) fn leave(&self, door: usize) {
+    /// Lists a step that began through `door` as suspended, and returns its key there.
+    pub(super) fn suspend(&self, door: usize, task: &TaskRef) -> usize {
         let mut door = self.doors[door].lock();
+        let key = door.suspended.insert(task.clone());
+        let must_wake = door.closures != [0; 2] && exempt(task);
+        drop(door);
+        if must_wake {
+            threads::wake(task);
+        }
+        key
+    }
+
+    /// Exempts the suspended steps from pauses. The gate is closed, and exemptions are allowed.
+    pub(super) fn exempt_suspended(&self) {
+        for door in &self.doors {
+            // It is done under the lock, so that no job is exempted once its step has ended.
+            let door = door.lock();
+            let tasks = door.suspended.iter().map(|(_, task)| task);
+            let to_wake = Vec::from_iter(tasks.filter(|task| exempt(task)).cloned());
+            drop(door);
+            to_wake.iter().for_each(threads::wake);
+        }
+    }
+
+    /// Ends a step that began through `door`, and has a key there if it was suspended.
+    #[inline]
+    pub(super) fn leave(&self, door: usize, suspended: Option<usize>) {
+        let mut door = self.doors[door].lock();
+        // The task is running, so this is not the last reference to it.
+        drop(suspended.map(|key| door.suspended.remove(key)));
         door.steps -= 1;
         let is_news = door.steps == 0 && door.closures != [0; 2];
         drop(door);
@@ -103,4 +136,8 @@ impl Gate {
     pub(super) fn listen(&self) -> EventListener {
         self.emptied.listen()
     }
+}
+
+fn exempt(task: &TaskRef) -> bool {
+    task.scope().core().groups.exempt(task)
 }

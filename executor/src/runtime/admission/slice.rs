@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use crate::platform::{Instant, later, nanos};
-use crate::runtime::group::restriction;
+use crate::runtime::group::{Restriction, restriction};
 use crate::runtime::queue::is_urgent_work_waiting;
 use crate::runtime::task::{Flags, Marks, TaskRef};
 use crate::runtime::{Lane, ThreadContext};
@@ -106,5 +106,9 @@ fn is_slice_over(thread: &ThreadContext, goes_on: bool) -> bool {
 /// Whether the task has been cancelled or paused, or a phase waits for its next poll.
 fn is_called_away(thread: &ThreadContext, task: &TaskRef) -> bool {
     let flags = task.flags();
-    flags.any(Flags::OWED) || restriction(&thread.core, task, flags).is_some()
+    let is_restricted = match restriction(&thread.core, task, flags) {
+        Some(Restriction::Paused | Restriction::PausedInCrowd) => !flags.any(Flags::EXEMPT),
+        other => other.is_some(),
+    };
+    flags.any(Flags::OWED) || is_restricted
 }

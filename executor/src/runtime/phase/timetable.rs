@@ -49,6 +49,10 @@ impl Timetable {
         self.timers_set.replace(self.timers_set.get() + 1)
     }
 
+    pub(crate) fn is_turn_of(&self, task: &TaskRef) -> bool {
+        self.turn.get() == task.id()
+    }
+
     pub(super) fn work_out(&self, beat: &Beat) {
         if self.worked_out_for.replace(beat.number) == beat.number {
             return;
