@@ -26,6 +26,8 @@ fn the_executor_is_frugal() {
     a_steady_frame_allocates_nothing();
     dropped_timers_free_their_memory();
     finished_tasks_and_groups_free_their_memory();
+    large_levels_that_end_while_paused_free_their_memory();
+    a_large_group_that_is_made_after_shutdown_frees_its_memory();
     nothing_is_left_after_the_executor_drops();
     #[cfg(target_os = "linux")]
     an_idle_or_paused_executor_sleeps();
@@ -116,6 +118,37 @@ fn finished_tasks_and_groups_free_their_memory() {
             rig.block_on(level.join());
             rig.step();
         });
+    });
+}
+
+/// Enough for a pause or a cancel to leave work for later.
+const CROWD: usize = 3000;
+
+fn large_levels_that_end_while_paused_free_their_memory() {
+    on_each_executor(|exec| {
+        assert_rounds_do_not_add_up(|| {
+            let level = exec.new_group();
+            for _ in 0..CROWD {
+                level.spawn_local(async {
+                    futures::join!(next_phase(Phase::Input), next_frame(), next_phase(Phase::Late))
+                });
+            }
+            exec.pump(&mut ());
+            level.pause();
+            exec.step();
+            level.cancel();
+            exec.block_on(level.join());
+        });
+    });
+}
+
+fn a_large_group_that_is_made_after_shutdown_frees_its_memory() {
+    assert_rounds_do_not_add_up(|| {
+        let mut exec = executor(0);
+        exec.shutdown(&mut (), Duration::ZERO);
+        let level = exec.new_group();
+        let entities: Vec<_> = (0..CROWD).map(|_| level.child()).collect();
+        drop((level, entities));
     });
 }
 

@@ -13,7 +13,7 @@ use super::held::Held;
 use super::{CROWD, Groups, Scope};
 
 /// How many tasks and groups one piece of the background's sweep takes: some tens of microseconds.
-const PIECE: usize = 256;
+const PIECE: usize = if cfg!(loom) { 2 } else { 256 };
 
 /// A scope, and how far the sweep has come among its tasks and then its children.
 pub(super) struct Unswept {
@@ -41,7 +41,9 @@ impl Scope {
             return cancelled;
         }
         let mut pending = VecDeque::from([Unswept { scope: self.clone(), next: None }]);
-        let limit = if self.core().settings.is_seeded() { usize::MAX } else { CROWD };
+        // After a shutdown no thread would go on with the sweep.
+        let sweeps_all = self.core().settings.is_seeded() || self.core().gate.is_closed();
+        let limit = if sweeps_all { usize::MAX } else { CROWD };
         cancelled.sweep(&mut pending, limit, false);
         if !pending.is_empty() {
             groups.editions.outdate_modes();

@@ -125,22 +125,29 @@ pub(crate) struct Postponed {
 #[derive(Default)]
 pub(super) struct PostponedList {
     runs: Vec<Postponed>,
-    len: usize,
+    /// By phase, since a task that waits for several is listed for each and yet ends only once.
+    lens: [usize; Phase::ALL.len()],
     ended: Ended,
 }
 
 impl PostponedList {
+    fn add(&mut self, run: Postponed) {
+        self.lens[run.phase as usize] += run.tasks.len();
+        self.runs.push(run);
+    }
+
     pub(super) fn take(&mut self) -> Vec<Postponed> {
         std::mem::take(self).runs
     }
 
     fn note_end(&mut self, gone: &mut Vec<TaskRef>) {
-        if self.ended.is_half_of(self.len) {
-            self.runs.retain_mut(|run| {
+        if self.ended.is_half_of(self.lens.into_iter().fold(0, usize::max)) {
+            for mut run in self.take() {
                 gone.extend(run.tasks.extract_if(.., |task| task.has_ended()));
-                !run.tasks.is_empty()
-            });
-            self.len = self.runs.iter().map(|run| run.tasks.len()).sum();
+                if !run.tasks.is_empty() {
+                    self.add(run);
+                }
+            }
         }
     }
 }
@@ -183,8 +190,7 @@ impl Groups {
         if !waiters.tasks.iter().all(is_paused) {
             return Err(waiters);
         }
-        tree.postponed.len += waiters.tasks.len();
-        tree.postponed.runs.push(waiters);
+        tree.postponed.add(waiters);
         Ok(())
     }
 

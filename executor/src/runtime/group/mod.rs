@@ -48,7 +48,7 @@ use slots::Slots;
 
 /// A call that finds more tasks and groups than this below its group treats them as a *crowd*. It
 /// leaves their destructors to the background, and puts off their steps by the batch.
-const CROWD: usize = 2048;
+const CROWD: usize = if cfg!(loom) { 2 } else { 2048 };
 
 pub(crate) struct Groups {
     editions: Editions,
