@@ -9,20 +9,21 @@ use crate::runtime::{ThreadContext, running, thread_of};
 use super::panics::guarded;
 use super::route::{route_wake, wake};
 
-/// Whether the task's own flags call for [`poll_with_care`].
+/// Whether nothing calls for [`poll_with_care`]. The claim orders this after the task's last poll.
 #[inline(always)]
-pub(super) fn needs_care(task: &TaskRef) -> bool {
+pub(super) fn is_plain(thread: &ThreadContext, claim: &Claim) -> bool {
     let of_pauses = Flags::HELD | Flags::RESUMED | Flags::POSTPONED;
-    task.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
+    !claim.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
+        && !group::is_restricted(&thread.core, claim)
 }
 
 /// Polls the task, unless it is paused or cancelled. Returns the claim if it was woken meanwhile.
 #[inline(always)]
 pub(super) fn poll(thread: &ThreadContext, claim: Claim) -> Option<Claim> {
-    if needs_care(&claim) || group::is_restricted(&thread.core, &claim) {
-        poll_with_care(thread, claim)
-    } else {
+    if is_plain(thread, &claim) {
         poll_plainly(thread, claim)
+    } else {
+        poll_with_care(thread, claim)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::runtime::task::{Batch, Claim, Flags, TaskRef};
 use crate::runtime::{Lane, ThreadContext};
 
 use super::dispatch::ready_again;
-use super::poll::{needs_care, poll_plainly, poll_with_care};
+use super::poll::{is_plain, poll_plainly, poll_with_care};
 use super::route::enqueue;
 
 /// Goes on until the batch is spent, or more urgent work turns up.
@@ -70,7 +70,8 @@ fn step<const OBSERVED: bool>(
         return step_restricted::<OBSERVED>(thread, task, batch, returning, postponed);
     }
     let Some(claim) = task.claim() else { return owe_step(thread, &task, batch) };
-    let is_plain = !needs_care(&claim);
+    // A poll on another thread may have paused or cancelled the task, and ended, since the first look.
+    let is_plain = is_plain(thread, &claim);
     give_turn::<OBSERVED>(thread, task, claim, returning, is_plain);
 }
 
@@ -91,9 +92,9 @@ fn step_restricted<const OBSERVED: bool>(
                 postponed.push(task);
             }
         }
-        restriction => match task.claim() {
+        _ => match task.claim() {
             Some(claim) => {
-                let is_plain = restriction.is_none() && !needs_care(&claim);
+                let is_plain = is_plain(thread, &claim);
                 give_turn::<OBSERVED>(thread, task, claim, returning, is_plain);
             }
             None => owe_step(thread, &task, batch),
