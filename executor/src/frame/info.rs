@@ -75,5 +75,5 @@ pub(crate) fn task_frame(current: Current<'_>) -> Frame {
 /// What the current task's clock shows.
 #[cfg(feature = "durable")]
 pub(crate) fn task_time(current: Current<'_>) -> Reading {
-    current.with_beat(|beat| TaskClock::of(current).read(beat))
+    TaskClock::now(current)
 }

@@ -156,8 +156,7 @@ impl NextPhase {
             task.waits().end();
         }
         self.task = TaskId::NONE;
-        let clock = TaskClock::of(current);
-        Poll::Ready(current.with_beat(|beat| clock.facts(beat, self.goal.phase())))
+        Poll::Ready(current.with_beat(|beat| TaskClock::of(current).facts(beat, self.goal.phase())))
     }
 
     #[inline(never)]

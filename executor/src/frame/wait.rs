@@ -102,10 +102,9 @@ impl Wait {
                 return self.poll_timer(current, waker);
             }
             &State::Until(moment, _) => {
-                let clock = TaskClock::of(current);
-                if current
-                    .with_beat(|beat| beat.has_reached_update() && clock.read(beat).nanos >= moment)
-                {
+                if current.with_beat(|beat| {
+                    beat.has_reached_update() && TaskClock::of(current).read(beat).nanos >= moment
+                }) {
                     State::Over
                 } else {
                     arm(current, waker, Axis::Nanos, |_| moment)
@@ -124,8 +123,7 @@ impl Wait {
 }
 
 fn arm(current: Current<'_>, waker: &Waker, axis: Axis, deadline: impl Fn(u64) -> u64) -> State {
-    let task_clock = TaskClock::of(current);
-    let deadline = deadline(current.with_beat(|beat| task_clock.read(beat)).on(axis));
+    let deadline = deadline(TaskClock::now(current).on(axis));
     let order = current.thread.map_or(0, |thread| thread.timetable.next_timer_order());
     let clock = TaskClock::for_timers(current);
     State::Armed(
@@ -207,10 +205,7 @@ impl fmt::Debug for Wait {
 /// The current task's game time, in nanoseconds.
 #[track_caller]
 pub(super) fn game_now(what: &str) -> u64 {
-    current(what, |current| {
-        let clock = TaskClock::of(current);
-        current.with_beat(|beat| clock.read(beat).nanos)
-    })
+    current(what, |current| TaskClock::now(current).nanos)
 }
 
 /// The game time on the current task's clock, as [`Frame::elapsed`](crate::Frame::elapsed) would

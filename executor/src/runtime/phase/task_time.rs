@@ -46,6 +46,8 @@ impl TaskClock {
         Self { source: Source::Game, rate }
     }
 
+    /// Call it once the beat has been read. Outside a step frames can pass at any moment, and an
+    /// earlier rate would make a later beat a time that the clock has never shown.
     #[inline(always)]
     pub(crate) fn of(current: Current<'_>) -> Self {
         let group = match current.task {
@@ -61,6 +63,12 @@ impl TaskClock {
             (Some((group, _)), None) => group.rate(),
             (None, _) => Rate::ROOT,
         })
+    }
+
+    /// What the calling code's clock shows.
+    #[inline(always)]
+    pub(crate) fn now(current: Current<'_>) -> Reading {
+        current.with_beat(|beat| Self::of(current).read(beat))
     }
 
     /// Where the calling code sets its timers.
