@@ -17,17 +17,20 @@
 //! [`Tally`]: tools::Tally
 
 mod claims;
+mod crowds;
 mod current_poll;
 mod graph;
 mod host;
 mod jobs;
 mod locks;
+mod modes;
 mod modules;
 mod ordered;
 mod oversized;
 mod pause;
 mod phases;
 mod pipeline;
+mod references;
 mod shutdown;
 mod sleep;
 mod tools;

@@ -9,7 +9,7 @@ use loom::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use loom::sync::{Condvar, Mutex};
 
 use crate::platform::{Thread, spawn_thread};
-use crate::{Builder, Executor};
+use crate::{Builder, Executor, Group};
 
 /// Longer than any model runs, so that a shutdown never gives up on a thread.
 pub(super) const ENDLESS_GRACE: Duration = Duration::from_secs(86_400);
@@ -65,6 +65,23 @@ pub(super) fn shut_down(exec: &mut Executor) {
     assert!(report.panics.is_empty() && report.stuck.is_empty(), "{report:?}");
 }
 
+/// Three groups, each inside the last. Under loom, a cancel of the top one leaves the leaf to the
+/// sweep, and with a task in the leaf they are a crowd.
+pub(super) struct Level {
+    pub(super) top: Group,
+    pub(super) middle: Group,
+    pub(super) leaf: Group,
+}
+
+impl Level {
+    pub(super) fn new(exec: &Executor) -> Self {
+        let _entered = exec.handle().enter();
+        let top = Group::new();
+        let middle = top.child();
+        Self { leaf: middle.child(), middle, top }
+    }
+}
+
 /// Opens once. One task can await that, and threads can block until then.
 #[derive(Clone, Default)]
 pub(super) struct Latch(Arc<(Mutex<LatchState>, Condvar)>);
@@ -109,6 +126,17 @@ impl Latch {
         async move {
             first.await;
             latch.open();
+        }
+    }
+
+    /// A future that runs `inner` and never ends, and opens this latch when it is dropped.
+    pub(super) fn open_on_drop<F: Future>(&self, inner: F) -> impl Future<Output = ()> + use<F> {
+        let latch = self.clone();
+        let guard = crate::platform::defer(move || latch.open());
+        async move {
+            let _guard = guard;
+            inner.await;
+            std::future::pending().await
         }
     }
 

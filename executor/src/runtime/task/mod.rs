@@ -29,6 +29,8 @@ mod waker;
 
 // Only reports read these atomics, so loom sees them in `models::current_poll` alone.
 use std::sync::atomic as current_poll_atomics;
+// Every clone of a waker would multiply the interleavings, so loom sees these in `models::references`.
+use std::sync::atomic as reference_atomics;
 
 pub(crate) use batch::Batch;
 pub(crate) use claim::{Claim, Polled};

@@ -9,13 +9,13 @@
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::Waker;
 
 use crate::platform::prefetch;
 
 use super::Header;
+use super::reference_atomics::AtomicU32;
 
 /// A count that reaches the top bit stays there, so forgotten wakers leak the task and cannot free it.
 pub(super) struct References(AtomicU32);
