@@ -92,9 +92,11 @@ impl Clock {
 
     /// What the clock shows, for a thread that has no beat of this executor's.
     pub(crate) fn now(&self) -> Reading {
+        // An earlier rate would make a later moment a time that the clock has never shown.
+        let now = self.agenda.with_now(self.source, |now| now);
         let mut lineage = std::iter::successors(Some(self), |clock| clock.parent.as_deref());
         let rate = lineage.find_map(|clock| clock.state.lock().rate.as_deref().copied());
-        self.agenda.with_now(self.source, |now| rate.unwrap_or(Rate::ROOT).at(now))
+        rate.unwrap_or(Rate::ROOT).at(now)
     }
 
     pub(super) fn own_rate(&self) -> Rate {
