@@ -86,6 +86,23 @@ fn a_call_of_a_group_runs_unless_the_program_has_cancelled_that() {
 }
 
 #[test]
+fn a_shutdown_runs_no_closure_of_a_group_that_the_program_has_cancelled() {
+    on_each_executor(|exec| {
+        let (groups, ran) = ([exec.new_group(), exec.new_group()], Log::new());
+        groups[0].cancel();
+        for (number, group) in groups.iter().enumerate() {
+            let (group, ran) = (group.handle(), ran.clone());
+            exec.spawn(hold(on_drop(move || {
+                group.new_task().spawn_blocking(move || ran.push(number));
+            })));
+        }
+        exec.step();
+        assert_clean(&exec.shutdown(&mut (), LONG));
+        assert_eq!(ran.events(), [1]);
+    });
+}
+
+#[test]
 fn the_report_counts_and_names_what_was_dropped_before_it_began() {
     on_each_executor(|exec| {
         let _entered = exec.handle().enter();

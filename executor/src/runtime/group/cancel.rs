@@ -105,7 +105,7 @@ impl Cancelled {
             if next.is_none() && std::mem::replace(&mut state.is_swept, true) && !is_shutdown {
                 continue;
             }
-            scope.shared_mode().cancel();
+            scope.shared_mode().cancel(is_shutdown);
             self._held.extend(state.pacing.as_mut().map(|pacing| std::mem::take(&mut pacing.held)));
             let (mut task, mut child) = next.unwrap_or_default();
             // An empty slot costs far less than a task, and is not counted.

@@ -40,7 +40,8 @@ pub(crate) fn restriction(core: &Core, task: &Header, flags: Flags) -> Option<Re
     if flags.any(Flags::ABORTED) {
         Some(Restriction::Cancelled)
     } else if core.gate.is_closed() {
-        core.gate.shuts_out(traits).then_some(Restriction::Cancelled)
+        (core.gate.shuts_out(traits) || mode.is_some_and(|mode| mode.is_cancelled_by_program()))
+            .then_some(Restriction::Cancelled)
     } else if mode.is_some_and(|mode| mode.is_cancelled()) {
         // A thread that runs no phases can drop a crowd without delaying any.
         Some(if traits.is_paced() { Restriction::Unswept } else { Restriction::Cancelled })
@@ -58,6 +59,11 @@ pub(crate) fn restriction(core: &Core, task: &Header, flags: Flags) -> Option<Re
 pub(crate) fn is_cancelled(task: &Header) -> bool {
     task.flags().any(Flags::ABORTED)
         || task.group().is_some_and(|group| group.mode().is_cancelled())
+}
+
+/// Whether the program has cancelled the task's group, as opposed to a shutdown.
+pub(crate) fn is_cancelled_by_program(task: &Header) -> bool {
+    task.group().is_some_and(|group| group.mode().is_cancelled_by_program())
 }
 
 /// Whether a pause, of the executor or of a group, applies to the task.

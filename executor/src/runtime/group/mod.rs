@@ -34,7 +34,8 @@ pub(crate) use cancel::shut_out;
 pub(crate) use clock::{Clock, Waiter};
 pub(crate) use gate::Gate;
 pub(crate) use held::{
-    Ended, Postponed, Restriction, is_cancelled, is_paused, is_restricted, restriction,
+    Ended, Postponed, Restriction, is_cancelled, is_cancelled_by_program, is_paused, is_restricted,
+    restriction,
 };
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use mode::Mode;

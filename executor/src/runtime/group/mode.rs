@@ -20,7 +20,10 @@ const CROWDED: u64 = 1 << 2;
 /// The group has a rate of its own, and inherits nothing but cancellation. Changes of pace keep the
 /// rest of its word up to date.
 const OWN_RATE: u64 = 1 << 3;
-const RATE_SHIFT: u32 = 4;
+/// The program has cancelled the group. A shutdown cancels every group too, but spares its calls.
+const BY_PROGRAM: u64 = 1 << 4;
+const CANCELLATION: u64 = CANCELLED | BY_PROGRAM;
+const RATE_SHIFT: u32 = 5;
 const RATE: u64 = (Mode::UNNUMBERED_RATE as u64) << RATE_SHIFT;
 const PACE: u64 = PAUSED | CROWDED | RATE;
 /// The 38 bits from here up are the stamp.
@@ -34,11 +37,15 @@ impl Mode {
     /// The number of the executor's own game clock.
     pub(crate) const ROOT_RATE: u32 = 0;
     /// The number that groups share once all the others are in use. No cache may go by it.
-    pub(super) const UNNUMBERED_RATE: u32 = (1 << 22) - 1;
+    pub(super) const UNNUMBERED_RATE: u32 = (1 << 21) - 1;
 
     #[inline]
     pub(crate) fn is_cancelled(self) -> bool {
         self.0 & CANCELLED != 0
+    }
+
+    pub(super) fn is_cancelled_by_program(self) -> bool {
+        self.0 & BY_PROGRAM != 0
     }
 
     #[inline]
@@ -103,8 +110,8 @@ impl SharedMode {
         self.0.load(Acquire) & (STAMP | CANCELLED | PAUSED) == editions.0.modes.load(Acquire)
     }
 
-    pub(super) fn cancel(&self) {
-        self.0.fetch_or(CANCELLED, AcqRel);
+    pub(super) fn cancel(&self, is_shutdown: bool) {
+        self.0.fetch_or(if is_shutdown { CANCELLED } else { CANCELLATION }, AcqRel);
     }
 
     /// Gives the group a rate of its own, and returns whether that changed the word. `is_crowd` counts
@@ -137,7 +144,7 @@ impl SharedMode {
     fn catch_up(&self, parent: Mode, edition: u64) -> Mode {
         let update = |old: u64| {
             let pace = if old & OWN_RATE == 0 { parent.0 } else { old } & PACE;
-            edition | pace | old & OWN_RATE | (old | parent.0) & CANCELLED
+            edition | pace | old & OWN_RATE | (old | parent.0) & CANCELLATION
         };
         let old = self.0.fetch_update(AcqRel, Acquire, |old| Some(update(old)));
         Mode(update(old.unwrap_or_else(|old| old)))

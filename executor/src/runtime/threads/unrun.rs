@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::panic::Location;
 
 use crate::platform::{Mutex, thread_slot};
+use crate::runtime::group::is_cancelled_by_program;
 use crate::runtime::queue::Mailbox;
 use crate::runtime::task::{Claim, Flags, Header, Polled, TaskRef, Traits};
 use crate::runtime::thread_of;
@@ -48,7 +49,8 @@ impl Losses {
 
     fn note_unrun(&self, task: &Header) {
         let (flags, mut record) = (task.flags(), self.0.lock());
-        if (flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED)) && !record.is_reported {
+        let is_shut_out = flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED);
+        if is_shut_out && !is_cancelled_by_program(task) && !record.is_reported {
             *record.unrun.entry(label_of(task)).or_default() += 1;
         }
     }
