@@ -34,7 +34,8 @@ pub(crate) use cancel::shut_out;
 pub(crate) use clock::{Clock, Waiter};
 pub(crate) use gate::Gate;
 pub(crate) use held::{
-    Ended, Postponed, Restriction, is_cancelled, is_paused, is_restricted, restriction,
+    Ended, Postponed, Restriction, is_cancelled, is_cancelled_by_program, is_paused, is_restricted,
+    restriction,
 };
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use mode::Mode;
@@ -50,7 +51,7 @@ use slots::Slots;
 
 /// A call that finds more tasks and groups than this below its group treats them as a *crowd*. It
 /// leaves their destructors to the background, and puts off their steps by the batch.
-const CROWD: usize = 2048;
+const CROWD: usize = if cfg!(loom) { 2 } else { 2048 };
 
 pub(crate) struct Groups {
     editions: Editions,

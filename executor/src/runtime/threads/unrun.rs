@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::panic::Location;
 
 use crate::platform::{Mutex, thread_slot};
+use crate::runtime::group::is_cancelled_by_program;
 use crate::runtime::queue::Mailbox;
 use crate::runtime::task::{Claim, Flags, Header, Polled, TaskRef, Traits};
 use crate::runtime::{running, thread_of};
@@ -47,7 +48,8 @@ impl Losses {
 
     fn note_unrun(&self, task: &Header, count: usize) {
         let flags = task.flags();
-        if count > 0 && (flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED)) {
+        let is_shut_out = flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED);
+        if count > 0 && is_shut_out && !is_cancelled_by_program(task) {
             let mut record = self.0.lock();
             if !record.is_reported {
                 *record.unrun.entry(label_of(task)).or_default() += count;
