@@ -12,12 +12,13 @@ use crate::runtime::{Lane, ThreadContext, running};
 use super::panics::guarded;
 use super::route::{route_wake, wake};
 
-/// Whether nothing calls for [`poll_with_care`]. The claim orders this after the task's last poll.
+/// Whether nothing calls for [`poll_with_care`]. The caller holds the claim, which orders this after the
+/// task's last poll.
 #[inline(always)]
-pub(super) fn is_plain(thread: &ThreadContext, claim: &Claim) -> bool {
+pub(super) fn is_plain(thread: &ThreadContext, task: &TaskRef) -> bool {
     let of_pauses = Flags::HELD | Flags::RESUMED | Flags::POSTPONED;
-    !claim.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
-        && !group::is_restricted(&thread.core, claim)
+    !task.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
+        && !group::is_restricted(&thread.core, task)
 }
 
 /// Polls the task, unless it is paused or cancelled. Returns the claim if it was woken meanwhile.
@@ -111,11 +112,7 @@ fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
 #[inline]
 pub(crate) fn may_go_on(thread: &ThreadContext, task: &TaskRef, start: Instant) -> bool {
     let (core, ring) = (&thread.core, task.ring());
-    if !ring.is_frame_ring()
-        || needs_care(task)
-        || group::is_restricted(core, task)
-        || is_observed(core)
-    {
+    if !ring.is_frame_ring() || !is_plain(thread, task) || is_observed(core) {
         return false;
     }
     let (lane, now) = (
