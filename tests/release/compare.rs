@@ -44,6 +44,8 @@ fn promises(path: &String) -> Result<BTreeSet<String>> {
     let unstable_trait = Regex::new(r"core::marker::(Freeze|UnsafeUnpin|StructuralPartialEq) for")?;
     // Another crate shows the core's types by the private modules that define them.
     let private_path = Regex::new(r"\bframebeat::(?:[a-z_]+::)+([A-Z])")?;
+    // An `async fn` is short for this.
+    let gives_future = Regex::new(r"^pub fn (.*) -> impl core::future::future::Future<Output = (.*)>$")?;
     let is_core = krate.index[&krate.root].name.as_deref() == Some("framebeat");
 
     let mut promises = BTreeSet::new();
@@ -59,6 +61,8 @@ fn promises(path: &String) -> Result<BTreeSet<String>> {
         if let Some(list) = krate.index.get(&item.id()).and_then(|item| closed_list(&krate, item)) {
             promises.insert(format!("{line} has exactly {list:?}"));
         }
+        let as_async = gives_future.replace(&line, "pub async fn $1 -> $2");
+        promises.insert(as_async.trim_end_matches(" -> ()").to_owned());
         promises.insert(line);
     }
     Ok(promises)

@@ -49,7 +49,22 @@ pub(super) struct Time {
     pub(super) fixed_steps: u64,
     pub(super) dt: u64,
     pub(super) real_dt: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) exact_time: bool,
+    /// It is left out where the steady clock tells it all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) fixed: Option<FixedTime>,
 }
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct FixedTime {
+    pub(super) step: u64,
+    pub(super) steady: FixedShown,
+    pub(super) game: FixedShown,
+}
+
+/// The time that fixed steps have covered, and the two fields of their accumulator.
+pub(super) type FixedShown = (u64, i64, i64);
 
 /// One array in a file. In memory it stays in the pieces that a freeze's threads made.
 #[derive(Clone, Default)]
@@ -89,6 +104,14 @@ pub(super) struct SavedGroup {
     pub(super) scale: f64,
     /// The game clock and the group's own, at the latest change of pace.
     pub(super) anchor: (Shown, Shown),
+    /// What it shows while it stands still.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) alpha: Option<f32>,
+    /// The anchor in fixed time, and how far the group then was towards its next step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) fixed_anchor: Option<Box<(u64, u64, u64)>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) fixed_clock: bool,
 }
 
 /// What every job has. It is an array, since there may be a million.
@@ -125,6 +148,8 @@ pub(super) struct Extras {
     pub(super) deadline: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) while_paused: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) fixed_clock: bool,
 }
 
 /// Where a job that is between two steps is lined up.
@@ -151,6 +176,7 @@ pub(super) enum Until {
     Phase(u8),
     Nanos(u64),
     Frames(u64),
+    Fixed(u64),
 }
 
 impl Until {
@@ -161,6 +187,7 @@ impl Until {
             Self::Phase(phase) => (2, phase.into()),
             Self::Nanos(moment) => (3, moment),
             Self::Frames(moment) => (4, moment),
+            Self::Fixed(moment) => (5, moment),
         }
     }
 
@@ -171,6 +198,7 @@ impl Until {
             (2, phase @ 0..=4) => Self::Phase(phase as u8),
             (3, moment) => Self::Nanos(moment),
             (4, moment) => Self::Frames(moment),
+            (5, moment) => Self::Fixed(moment),
             _ => return None,
         })
     }
@@ -221,12 +249,30 @@ fn require(rule: bool, fault: &str) -> Result<(), SaveError> {
     if rule { Ok(()) } else { Err(SaveError::damaged(fault)) }
 }
 
+const NO_FIXED_CLOCK: &str = "it uses the fixed clock without exact time";
+
+impl FixedTime {
+    /// An accumulator that held many steps would make the first frame take them all.
+    fn is_in_range(&self) -> bool {
+        let is_near = |(_, unstepped, trend): FixedShown| {
+            unstepped.unsigned_abs().max(trend.unsigned_abs()) / 2 <= self.step
+        };
+        self.step > 0 && is_near(self.steady) && is_near(self.game)
+    }
+}
+
 impl Head {
     pub(super) fn take(body: &mut &[u8]) -> Result<Self, SaveError> {
         let head: Self = take(body, "the head")?;
-        let Time { steady, game, fixed_steps, .. } = head.time;
+        let Time { steady, game, fixed_steps, exact_time, ref fixed, .. } = head.time;
         require(steady.1.max(fixed_steps) < MAX_COUNT, "a count of frames is out of range")?;
-        require(game.0 <= steady.0 && game.1 <= steady.1, "game time is ahead of steady time")?;
+        // A host that runs the phases itself may give the game more time than really passes.
+        require(game.1 <= steady.1, "game time is ahead of steady time")?;
+        require(
+            fixed.as_ref().is_none_or(FixedTime::is_in_range),
+            "the fixed steps are out of range",
+        )?;
+        let game_fixed = fixed.as_ref().map_or(0, |fixed| fixed.game.0);
         let mut kinds = head.kinds.iter().chain(std::iter::once(&head.world));
         require(kinds.all(|kind| kind.name.len() <= MAX_KIND_NAME), "a kind's name is too long")?;
         let mut names = HashSet::new();
@@ -239,7 +285,15 @@ impl Head {
                 "a group precedes its parent",
             )?;
             require((0.0..=f64::MAX).contains(&group.scale), "a time scale is out of range")?;
-            let is_past = origin.0 <= game.0 && origin.1 <= game.1 && base.1 <= origin.1;
+            let is_past = origin.0 <= game.0
+                && origin.1 <= game.1
+                && group.fixed_anchor.as_ref().is_none_or(|anchor| anchor.0 <= game_fixed);
+            require(
+                group.alpha.is_none_or(|alpha| (0.0..1.0).contains(&alpha)),
+                "an alpha is out of range",
+            )?;
+            require(base.1 < MAX_COUNT, "a count of frames is out of range")?;
+            require(exact_time || !group.fixed_clock, NO_FIXED_CLOCK)?;
             require(is_past, "a group's clock is ahead of game time")?;
         }
         Ok(head)
@@ -269,6 +323,11 @@ impl Head {
             require(parent.is_none_or(|parent| parent < serial), "a job is older than its parent")?;
             let until = Until::from_pair((wait, amount))
                 .ok_or_else(|| SaveError::damaged("a job's wait is out of range"))?;
+            let is_fixed = extras.as_ref().is_some_and(|extras| extras.fixed_clock);
+            require(
+                self.time.exact_time || !(is_fixed || matches!(until, Until::Fixed(_))),
+                NO_FIXED_CLOCK,
+            )?;
             let standing = *(Standing::ALL.get(usize::from(standing)))
                 .ok_or_else(|| SaveError::damaged("a job's standing is out of range"))?;
             let (ring, extras) = (ring.into(), extras.map(Box::new));

@@ -11,7 +11,9 @@ use std::task::{Poll, Waker};
 
 use serde::Serialize;
 
-use crate::frame::{Wait, next_frame, next_phase, task_time, wait, wait_frames};
+use crate::frame::{
+    Wait, end_of_wait, next_frame, next_phase, phase_of, task_time, wait, wait_frames,
+};
 use crate::phase::Phase;
 use crate::platform::{Mutex, nanos};
 use crate::runtime::current;
@@ -156,9 +158,9 @@ impl<J: Send + 'static> Life<J> {
             (_, Some((axis, moment))) if standing == Standing::Waiting || !is_due(until) => {
                 poll_fn(|cx| Poll::Ready(Wait::timer(cx.waker(), axis, moment))).await
             }
-            // Its timer had fired, and a pause kept it from its step in `Update`.
-            _ if is_in(Phase::Update) => return,
-            _ => Wait::phase(next_phase(Phase::Update)),
+            // Its timer had fired, and a pause kept it from its step.
+            (_, Some((axis, _))) if is_in(phase_of(axis)) => return,
+            (_, Some((axis, _))) => Wait::phase(next_phase(phase_of(axis))),
         };
         self.note_new_place(standing != Standing::Waiting);
         self.rest(wait).await;
@@ -180,8 +182,8 @@ impl<J: Send + 'static> Life<J> {
     fn note_new_place(&self, was_woken: bool) {
         if let Stage::Resting { until, ticket, .. } = &mut *self.cell.stage.lock() {
             *ticket = self.step.jobs().0.tickets.draw();
-            if was_woken && is_due(*until) {
-                *until = Until::Phase(Phase::Update as u8);
+            if let Some((axis, _)) = timer_of(*until).filter(|_| was_woken && is_due(*until)) {
+                *until = Until::Phase(phase_of(axis) as u8);
             }
         }
     }
@@ -257,12 +259,15 @@ impl<J: Send + 'static> Life<J> {
             Next::Now | Next::Frames(0) => Until::Now,
             Next::Join => Until::Children,
             Next::Phase(phase) => Until::Phase(phase as u8),
-            Next::Wait(span) if !span.is_zero() => {
-                Until::Nanos(now().nanos.saturating_add(nanos(span)))
-            }
+            Next::Wait(span) => match current("a job", |current| end_of_wait(current, nanos(span)))
+            {
+                (axis, _) if span.is_zero() => Until::Phase(phase_of(axis) as u8),
+                (Axis::Fixed, moment) => Until::Fixed(moment),
+                (_, moment) => Until::Nanos(moment),
+            },
             Next::Frames(count @ 2..) => Until::Frames(now().frames.saturating_add(count)),
             // A freeze is between frames, where the next frame is the next `Update`.
-            Next::Frame | Next::Frames(_) | Next::Wait(_) => Until::Phase(Phase::Update as u8),
+            Next::Frame | Next::Frames(_) => Until::Phase(Phase::Update as u8),
         };
         *self.cell.stage.lock() = Stage::Resting { state, until, ticket };
         let was_suspended = self.suspended.get().is_some();
@@ -301,6 +306,7 @@ fn timer_of(until: Until) -> Option<(Axis, u64)> {
     match until {
         Until::Nanos(moment) => Some((Axis::Nanos, moment)),
         Until::Frames(moment) => Some((Axis::Frames, moment)),
+        Until::Fixed(moment) => Some((Axis::Fixed, moment)),
         Until::Now | Until::Children | Until::Phase(_) => None,
     }
 }

@@ -41,10 +41,13 @@ impl<I> Recording<I> {
         I: Serialize,
     {
         let rows = self.frames.iter().map(|frame| -> Row<&I> {
-            let RecordedFrame { index, dt, poll_order, checksum, input } = frame;
+            let RecordedFrame { index, dt, poll_order, checksum, input, .. } = frame;
             (*index, dt.as_secs(), dt.subsec_nanos(), *poll_order, *checksum, input)
         });
-        Save::of_one_value(KIND, VERSION, &(self.seed, Vec::from_iter(rows)), Proof::default())
+        let state = (self.seed, Vec::from_iter(rows));
+        let mut save = Save::of_one_value(KIND, VERSION, &state, Proof::default())?;
+        save.head.time.exact_time = self.exact_time();
+        Ok(save)
     }
 
     /// The reverse of [`to_save`](Self::to_save).
@@ -63,7 +66,14 @@ impl<I> Recording<I> {
         let frame = |(index, seconds, nanos, poll_order, checksum, input): Row<I>| {
             let dt = (nanos < 1_000_000_000).then(|| Duration::new(seconds, nanos));
             let dt = dt.ok_or_else(|| SaveError::damaged("a frame's length is out of range"))?;
-            Ok(RecordedFrame { index, dt, input, poll_order, checksum })
+            Ok(RecordedFrame {
+                index,
+                dt,
+                input,
+                poll_order,
+                checksum,
+                exact_time: save.exact_time(),
+            })
         };
         Ok(Self { seed, frames: rows.into_iter().map(frame).collect::<Result<_, SaveError>>()? })
     }

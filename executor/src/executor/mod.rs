@@ -4,12 +4,14 @@ mod builder;
 mod deterministic;
 mod engine;
 mod frames;
+mod hosted;
 mod main_task;
 mod manual_clock;
 mod pacer;
 mod report;
 #[cfg(feature = "durable")]
 mod resume;
+mod rounds;
 mod shutdown;
 mod teardown;
 mod worker;
@@ -24,6 +26,7 @@ use crate::platform::{HAS_THREADS, Instant};
 use crate::task::{Handle, JoinHandle, TaskBuilder};
 
 pub use builder::Builder;
+pub(crate) use builder::{check_fixed_step, check_frame_rate};
 use engine::Engine;
 pub use manual_clock::set_manual_clock;
 pub use report::{FrameReport, Overrun, Overruns, ShutdownReport, Unrun};
@@ -124,9 +127,10 @@ impl<W: 'static> Executor<W> {
     ///
     /// # Panics
     ///
-    /// Inside a task.
+    /// Inside a task, and between [`begin_frame`](Self::begin_frame) and its `end_frame`.
     #[track_caller]
     pub fn tick(&mut self, world: &mut W, dt: Duration) -> FrameReport {
+        self.engine.refuse_in_frame("tick");
         self.drive("tick", world, |engine| engine.tick(dt, None))
     }
 
@@ -138,7 +142,7 @@ impl<W: 'static> Executor<W> {
     ///
     /// # Panics
     ///
-    /// If `main` does, inside a task, and in a browser.
+    /// If `main` does, where [`tick`](Self::tick) does, and in a browser.
     #[track_caller]
     pub fn run<F: IntoFuture>(&mut self, world: &mut W, main: F) -> Option<F::Output> {
         if !HAS_THREADS {
@@ -147,6 +151,7 @@ impl<W: 'static> Executor<W> {
                  call `tick` from `requestAnimationFrame`"
             );
         }
+        self.engine.refuse_in_frame("run");
         self.drive("run", world, |engine| engine.run(main.into_future()))
     }
 
@@ -157,9 +162,10 @@ impl<W: 'static> Executor<W> {
     ///
     /// # Panics
     ///
-    /// Inside a task.
+    /// Where [`tick`](Self::tick) does.
     #[track_caller]
     pub fn advance(&mut self, world: &mut W, total: Duration) -> FrameReport {
+        self.engine.refuse_in_frame("advance");
         self.drive("advance", world, |engine| engine.advance(total))
     }
 
@@ -203,15 +209,14 @@ impl<W: 'static> Executor<W> {
         self.world.lend(world, || self.engine.shut_down(grace))
     }
 
-    /// Changes the [frame rate](Builder::frame_rate) for later calls.
+    /// Changes the [frame rate](Builder::frame_rate) for later calls. [`Handle::set_frame_rate`] does
+    /// that during `run`.
     ///
     /// # Errors
     ///
     /// [`Error::InvalidSetting`] if it is not from 0.001 to 1,000,000.
     pub fn set_frame_rate(&mut self, hz: f64) -> Result<(), Error> {
-        builder::check_frame_rate(hz)?;
-        self.engine.timing.frame_rate = hz;
-        Ok(())
+        self.engine.handle.set_frame_rate(hz)
     }
 
     /// The world, for tasks on this thread. They can use it while a call here has been lent it.

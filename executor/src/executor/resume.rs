@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::platform::nanos;
 use crate::runtime::Core;
 use crate::runtime::group::Source;
 use crate::runtime::phase::Beat;
@@ -18,18 +17,15 @@ impl<W: 'static> Executor<W> {
         self.engine.core()
     }
 
-    /// Makes `beat` the latest frame, but for what this executor's fixed step decides. Nothing may be
-    /// waiting for a frame or for game time.
-    pub(crate) fn start_from(&mut self, beat: Beat) {
-        let fixed_dt = nanos(self.engine.timing.fixed_step);
-        // The steady clock is the sum of the very `dt`s that feed the fixed steps.
-        self.engine.unstepped = beat.clocks[Source::Steady as usize].nanos % fixed_dt;
-        let alpha = (self.engine.unstepped as f64 / fixed_dt as f64) as f32;
-        let alpha = alpha.min(1.0_f32.next_down());
-
-        let core = self.engine.core();
+    /// Makes `beat` the latest frame. The next one takes this executor's own fixed step over. Nothing
+    /// may be waiting for a frame or for game time.
+    pub(crate) fn start_from(&mut self, mut beat: Beat) {
+        let (core, game) = (self.engine.core(), beat.accumulators[Source::Game as usize]);
+        for clock in &mut beat.clocks {
+            (clock.alpha, clock.is_exact) = (game.alpha(clock.step), core.settings.exact_time);
+        }
         core.groups.agenda().set_now(beat.clocks);
-        core.roster.start_from(Beat { fixed_dt, alpha, ..beat });
+        core.roster.amend(|latest| *latest = beat);
     }
 
     /// Polls the new tasks of the frame rings, as a tick would before its frame.

@@ -8,6 +8,7 @@ use futures::FutureExt;
 use futures::channel::oneshot;
 
 use crate::priority::Priority;
+use crate::runtime::observe::{Awaited, noted};
 use crate::runtime::task::Traits;
 use crate::runtime::{Current, current};
 use crate::task::{Handle, JoinHandle, Spec, inherited_group};
@@ -115,10 +116,11 @@ impl OrderedQueue {
     }
 
     /// Waits until every task that was spawned before this call has ended.
+    #[track_caller]
     pub fn join(&self) -> impl Future<Output = ()> + Send + use<> {
         let (marker, reached) = oneshot::channel();
         self.line.push(Entry::Join { _marker: marker }, None);
-        reached.map(drop)
+        noted(Awaited::Queue, reached.map(drop))
     }
 }
 

@@ -15,6 +15,7 @@ use pin_project_lite::pin_project;
 
 use crate::platform::Mutex;
 use crate::priority::Priority;
+use crate::runtime::observe::{Awaited, noted};
 use crate::runtime::task::{Flags, Follower, TaskId};
 use crate::runtime::{Current, current};
 use crate::signal::Signal;
@@ -121,6 +122,7 @@ impl UnorderedQueue {
     }
 
     /// Waits until every task that was spawned before this call has ended.
+    #[track_caller]
     pub fn join(&self) -> impl Future<Output = ()> + Send + use<> {
         let tally = self.tally.clone();
         let mut rounds = self.tally.lock();
@@ -133,11 +135,11 @@ impl UnorderedQueue {
             let is_waiting = rounds.oldest().is_some_and(|oldest| oldest <= last);
             is_waiting.then(|| rounds.joiners.entry(key).or_default().next())
         };
-        async move {
+        noted(Awaited::Queue, async move {
             while let Some(progress) = next_look() {
                 progress.await;
             }
-        }
+        })
     }
 }
 

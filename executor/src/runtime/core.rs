@@ -21,6 +21,7 @@ use super::threads::BlockingPool;
 use super::threads::Losses;
 use super::threads::Modules;
 use super::threads::Panics;
+use super::threads::Requests;
 use super::threads::Status;
 use super::threads::WallTimers;
 use super::wall_clock::WallClock;
@@ -44,6 +45,7 @@ pub(crate) struct Core {
     pub(crate) modules: Modules,
     pub(crate) timers: WallTimers,
     pub(crate) status: Status,
+    pub(crate) requests: Requests,
     pub(crate) panics: Panics,
     pub(crate) losses: Losses,
 }
@@ -71,6 +73,7 @@ impl Core {
             modules: Modules::new(),
             timers: WallTimers::default(),
             status: Status::default(),
+            requests: Requests::default(),
             panics: Panics::default(),
             losses: Losses::default(),
             idle: Idle::new(seats),

@@ -1,23 +1,48 @@
 //! The two ways to listen.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures::Stream;
 
+use crate::runtime::observe::{Awaited, Note, noted};
+
 use super::inbox::Listener;
+
+/// A listener, and what a dump shows of it.
+pub(super) struct Listening<T> {
+    listener: Listener<T>,
+    site: &'static Location<'static>,
+    note: Note,
+}
+
+impl<T> Listening<T> {
+    #[track_caller]
+    pub(super) fn new(listener: Listener<T>) -> Self {
+        Self { listener, site: Location::caller(), note: Note::default() }
+    }
+
+    fn poll(&mut self, cx: &Context<'_>) -> Poll<Option<T>> {
+        self.note.follow(self.listener.poll(cx.waker()), self.site, Self::awaited)
+    }
+
+    fn awaited() -> Awaited {
+        Awaited::Signal(std::any::type_name::<T>())
+    }
+}
 
 /// The future of [`Signal::next`](super::Signal::next). It gives `None` if every clone of the
 /// signal is dropped before an event comes.
 #[must_use = "dropping it stops listening"]
-pub struct NextEvent<T>(pub(super) Listener<T>);
+pub struct NextEvent<T>(pub(super) Listening<T>);
 
 impl<T> Future for NextEvent<T> {
     type Output = Option<T>;
 
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        self.0.poll(cx.waker())
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
+        self.0.poll(cx)
     }
 }
 
@@ -39,30 +64,32 @@ impl<T> fmt::Debug for NextEvent<T> {
 /// assert_eq!((latest.try_recv(), latest.missed()), (Some(3), 2));
 /// ```
 #[must_use = "dropping it stops listening"]
-pub struct Subscription<T>(pub(super) Listener<T>);
+pub struct Subscription<T>(pub(super) Listening<T>);
 
 impl<T> Subscription<T> {
     /// Waits for the oldest unread event, as `StreamExt::next` does. Dropping the future loses none.
-    pub async fn recv(&mut self) -> Option<T> {
-        std::future::poll_fn(|cx| self.0.poll(cx.waker())).await
+    #[track_caller]
+    pub fn recv(&mut self) -> impl Future<Output = Option<T>> {
+        let next = std::future::poll_fn(|cx| self.0.listener.poll(cx.waker()));
+        noted(Listening::<T>::awaited(), next)
     }
 
     /// The oldest unread event, if there is one. Use it to drain the events once a frame.
     pub fn try_recv(&mut self) -> Option<T> {
-        self.0.try_read()
+        self.0.listener.try_read()
     }
 
     /// How many events, in all, were dropped unread to make room for newer ones.
     pub fn missed(&self) -> u64 {
-        self.0.missed()
+        self.0.listener.missed()
     }
 }
 
 impl<T> Stream for Subscription<T> {
     type Item = T;
 
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        self.0.poll(cx.waker())
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
+        self.0.poll(cx)
     }
 }
 

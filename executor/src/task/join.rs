@@ -1,9 +1,11 @@
 //! Awaiting and aborting a task.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use crate::runtime::observe::{Awaited, Note};
 use crate::runtime::task::{Flags, ItemOutput, Output, Target, TaskRef, is_task_waker};
 use crate::runtime::{running, threads};
 
@@ -22,11 +24,16 @@ use super::JoinError;
 ///     assert!(endless.await.unwrap_err().is_cancelled());
 /// });
 /// ```
-pub struct JoinHandle<T>(pub(super) Output<T>);
+pub struct JoinHandle<T>(Output<T>, Note);
 
 impl<T> JoinHandle<T> {
+    #[inline]
+    pub(super) fn new(output: Output<T>) -> Self {
+        Self(output, Note::default())
+    }
+
     pub(crate) fn of_item(item: ItemOutput<T>) -> Self {
-        Self(Output::of_item(item))
+        Self::new(Output::of_item(item))
     }
 
     /// Cancels the task, without blocking or running any of its code.
@@ -53,8 +60,9 @@ impl<T> Future for JoinHandle<T> {
     type Output = Result<T, JoinError>;
 
     #[inline]
+    #[track_caller]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let output = &mut self.0;
+        let Self(output, note) = &mut *self;
         let polled = if is_task_waker(cx.waker()) || output.is_ready() {
             output.poll(cx)
         } else {
@@ -64,7 +72,7 @@ impl<T> Future for JoinHandle<T> {
         if polled.is_pending() && is_exempt_task_running() {
             exempt(output.target());
         }
-        polled
+        note.follow(polled, Location::caller(), || output.either(Awaited::Task, Awaited::Item))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Waiting for an instant.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 use crate::platform::{Instant, later};
 use crate::runtime::TimerKey;
+use crate::runtime::observe::{Awaited, Note};
 use crate::runtime::{Core, current, try_current};
 
 /// The time that the current executor's wall timers go by.
@@ -45,17 +47,19 @@ fn try_now() -> Option<Instant> {
 /// assert!(start.elapsed() >= Duration::from_micros(300));
 /// ```
 #[inline]
+#[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
     match try_now() {
         Some(now) => sleep_until(later(now, duration)),
-        None => Sleep { deadline: later(Instant::now(), duration), timer: Timer::Adrift(duration) },
+        None => Sleep::new(later(Instant::now(), duration), Timer::Adrift(duration)),
     }
 }
 
 /// Waits until `deadline`.
 #[inline]
+#[track_caller]
 pub fn sleep_until(deadline: Instant) -> Sleep {
-    Sleep { deadline, timer: Timer::Unset }
+    Sleep::new(deadline, Timer::Unset)
 }
 
 /// The future of [`sleep`] and [`sleep_until`]. Dropping it frees its timer.
@@ -67,6 +71,8 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
 pub struct Sleep {
     deadline: Instant,
     timer: Timer,
+    site: &'static Location<'static>,
+    note: Note,
 }
 
 enum Timer {
@@ -77,6 +83,12 @@ enum Timer {
 }
 
 impl Sleep {
+    #[inline]
+    #[track_caller]
+    fn new(deadline: Instant, timer: Timer) -> Self {
+        Self { deadline, timer, site: Location::caller(), note: Note::default() }
+    }
+
     /// When it ends.
     pub fn deadline(&self) -> Instant {
         self.deadline
@@ -84,9 +96,13 @@ impl Sleep {
 
     /// Whether the deadline has passed.
     pub fn is_elapsed(&self) -> bool {
+        self.now() >= self.deadline
+    }
+
+    fn now(&self) -> Instant {
         match &self.timer {
-            Timer::Set(core, _) => core.wall.shown() >= self.deadline,
-            Timer::Unset | Timer::Adrift(_) => now() >= self.deadline,
+            Timer::Set(core, _) => core.wall.shown(),
+            Timer::Unset | Timer::Adrift(_) => now(),
         }
     }
 
@@ -95,6 +111,7 @@ impl Sleep {
         self.deadline = deadline;
         if let Some((core, waker)) = self.cancel() {
             let key = set_timer(&core, deadline, waker);
+            self.note.change(Awaited::WallTimer(deadline));
             self.timer = Timer::Set(core, key);
         }
     }
@@ -122,9 +139,11 @@ impl Future for Sleep {
         if let Timer::Adrift(duration) = self.timer
             && try_current(|current| current.core().wall.is_virtual()) == Some(true)
         {
-            *self = sleep(duration);
+            (self.deadline, self.timer) = (later(now(), duration), Timer::Unset);
         }
-        if self.is_elapsed() {
+        let now = self.now();
+        if now >= self.deadline {
+            self.note.take_back();
             // The timer is due, so it goes without this thread taking the lock of those that fire.
             self.timer = Timer::Unset;
             return Poll::Ready(());
@@ -140,6 +159,8 @@ impl Future for Sleep {
         };
         self.cancel();
         let key = set_timer(&core, self.deadline, cx.waker().clone());
+        let (site, awaited) = (self.site, Awaited::WallTimer(self.deadline));
+        self.note.leave_since(site, awaited, |_| now);
         self.timer = Timer::Set(core, key);
         Poll::Pending
     }

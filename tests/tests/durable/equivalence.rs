@@ -1,6 +1,9 @@
 //! A game that is frozen and thawed takes the same steps as one that never stops.
 
-use framebeat_tests::{WORKER_COUNTS, at_each_worker_count, in_case};
+use framebeat::Executor;
+use framebeat::durable::SaveError;
+use framebeat::replay::{Difference, Recording};
+use framebeat_tests::{DT, WORKER_COUNTS, at_each_worker_count, in_case};
 
 use crate::theatre::{Line, Theatre};
 use crate::wire::{bytes_of, read};
@@ -31,13 +34,39 @@ fn assert_same(found: &[Line], expected: &[Line]) {
 
 #[test]
 fn local_jobs_take_the_same_steps_in_the_same_order() {
-    at_each_worker_count(|workers| {
+    compare_local_jobs(Theatre::with_actors);
+}
+
+#[test]
+fn local_jobs_keep_their_remainders_and_fixed_clocks_under_exact_time() {
+    compare_local_jobs(Theatre::with_exact_actors);
+}
+
+#[test]
+fn a_save_and_a_recording_carry_exact_time() {
+    let save = read(&bytes_of(&Theatre::with_exact_actors(0, 1, 5).save())).unwrap();
+    let mut old = Theatre::empty(0);
+    assert!(matches!(old.exec.thaw(&old.jobs, &save), Err(SaveError::NeedsExactTime)));
+    assert!(save.exact_time() && !old.save().exact_time());
+
+    let build = |exact| Executor::builder().deterministic(1).exact_time(exact).build().unwrap();
+    let mut recording = Recording::new(1);
+    recording.push((), &build(true).tick(&mut (), DT), 0);
+    let save = read(&bytes_of(&recording.to_save().unwrap())).unwrap();
+    let recording = Recording::<()>::from_save(&save).unwrap();
+    let replay = |exact| recording.replay(&mut build(exact), &mut (), |(), ()| {}, |()| 0);
+    assert_eq!(replay(recording.exact_time()), Ok(()));
+    assert_eq!(replay(false).unwrap_err().difference, Difference::ExactTime);
+}
+
+fn compare_local_jobs(start: fn(usize, u64, usize) -> Theatre) {
+    at_each_worker_count(move |workers| {
         let mut steps = 0;
         for seed in (0..40).map(|seed| 100 * workers as u64 + seed) {
             in_case(seed, || {
-                let mut unbroken = Theatre::with_actors(workers, seed, 20);
+                let mut unbroken = start(workers, seed, 20);
                 unbroken.play(0..FRAMES);
-                let broken = Theatre::with_actors(workers, seed, 20);
+                let broken = start(workers, seed, 20);
                 let (broken, _) = play_in_parts(broken, [1, 5, 13, 24][seed as usize % 4]);
                 assert_same(&broken.stage.lines, &unbroken.stage.lines);
                 steps += unbroken.stage.lines.len();

@@ -10,13 +10,13 @@ use event_listener::{Event, EventListener};
 
 use crate::platform::{Mutex, MutexGuard, prefetch};
 use crate::runtime::Core;
+use crate::runtime::slots::Slots;
 use crate::runtime::task::{Flags, TaskRef};
 
 use super::cancel::shut_out;
 use super::held::Held;
 use super::mode::SharedMode;
 use super::pace::OwnRate;
-use super::slots::Slots;
 use super::{CROWD, Clock, Pace, Source};
 
 /// A step reads the first two fields, so they share a cache line.
@@ -44,6 +44,7 @@ pub(crate) struct ScopeState {
     pub(super) pacing: Option<Box<Pacing>>,
     /// If the group has been replaced: the one that takes the work which its destructors start.
     heir: Option<Arc<Scope>>,
+    name: Option<Arc<str>>,
 }
 
 /// What only a group needs that a pause or a scale has touched.
@@ -127,6 +128,22 @@ impl Scope {
     /// A new group beside this one.
     pub(crate) fn sibling(&self) -> Arc<Self> {
         self.parent.as_ref().map_or_else(|| Self::root(&self.core), Self::child)
+    }
+
+    pub(crate) fn name(&self) -> Option<Arc<str>> {
+        self.lock().name.clone()
+    }
+
+    pub(crate) fn set_name(&self, name: Option<Arc<str>>) {
+        self.lock().name = name;
+    }
+
+    /// The names of the group and of those above it, from the top down, if any has one.
+    pub(crate) fn path(&self) -> Option<String> {
+        let lineage = std::iter::successors(Some(self), |scope| scope.parent.as_deref());
+        let mut names = Vec::from_iter(lineage.filter_map(Self::name));
+        names.reverse();
+        (!names.is_empty()).then(|| names.join("/"))
     }
 
     pub(crate) fn set_heir(&self, heir: Arc<Self>) {

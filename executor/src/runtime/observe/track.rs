@@ -83,6 +83,8 @@ pub(crate) struct Span {
     pub(crate) start: u64,
     pub(crate) polls: Sum,
     pub(crate) waits: Sum,
+    /// The path of the task's group. A brief poll has none.
+    pub(crate) group: Option<Arc<str>>,
 }
 
 impl Span {
@@ -105,7 +107,7 @@ pub(crate) struct Track {
 }
 
 impl Track {
-    const BRIEF: u64 = 10_000;
+    pub(super) const BRIEF: u64 = 10_000;
     const LONGEST_RUN: u64 = 250_000;
     const MOST_SUBJECTS_IN_RUN: usize = 16;
     const CHUNK: usize = 512;
@@ -118,6 +120,7 @@ impl Track {
         subject: &Subject,
         (start, end): (u64, u64),
         waits: Sum,
+        group: Option<Arc<str>>,
         horizon: impl FnOnce() -> u64,
     ) {
         let polls = Sum::of(end - start);
@@ -131,7 +134,8 @@ impl Track {
             span.polls.add(polls);
             return span.waits.add(waits);
         }
-        self.newest.push(Span { subject: subject.clone(), start: self.run_start, polls, waits });
+        let (subject, start) = (subject.clone(), self.run_start);
+        self.newest.push(Span { subject, start, polls, waits, group });
         self.run_len += 1;
         if !is_brief || self.run_len == Self::MOST_SUBJECTS_IN_RUN {
             self.close_run();
@@ -185,7 +189,7 @@ mod tests {
     fn spans_of(polls: &[(&'static str, u64, u64)]) -> Vec<(String, u64, u64, u64)> {
         let mut track = Track::default();
         for &(name, start, end) in polls {
-            track.add(&named(name), (start, end), Sum::default(), || 0);
+            track.add(&named(name), (start, end), Sum::default(), None, || 0);
         }
         let describe = |span: Span| {
             let end = span.end();
@@ -220,7 +224,7 @@ mod tests {
         for (horizon, kept) in [(0, limit * 9 / 10..=limit), (u64::MAX, 1..=Track::CHUNK)] {
             let mut track = Track::default();
             for poll in 0..3 * limit as u64 {
-                track.add(&named("a"), (2 * poll, 2 * poll + 1), Sum::default(), || horizon);
+                track.add(&named("a"), (2 * poll, 2 * poll + 1), Sum::default(), None, || horizon);
             }
             let (complete_from, spans) = (track.complete_from, track.into_spans());
             assert!(kept.contains(&spans.len()), "{} spans", spans.len());

@@ -1,0 +1,105 @@
+//! What the tasks of a dump wait for.
+
+use std::collections::HashMap;
+use std::panic::Location;
+use std::time::Duration;
+
+use crate::platform::Instant;
+use crate::runtime::Core;
+use crate::runtime::group::Axis;
+use crate::runtime::observe::{Awaited, Entry, notes};
+use crate::runtime::task::{TaskId, TaskRef};
+
+/// One thing that a task waits for.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WaitInfo {
+    /// What it is.
+    pub reason: WaitReason,
+    /// Where the wait was made or, for a [`JoinHandle`](crate::JoinHandle), where it is awaited.
+    pub site: &'static Location<'static>,
+    /// For how long it has waited, by [`time::now`](crate::time::now). A wait for game time counts
+    /// from the start of the frame in which it began.
+    pub waited: Duration,
+}
+
+/// What a task can wait for. Another task is given by its name or, failing that, its spawn site.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitReason {
+    /// A timer on game time, with what is left of it on the task's clock.
+    GameTime(Duration),
+    /// [`wait_frames`](crate::wait_frames), with the number that is left.
+    Frames(u64),
+    /// A timer of [`time`](crate::time), with what is left of it.
+    WallTime(Duration),
+    /// [`until`](crate::Local::until) or [`until_some`](crate::Local::until_some).
+    Condition,
+    /// An event of a [`Signal`](crate::Signal), with the name of its type.
+    Signal(&'static str),
+    /// A lock of [`sync`](crate::sync), with its holder if that is a live task of this executor.
+    /// Of several holders, it is the one that came last, and only while that task lives.
+    Lock(Option<String>),
+    /// The end of a task, which is named unless it is another executor's.
+    Task(Option<String>),
+    /// The end of a call or a task on the module of this name.
+    Module(String),
+    /// The end of all tasks in a group, with its [path](crate::GroupHandle::path).
+    Group(Option<String>),
+    /// The end of a queue's tasks.
+    Queue,
+}
+
+/// The tasks that the dump has found.
+pub(super) struct Known<'a> {
+    pub(super) registered: HashMap<TaskId, &'a TaskRef>,
+    /// The spawn sites of those that have yet to end their first poll.
+    pub(super) unregistered: HashMap<TaskId, &'static Location<'static>>,
+}
+
+/// The waits of each registered task, oldest first.
+pub(super) fn waits_by_task(core: &Core, known: &Known<'_>) -> HashMap<TaskId, Vec<WaitInfo>> {
+    let mut entries = notes(|task| known.registered.contains_key(&task));
+    entries.sort_by_key(|entry| (entry.since, entry.site));
+    let (now, mut waits) = (core.wall.shown(), HashMap::<_, Vec<_>>::new());
+    for Entry { task, awaited, site, since } in entries {
+        let reason = reason_of(awaited, known.registered[&task], known, now);
+        let waited = now.saturating_duration_since(since);
+        waits.entry(task).or_default().push(WaitInfo { reason, site, waited });
+    }
+    waits
+}
+
+fn reason_of(awaited: Awaited, waiter: &TaskRef, known: &Known<'_>, now: Instant) -> WaitReason {
+    match awaited {
+        Awaited::GameTimer(axis, moment) => {
+            let scope = waiter.scope();
+            let is_steady = waiter.traits().has_steady_clock();
+            let clock = if is_steady { scope.core().groups.steady_clock() } else { scope.clock() };
+            match moment.saturating_sub(clock.now(axis)) {
+                left if axis == Axis::Frames => WaitReason::Frames(left),
+                left => WaitReason::GameTime(Duration::from_nanos(left)),
+            }
+        }
+        Awaited::WallTimer(deadline) => {
+            WaitReason::WallTime(deadline.saturating_duration_since(now))
+        }
+        Awaited::Condition => WaitReason::Condition,
+        Awaited::Signal(event) => WaitReason::Signal(event),
+        Awaited::Lock(taker) => {
+            let holder = known.registered.get(&taker.task()).filter(|task| taker.is(task));
+            let in_first_poll = || known.unregistered.get(&taker.task()).map(ToString::to_string);
+            WaitReason::Lock(holder.map(|task| task.label()).or_else(in_first_poll))
+        }
+        Awaited::Task(id) => match known.registered.get(&id) {
+            Some(task) => match task.module_mailbox() {
+                Some(mailbox) => WaitReason::Module(mailbox.seat().name().to_owned()),
+                None => WaitReason::Task(Some(task.label())),
+            },
+            None => WaitReason::Task(known.unregistered.get(&id).map(ToString::to_string)),
+        },
+        Awaited::Item(site) => WaitReason::Task(Some(site.to_string())),
+        Awaited::Group(scope) => WaitReason::Group(scope.upgrade().and_then(|scope| scope.path())),
+        Awaited::Queue => WaitReason::Queue,
+    }
+}
