@@ -72,13 +72,12 @@ pub mod parallel;
 
 mod frame;
 mod group;
+mod signal;
 pub mod sync;
 mod task;
 pub mod time;
 
 mod runtime;
-
-mod signal;
 
 pub mod affinity;
 mod error;

@@ -138,6 +138,11 @@ impl ItemOwner for Row {
         self.state.lock().runner.clone()
     }
 
+    /// A shutdown drops the runner anyway, and would drop a new task inside its spawn.
+    fn takes_aborts(&self) -> bool {
+        !self.core().gate.is_closed()
+    }
+
     /// The runner may be paused or far back in the queue, so a task of its own drops the item.
     fn drop_soon(self: Arc<Self>, item: Aborted) {
         let runner = self.runner();

@@ -69,8 +69,10 @@ impl<T> Slots<T> {
     /// Follows a removal, and gives back room if most of it is free. That changes the next keys.
     #[inline]
     pub(crate) fn trim(&mut self) {
-        let len = self.len();
-        if len < self.trim_below as usize && is_wasteful(self.slots.capacity(), 2 * len) {
+        let (len, words) = (self.len(), size_of::<Option<T>>() / size_of::<usize>());
+        if len < self.trim_below as usize
+            && is_wasteful(words * self.slots.capacity(), words * 2 * len)
+        {
             self.shrink();
         }
     }

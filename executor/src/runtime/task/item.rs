@@ -39,6 +39,8 @@ pub(crate) trait ItemOwner: Send + Sync {
     /// `None` once that task has ended.
     fn runner(&self) -> Option<TaskRef>;
 
+    fn takes_aborts(&self) -> bool;
+
     /// Has some task call [`Aborted::end`] soon.
     fn drop_soon(self: Arc<Self>, item: Aborted);
 }
@@ -98,8 +100,7 @@ impl Item {
     }
 
     pub(crate) fn abort(&self) {
-        // A shutdown drops the runner, and would drop a new task inside this call.
-        if !self.owner().core().gate.is_closed()
+        if self.owner().takes_aborts()
             && let Some(aborted) = self.mark_aborted()
         {
             self.0.owner().clone().drop_soon(aborted);
