@@ -12,7 +12,7 @@ use super::group::Groups;
 use super::idle::Idle;
 use super::idle::Seat;
 use super::jobs::Board;
-use super::observe::Recording;
+use super::observe::{Notes, Recording};
 use super::phase::Roster;
 use super::queue::Queues;
 use super::step::StepCount;
@@ -41,6 +41,7 @@ pub(crate) struct Core {
     pub(crate) forecast: CachePadded<Forecast>,
     pub(crate) deadlines: Deadlines,
     pub(crate) recording: Recording,
+    pub(crate) notes: Notes,
     pub(crate) blocking: BlockingPool,
     pub(crate) modules: Modules,
     pub(crate) timers: WallTimers,
@@ -69,6 +70,7 @@ impl Core {
             forecast: CachePadded::default(),
             deadlines: Deadlines::default(),
             recording: Recording::default(),
+            notes: Notes::default(),
             blocking: BlockingPool::default(),
             modules: Modules::new(),
             timers: WallTimers::default(),

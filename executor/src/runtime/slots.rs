@@ -14,15 +14,11 @@ pub(crate) struct Slots<T> {
 
 impl<T> Default for Slots<T> {
     fn default() -> Self {
-        Self::new()
+        Self { slots: Vec::new(), free: Vec::new(), trim_below: u32::MAX }
     }
 }
 
 impl<T> Slots<T> {
-    pub(crate) const fn new() -> Self {
-        Self { slots: Vec::new(), free: Vec::new(), trim_below: u32::MAX }
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.slots.len() - self.free.len()
     }

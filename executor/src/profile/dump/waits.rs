@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::platform::Instant;
 use crate::runtime::Core;
 use crate::runtime::group::Axis;
-use crate::runtime::observe::{Awaited, Entry, notes};
+use crate::runtime::observe::{Awaited, Entry};
 use crate::runtime::task::{TaskId, TaskRef};
 
 /// One thing that a task waits for.
@@ -59,7 +59,8 @@ pub(super) struct Known<'a> {
 
 /// The waits of each registered task, oldest first.
 pub(super) fn waits_by_task(core: &Core, known: &Known<'_>) -> HashMap<TaskId, Vec<WaitInfo>> {
-    let mut entries = notes(|task| known.registered.contains_key(&task));
+    let mut entries = core.notes.all();
+    entries.retain(|entry| known.registered.contains_key(&entry.task));
     entries.sort_by_key(|entry| (entry.since, entry.site));
     let (now, mut waits) = (core.wall.shown(), HashMap::<_, Vec<_>>::new());
     for Entry { task, awaited, site, since } in entries {

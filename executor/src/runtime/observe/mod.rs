@@ -8,7 +8,7 @@ pub(crate) mod spans;
 mod track;
 
 pub(crate) use live::{Running, registered_task, registered_tasks};
-pub(crate) use notes::{Awaited, Entry, Note, Taker, noted, notes};
+pub(crate) use notes::{Awaited, Entry, Note, Notes, Taker, noted};
 pub(crate) use observation::{Observation, is_observed, note_wake};
 pub(crate) use recording::{FrameRecord, Recorder, Recording};
 pub use track::Activity;

@@ -1,17 +1,14 @@
 //! What each waiting task waits for, for the dump.
 //!
 //! A wait that has to wait leaves a note, and takes it back when it ends or is dropped. A wait for a
-//! frame leaves none, so a step pays nothing. The notes of all executors are in one place, so that a
-//! wait need not count a reference to its executor.
+//! frame leaves none, so a step pays nothing.
 
-use std::num::NonZeroU32;
 use std::panic::Location;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll};
 
-use crossbeam_utils::CachePadded;
 use pin_project_lite::pin_project;
 
 use crate::platform::Instant;
@@ -20,22 +17,35 @@ use crate::runtime::slots::Slots;
 use crate::runtime::task::{Header, TaskId};
 use crate::runtime::{ThreadContext, running};
 
-const SHELVES: usize = 8;
+/// An executor's notes, on several shelves so that threads seldom meet at one lock.
+#[derive(Default)]
+pub(crate) struct Notes([Arc<Shelf>; 8]);
 
-/// Threads spread their notes over the shelves by their index.
-static NOTES: [CachePadded<Mutex<Slots<Entry>>>; SHELVES] =
-    [const { CachePadded::new(Mutex::new(Slots::new())) }; SHELVES];
+/// Its lock orders nothing else, so the models need not see it.
+#[derive(Default)]
+#[repr(align(64))]
+struct Shelf(Mutex<Slots<Entry>>);
 
-fn shelf(index: usize) -> MutexGuard<'static, Slots<Entry>> {
-    NOTES[index].lock().unwrap_or_else(PoisonError::into_inner)
+impl Shelf {
+    fn lock(&self) -> MutexGuard<'_, Slots<Entry>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-/// Returns the number of the note: its key and its shelf in one.
-fn insert(index: usize, entry: Entry) -> Option<NonZeroU32> {
-    let mut shelf = shelf(index);
-    let number = u32::try_from(shelf.next_key() * SHELVES + index + 1).ok()?;
-    shelf.insert(entry);
-    NonZeroU32::new(number)
+impl Notes {
+    /// Tasks that lie together share a shelf, as one thread is likely to poll them in a row.
+    fn insert(&self, entry: Entry) -> (Arc<Shelf>, usize) {
+        const NEIGHBOURHOOD: usize = 8192;
+        let shelf = &self.0[entry.task.address() / NEIGHBOURHOOD % self.0.len()];
+        let mut entries = shelf.lock();
+        let key = entries.next_key();
+        entries.insert(entry);
+        (shelf.clone(), key)
+    }
+
+    pub(crate) fn all(&self) -> Vec<Entry> {
+        self.0.iter().flat_map(|shelf| Vec::from_iter(shelf.lock().iter().cloned())).collect()
+    }
 }
 
 /// What is waited for. None of it runs the user's code when it is dropped.
@@ -63,18 +73,9 @@ pub(crate) struct Entry {
     pub(crate) since: Instant,
 }
 
-/// Copies the notes whose tasks are wanted.
-pub(crate) fn notes(is_wanted: impl Fn(TaskId) -> bool) -> Vec<Entry> {
-    let mut found = Vec::new();
-    for index in 0..SHELVES {
-        found.extend(shelf(index).iter().filter(|entry| is_wanted(entry.task)).cloned());
-    }
-    found
-}
-
 /// A wait's hold on its note, if it has left one.
-#[derive(Debug, Default)]
-pub(crate) struct Note(Option<NonZeroU32>);
+#[derive(Default)]
+pub(crate) struct Note(Option<(Arc<Shelf>, usize)>);
 
 impl Note {
     /// Says that the running task waits. If the wait has said so before, that keeps its time.
@@ -98,11 +99,13 @@ impl Note {
         running(|thread| {
             let thread = thread?;
             let task = thread.poller.with_task(|task| task.map(|task| task.id()))?;
-            if self.0.is_some() {
-                self.edit(|entry| (entry.task, entry.awaited) = (task, awaited));
-            } else {
+            if self
+                .edit(|entry| (entry.task == task).then(|| entry.awaited = awaited.clone()))
+                .is_none()
+            {
+                self.take_back();
                 let entry = Entry { task, awaited, site, since: since(thread) };
-                self.0 = insert(thread.index().unwrap_or(0) % SHELVES, entry);
+                self.0 = Some(thread.core.notes.insert(entry));
             }
             Some(())
         });
@@ -110,31 +113,25 @@ impl Note {
 
     /// Changes the note, if there is one.
     pub(crate) fn change(&mut self, awaited: Awaited) {
-        self.edit(|entry| entry.awaited = awaited);
-    }
-
-    fn edit(&mut self, edit: impl FnOnce(&mut Entry)) {
-        if let Some((index, key)) = self.place() {
-            edit(shelf(index).get_mut(key).expect("only its holder takes a note back"));
-        }
+        self.edit(|entry| Some(std::mem::replace(&mut entry.awaited, awaited)));
     }
 
     #[inline]
-    fn place(&self) -> Option<(usize, usize)> {
-        self.0.map(|number| number.get() as usize - 1).map(|n| (n % SHELVES, n / SHELVES))
+    fn edit<R>(&mut self, edit: impl FnOnce(&mut Entry) -> Option<R>) -> Option<R> {
+        let (shelf, key) = self.0.as_ref()?;
+        edit(shelf.lock().get_mut(*key).expect("only its holder takes a note back"))
     }
 
     #[inline]
     pub(crate) fn take_back(&mut self) {
-        fn remove(index: usize, key: usize) {
-            let mut shelf = shelf(index);
-            shelf.remove(key);
-            shelf.trim();
+        fn remove(shelf: Arc<Shelf>, key: usize) {
+            let mut entries = shelf.lock();
+            entries.remove(key);
+            entries.trim();
         }
 
-        if let Some((index, key)) = self.place() {
-            self.0 = None;
-            remove(index, key);
+        if let Some((shelf, key)) = self.0.take() {
+            remove(shelf, key);
         }
     }
 
