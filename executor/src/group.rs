@@ -6,6 +6,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::runtime::group::Scope;
+use crate::runtime::observe::{Awaited, noted};
 use crate::runtime::task::Traits;
 use crate::runtime::{Current, current, threads, try_current};
 use crate::task::{JoinHandle, TaskBuilder, inherited_group};
@@ -64,6 +65,22 @@ impl Group {
         try_current(group_of).flatten()
     }
 
+    /// Gives the group a name, which a [dump](crate::Handle::dump_tasks), a profile and a watchdog
+    /// show. It need not be unique.
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    ///
+    /// let exec = Executor::new();
+    /// let level = exec.new_group().named("crypt");
+    /// let ghoul = level.child().named(format!("ghoul {}", 12));
+    /// assert_eq!(ghoul.path().unwrap(), "crypt/ghoul 12");
+    /// ```
+    pub fn named(self, name: impl AsRef<str>) -> Self {
+        self.handle.0.set_name(Some(name.as_ref().into()));
+        self
+    }
+
     /// A handle that does not own the group.
     pub fn handle(&self) -> GroupHandle {
         self.handle.clone()
@@ -101,6 +118,8 @@ impl Group {
         let (fresh, heir) = (self.handle.0.sibling(), self.handle.0.sibling());
         let old = std::mem::replace(&mut self.handle.0, fresh);
         threads::change_pace(&self.handle.0, |pace| *pace = old.own_pace());
+        self.handle.0.set_name(old.name());
+        heir.set_name(old.name());
         old.set_heir(heir.clone());
         threads::cancel(&old);
         self.replaced.push([old, heir]);
@@ -317,9 +336,21 @@ impl GroupHandle {
     /// Waits until no task is left in the group or below it, however they ended.
     ///
     /// A task of the group that awaits this waits for itself, for ever.
+    #[track_caller]
     pub fn join(&self) -> impl Future<Output = ()> + Send + use<> {
         let scope = self.0.clone();
-        async move { threads::emptied(&scope).await }
+        noted(Awaited::Group(Arc::downgrade(&scope)), async move { threads::emptied(&scope).await })
+    }
+
+    /// The [names](Group::named) of this group and of those above it, from the top down, with a `/`
+    /// between them. It is `None` if none of them has a name.
+    pub fn path(&self) -> Option<String> {
+        self.0.path()
+    }
+
+    /// It tells a group from all others for as long as a handle to it is kept.
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 }
 
@@ -333,7 +364,7 @@ impl Eq for GroupHandle {}
 
 impl Hash for GroupHandle {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        Arc::as_ptr(&self.0).hash(state);
+        self.address().hash(state);
     }
 }
 

@@ -39,7 +39,7 @@ pub(super) struct ScopeEntry {
 }
 
 impl ScopeEntry {
-    /// As [`groups::address`](super::groups::address).
+    /// As [`GroupHandle::address`](crate::GroupHandle::address).
     pub(super) fn address(&self) -> usize {
         Arc::as_ptr(&self.scope).addr()
     }

@@ -37,6 +37,7 @@ impl<A: Future, B: Future> Future for Race<A, B> {
     type Output = Either<A::Output, B::Output>;
 
     #[inline]
+    #[track_caller]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let RaceProjection::Running { a, b } = self.as_mut().project() else {
             panic!("a `race` was polled after it had ended");
@@ -61,6 +62,7 @@ impl<A: Future, B: Future> Future for Race<A, B> {
 /// exec.advance(&mut (), Duration::from_millis(200));
 /// assert_eq!(exec.block_on(parry).unwrap(), None);
 /// ```
+#[track_caller]
 pub fn within<F: Future>(limit: Duration, future: F) -> impl Future<Output = Option<F::Output>> {
     race(future, wait(limit)).map(|winner| match winner {
         Either::Left(output) => Some(output),

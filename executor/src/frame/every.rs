@@ -1,6 +1,7 @@
 //! A repeating timer on game time.
 
 use std::future::poll_fn;
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -47,7 +48,7 @@ use super::wait::start_of_wait;
 #[track_caller]
 pub fn every(period: Duration) -> Every {
     assert!(!period.is_zero(), "`every` needs a period above zero; loop on `next_frame` instead");
-    Every { period: nanos(period), next: None }
+    Every { period: nanos(period), next: None, site: Location::caller() }
 }
 
 /// The timer of [`every`]. It is also a [`Stream`] that never ends.
@@ -56,6 +57,7 @@ pub fn every(period: Duration) -> Every {
 pub struct Every {
     period: u64,
     next: Option<NextTick>,
+    site: &'static Location<'static>,
 }
 
 #[derive(Debug)]
@@ -76,16 +78,21 @@ impl Every {
         let next = self.next.get_or_insert_with(|| {
             current("every", |current| {
                 let own = TaskClock::of(current);
-                self.period = current.with_beat(|beat| own.span(beat, self.period));
+                self.period = own.span(self.period);
                 let (axis, moment) =
                     (own.axis(), start_of_wait(current, &own).saturating_add(self.period));
                 let clock = TaskClock::for_timers(current).clone();
-                NextTick { axis, moment, wait: Wait::until(axis, moment, clock.clone()), clock }
+                NextTick {
+                    axis,
+                    moment,
+                    wait: Wait::until(axis, moment, clock.clone(), self.site),
+                    clock,
+                }
             })
         });
         ready!(Pin::new(&mut next.wait).poll(cx));
         next.moment = next.moment.saturating_add(self.period);
-        next.wait = Wait::until(next.axis, next.moment, next.clock.clone());
+        next.wait = Wait::until(next.axis, next.moment, next.clock.clone(), self.site);
         Poll::Ready(())
     }
 }

@@ -76,13 +76,13 @@ impl fmt::Debug for Frame {
 #[cfg(feature = "durable")]
 pub(crate) fn task_frame(current: Current<'_>) -> Frame {
     let phase = current.with_beat(|beat| beat.phase.unwrap_or(Phase::Update));
-    Frame(TaskClock::of(current).facts_for(current, phase))
+    Frame(TaskClock::facts_for(current, phase))
 }
 
 /// What the current task's clock shows.
 #[cfg(feature = "durable")]
 pub(crate) fn task_time(current: Current<'_>) -> Reading {
     let clock = TaskClock::of(current);
-    let read = |axis| current.with_beat(|beat| clock.read(beat, axis));
+    let read = |axis| clock.read(axis);
     Reading { nanos: read(Axis::Nanos), frames: read(Axis::Frames), fixed: read(Axis::Fixed) }
 }

@@ -4,9 +4,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use crate::phase::Phase;
-use crate::runtime::group::Axis;
+use crate::runtime::group::{Axis, is_paused};
 use crate::runtime::phase::{self, Beat, FrameFacts, Goal, TaskClock, is_resuming};
-use crate::runtime::task::{Marks, TaskId, is_task_waker};
+use crate::runtime::task::{Flags, Marks, TaskId, TaskRef, is_task_waker};
 use crate::runtime::{Core, Current, ThreadContext, current, running};
 
 use super::Frame;
@@ -164,11 +164,17 @@ impl NextPhase {
             (self.task, self.listing) = (TaskId::NONE, listing);
             return self.begin(current, &clock, waker);
         }
+        // A save lets a paused task run, but gives it no frame.
+        let is_exempt = |task: &TaskRef| task.flags().any(Flags::EXEMPT) && is_paused(task);
+        if begun >= target && current.task.is_some_and(is_exempt) {
+            self.enlist(current, waker, |beat| beat.begun(phase) + 1);
+            return Poll::Pending;
+        }
         let was_postponed =
             current.thread.is_some_and(|thread| thread.poller.is_marked(Marks::POSTPONED));
         if running == Some(phase) && (begun == target || (begun > target && was_postponed)) {
             phase::join_phase(current);
-            if current.with_beat(|beat| beat.round.is_none() && clock.sits_out(beat, phase)) {
+            if current.with_beat(|beat| beat.round.is_none() && clock.sits_out(phase)) {
                 return self.begin(current, &clock, waker);
             }
         } else if self.poll_out_of_phase(current, waker, begun).is_pending() {
@@ -226,7 +232,7 @@ impl NextPhase {
     fn end(&mut self, current: Current<'_>, clock: &TaskClock) -> Poll<FrameFacts> {
         self.stop_counting(current);
         leave_turn_for_rounds(current, clock);
-        Poll::Ready(clock.facts_for(current, self.goal.phase()))
+        Poll::Ready(TaskClock::facts_for(current, self.goal.phase()))
     }
 
     #[inline(never)]
@@ -265,7 +271,7 @@ impl NextPhase {
 #[inline]
 pub(super) fn leave_turn_for_rounds(current: Current<'_>, clock: &TaskClock) {
     if let Some(thread) = current.thread
-        && thread.with_beat(|beat| clock.has_rounds(beat))
+        && clock.has_rounds()
     {
         thread.timetable.leave_turn();
     }

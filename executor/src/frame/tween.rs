@@ -208,7 +208,7 @@ impl Progress {
     fn begin(length: u64) -> Self {
         current("tween", |current| {
             let (own, carried) = (TaskClock::of(current), phase::carried_moment(current));
-            let (now, length) = current.with_beat(|beat| (own.now(beat), own.span(beat, length)));
+            let (now, length) = (own.now(), own.span(length));
             Self {
                 length,
                 passed: carried.map_or(0, |start| now.saturating_sub(start)),

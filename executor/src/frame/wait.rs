@@ -1,6 +1,7 @@
 //! Timers on game time.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 use crate::platform::nanos;
 use crate::runtime::group::{Axis, Clock, Waiter};
+use crate::runtime::observe::{Awaited, Note};
 use crate::runtime::phase::{self, TaskClock, is_resuming};
 use crate::runtime::{Current, TimerKey, current};
 
@@ -34,8 +36,9 @@ use super::{NextPhase, next_frame, next_phase};
 /// exec.advance(&mut (), Duration::from_millis(1));
 /// assert!(fuse.is_finished());
 /// ```
+#[track_caller]
 pub fn wait(duration: Duration) -> Wait {
-    Wait(State::For(nanos(duration)))
+    Wait::new(State::For(nanos(duration)))
 }
 
 /// Waits until [`game_time`] reaches `moment`, and resumes where [`wait`] would. If the moment has
@@ -53,8 +56,9 @@ pub fn wait(duration: Duration) -> Wait {
 /// exec.advance(&mut (), Duration::from_secs(2));
 /// assert_eq!(exec.block_on(drop).unwrap(), Duration::from_secs(2));
 /// ```
+#[track_caller]
 pub fn wait_until(moment: Duration) -> Wait {
-    Wait(State::At(nanos(moment)))
+    Wait::new(State::At(nanos(moment)))
 }
 
 /// Waits as `count` calls of [`next_frame`] would, but costs nothing per frame. Frames in which
@@ -71,8 +75,9 @@ pub fn wait_until(moment: Duration) -> Wait {
 /// exec.advance(&mut (), Duration::from_secs(1));
 /// assert_eq!(exec.block_on(resumed).unwrap(), 3);
 /// ```
+#[track_caller]
 pub fn wait_frames(count: u64) -> Wait {
-    Wait(match count {
+    Wait::new(match count {
         0 => State::Over,
         1 => State::InPhase(next_frame()),
         _ => State::Frames(count),
@@ -86,7 +91,11 @@ pub fn wait_frames(count: u64) -> Wait {
 /// If it is polled with no current executor. A wait stays on the clock that it began on, even if a task
 /// of another executor goes on with it, so it also panics if its own executor has shut down by then.
 #[must_use = "a wait does nothing unless it is awaited"]
-pub struct Wait(State);
+pub struct Wait {
+    state: State,
+    site: &'static Location<'static>,
+    note: Note,
+}
 
 enum State {
     For(u64),
@@ -105,27 +114,52 @@ enum State {
 }
 
 impl Wait {
-    pub(super) fn until(axis: Axis, moment: u64, clock: Arc<Clock>) -> Self {
-        Self(State::Until(axis, moment, clock))
+    #[inline]
+    #[track_caller]
+    fn new(state: State) -> Self {
+        Self { state, site: Location::caller(), note: Note::default() }
+    }
+
+    pub(super) fn until(
+        axis: Axis,
+        moment: u64,
+        clock: Arc<Clock>,
+        site: &'static Location<'static>,
+    ) -> Self {
+        Self { state: State::Until(axis, moment, clock), site, note: Note::default() }
     }
 
     /// A timer that is set at once, for a moment on the task's clock that may have passed.
     #[cfg(feature = "durable")]
     pub(crate) fn timer(waker: &Waker, axis: Axis, moment: u64) -> Self {
-        Self(current("wait", |current| arm(current, waker, axis, moment)))
+        Self::new(current("wait", |current| arm(current, waker, axis, moment)))
     }
 
     #[cfg(feature = "durable")]
     pub(crate) fn phase(phase: NextPhase) -> Self {
-        Self(State::InPhase(phase))
+        Self::new(State::InPhase(phase))
+    }
+
+    #[inline]
+    fn update_note(&mut self, current: Current<'_>) {
+        match self.state {
+            State::Armed { axis, moment, ref clock, .. } if is_own(current, clock) => {
+                // The frame's start spares most timers a read of the clock.
+                self.note.leave_since(self.site, Awaited::GameTimer(axis, moment), |thread| {
+                    let start = thread.with_beat(|beat| beat.phase.and(beat.frame_start));
+                    start.unwrap_or_else(|| thread.core.wall.shown())
+                });
+            }
+            _ => self.note.take_back(),
+        }
     }
 
     fn poll_timer(&mut self, current: Current<'_>, waker: &Waker) -> Poll<()> {
-        let next = match &self.0 {
+        let next = match &self.state {
             State::For(0) => State::InPhase(next_tick(TaskClock::of(current).axis())),
             &State::For(span) => {
                 let own = TaskClock::of(current);
-                let (now, span) = current.with_beat(|beat| (own.now(beat), own.span(beat, span)));
+                let (now, span) = (own.now(), own.span(span));
                 match phase::carried_moment(current) {
                     Some(start) => {
                         reach(current, &own, waker, own.axis(), start.saturating_add(span))
@@ -135,7 +169,7 @@ impl Wait {
             }
             &State::Frames(count) => {
                 let own = TaskClock::of(current);
-                let now = current.with_beat(|beat| own.read(beat, Axis::Frames));
+                let now = own.read(Axis::Frames);
                 arm(current, waker, Axis::Frames, now.saturating_add(count))
             }
             &State::At(moment) => {
@@ -144,11 +178,11 @@ impl Wait {
             }
             &State::Until(axis, moment, ref clock) if !is_own(current, clock) => {
                 if clock.now(axis) >= moment {
-                    self.0 = State::Over;
+                    self.state = State::Over;
                     return Poll::Ready(());
                 }
                 let key = clock.arm(axis, moment, 0, Waiter { task: None, relay: None });
-                self.0 = State::Armed { axis, key, moment, clock: clock.clone() };
+                self.state = State::Armed { axis, key, moment, clock: clock.clone() };
                 return self.poll_timer(current, waker);
             }
             &State::Until(axis, moment, _) => {
@@ -162,21 +196,21 @@ impl Wait {
             }
             State::InPhase(_) | State::Over => return Poll::Ready(()),
         };
-        self.0 = next;
-        if matches!(self.0, State::Armed { .. }) { Poll::Pending } else { Poll::Ready(()) }
+        self.state = next;
+        if matches!(self.state, State::Armed { .. }) { Poll::Pending } else { Poll::Ready(()) }
     }
 }
 
 /// The moment from which a wait that begins now counts.
 pub(super) fn start_of_wait(current: Current<'_>, own: &TaskClock) -> u64 {
-    phase::carried_moment(current).unwrap_or_else(|| current.with_beat(|beat| own.now(beat)))
+    phase::carried_moment(current).unwrap_or_else(|| own.now())
 }
 
 /// When a [`wait`] for `span` that begins now is due, if `span` is not zero.
 #[cfg(feature = "durable")]
 pub(crate) fn end_of_wait(current: Current<'_>, span: u64) -> (Axis, u64) {
     let own = TaskClock::of(current);
-    let span = current.with_beat(|beat| own.span(beat, span));
+    let span = own.span(span);
     (own.axis(), start_of_wait(current, &own).saturating_add(span))
 }
 
@@ -184,7 +218,7 @@ pub(crate) fn end_of_wait(current: Current<'_>, span: u64) -> (Axis, u64) {
 pub(super) fn note_end(current: Current<'_>, own: &TaskClock, moment: Option<u64>) {
     leave_turn_for_rounds(current, own);
     if current.core().settings.exact_time {
-        let is_recent = |&moment: &u64| current.with_beat(|beat| own.has_just_passed(beat, moment));
+        let is_recent = |&moment: &u64| own.has_just_passed(moment);
         phase::carry_on_from(current, moment.filter(is_recent));
     }
 }
@@ -193,7 +227,7 @@ pub(super) fn note_end(current: Current<'_>, own: &TaskClock, moment: Option<u64
 fn reach(current: Current<'_>, own: &TaskClock, waker: &Waker, axis: Axis, moment: u64) -> State {
     let is_due = current.with_beat(|beat| {
         let has_fired = axis == Axis::Fixed || beat.has_reached_update();
-        has_fired && own.read(beat, axis) >= moment
+        has_fired && own.read(axis) >= moment
     });
     if is_due && phase::may_end_at_once(current) {
         note_end(current, own, (axis == own.axis()).then_some(moment));
@@ -259,10 +293,14 @@ impl Future for Wait {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        ready!(current("wait", |current| self.poll_timer(current, cx.waker())));
-        if let State::InPhase(phase) = &mut self.0 {
+        ready!(current("wait", |current| {
+            let polled = self.poll_timer(current, cx.waker());
+            self.update_note(current);
+            polled
+        }));
+        if let State::InPhase(phase) = &mut self.state {
             ready!(Pin::new(phase).poll(cx));
-            self.0 = State::Over;
+            self.state = State::Over;
         }
         Poll::Ready(())
     }
@@ -270,7 +308,7 @@ impl Future for Wait {
 
 impl Drop for Wait {
     fn drop(&mut self) {
-        if let State::Armed { axis, key, clock, .. } = &self.0 {
+        if let State::Armed { axis, key, clock, .. } = &self.state {
             clock.cancel(*axis, *key);
         }
     }
@@ -304,8 +342,5 @@ impl fmt::Debug for Wait {
 /// ```
 #[track_caller]
 pub fn game_time() -> Duration {
-    Duration::from_nanos(current("game_time", |current| {
-        let own = TaskClock::of(current);
-        current.with_beat(|beat| own.now(beat))
-    }))
+    Duration::from_nanos(current("game_time", |current| TaskClock::of(current).now()))
 }

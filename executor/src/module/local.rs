@@ -3,9 +3,11 @@
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::Location;
 
 use crate::error::Error;
 use crate::frame::checks;
+use crate::runtime::observe::{Awaited, Note};
 use crate::runtime::threads::ModuleEntry;
 use crate::task::{Bound, Handle};
 
@@ -117,18 +119,27 @@ impl<S: 'static> Local<S> {
     /// assert!(rich.is_finished());
     /// # Ok::<(), framebeat::Error>(())
     /// ```
-    pub async fn until(self, mut condition: impl FnMut(&S) -> bool) {
-        self.until_some(|state| condition(state).then_some(())).await;
+    #[track_caller]
+    pub fn until(self, mut condition: impl FnMut(&S) -> bool) -> impl Future<Output = ()> {
+        self.until_some(move |state| condition(state).then_some(()))
     }
 
     /// Waits until `find` returns `Some`. It is called when [`until`](Self::until) would check.
-    pub async fn until_some<R>(self, mut find: impl FnMut(&S) -> Option<R>) -> R {
-        let mut next_check = None;
-        loop {
-            if let Some(found) = self.with(|state| find(state)) {
-                return found;
+    #[track_caller]
+    pub fn until_some<R>(self, mut find: impl FnMut(&S) -> Option<R>) -> impl Future<Output = R> {
+        let site = Location::caller();
+        async move {
+            let (mut next_check, mut note) = (None, Note::default());
+            loop {
+                if let Some(found) = self.with(|state| find(state)) {
+                    return found;
+                }
+                let next = next_check.get_or_insert_with(|| {
+                    note.leave(site, || Awaited::Condition);
+                    checks()
+                });
+                next().await;
             }
-            next_check.get_or_insert_with(checks)().await;
         }
     }
 

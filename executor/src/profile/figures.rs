@@ -72,6 +72,9 @@ pub struct KindProfile {
     pub ring: Priority,
     /// How long their polls took, on all threads. One that crosses the window's edge counts whole.
     pub polls: Tally,
+    /// The [path](crate::GroupHandle::path) of the group that the longest of those was in, if it
+    /// took 10 µs or more.
+    pub worst_group: Option<String>,
     /// How long it was from a wake, or a spawn, to the start of the poll.
     pub waits: Tally,
 }

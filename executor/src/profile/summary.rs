@@ -20,7 +20,11 @@ impl fmt::Display for Profile {
             for time in [kind.polls.total, kind.polls.mean(), kind.polls.worst, kind.waits.mean()] {
                 write!(f, " {time:>9.1?}")?;
             }
-            writeln!(f, "  {}{}", OneLine(&kind.label), suffix(kind.activity))?;
+            write!(f, "  {}{}", OneLine(&kind.label), suffix(kind.activity))?;
+            kind.worst_group
+                .iter()
+                .try_for_each(|path| write!(f, ", worst in `{}`", OneLine(path)))?;
+            writeln!(f)?;
         }
         if self.kinds.len() > MOST_KINDS {
             writeln!(f, "and {} more", self.kinds.len() - MOST_KINDS)?;

@@ -90,7 +90,7 @@ impl Spec {
             future,
         );
         prepare(&claim);
-        (JoinHandle(output), park(current, claim))
+        (JoinHandle::new(output), park(current, claim))
     }
 
     pub(crate) fn spawn_blocking<T: Send + 'static>(
@@ -175,7 +175,7 @@ impl Spec {
         } else {
             start(current, claim);
         }
-        JoinHandle(output)
+        JoinHandle::new(output)
     }
 }
 

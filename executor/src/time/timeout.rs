@@ -18,11 +18,13 @@ use crate::platform::Instant;
 /// let answer = Executor::new().block_on(time::timeout(Duration::from_secs(1), async { 42 }));
 /// assert_eq!(answer, Ok(42));
 /// ```
+#[track_caller]
 pub fn timeout<F: IntoFuture>(limit: Duration, future: F) -> Timeout<F::IntoFuture> {
     Timeout { future: future.into_future(), limit: sleep(limit) }
 }
 
 /// Gives `future` until `deadline`. The future wins a tie.
+#[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
     Timeout { future: future.into_future(), limit: sleep_until(deadline) }
 }
@@ -41,6 +43,7 @@ pin_project! {
 impl<F: Future> Future for Timeout<F> {
     type Output = Result<F::Output, Elapsed>;
 
+    #[track_caller]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         match this.future.poll(cx) {

@@ -2,6 +2,7 @@
 //!
 //! Names reach the page only through that block, and its scripts show them only as text.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -37,11 +38,13 @@ type PackedSpan = [i64; SPAN_FIELDS.len()];
 /// Times are in nanoseconds, and moments count from the start of the window.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Data {
+struct Data<'a> {
     summary: Value,
     span_fields: &'static [&'static str],
     /// By thread.
     spans: Vec<Vec<PackedSpan>>,
+    /// By thread, and by the index of the span: the paths of the groups of those that have one.
+    groups: Vec<BTreeMap<usize, &'a str>>,
 }
 
 pub(super) fn write(profile: &Profile, writer: &mut dyn Write) -> io::Result<()> {
@@ -52,6 +55,7 @@ pub(super) fn write(profile: &Profile, writer: &mut dyn Write) -> io::Result<()>
         summary: summary(profile),
         span_fields: &SPAN_FIELDS,
         spans: profile.timeline.rows.iter().map(spans).collect(),
+        groups: profile.timeline.rows.iter().map(groups).collect(),
     };
     // Only a `<` can end a script element or start a comment in it, and JSON has none outside strings.
     let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
@@ -61,6 +65,11 @@ pub(super) fn write(profile: &Profile, writer: &mut dyn Write) -> io::Result<()>
          <script id=\"data\" type=\"application/json\">{data}</script>\n\
          <script type=\"module\">\n{SCRIPT}</script>\n"
     )
+}
+
+fn groups(row: &Row) -> BTreeMap<usize, &str> {
+    let paths = row.spans.iter().map(|(span, _)| span.group.as_deref());
+    paths.enumerate().filter_map(|(index, path)| Some((index, path?))).collect()
 }
 
 fn pack(span: &Span, kind: usize, origin: u64) -> PackedSpan {

@@ -40,7 +40,8 @@ pub(crate) fn restriction(core: &Core, task: &Header, flags: Flags) -> Option<Re
     if flags.any(Flags::ABORTED) {
         Some(Restriction::Cancelled)
     } else if core.gate.is_closed() {
-        core.gate.shuts_out(traits).then_some(Restriction::Cancelled)
+        (core.gate.shuts_out(traits) || mode.is_some_and(|mode| mode.is_cancelled_by_program()))
+            .then_some(Restriction::Cancelled)
     } else if mode.is_some_and(|mode| mode.is_cancelled()) {
         // A thread that runs no phases can drop a crowd without delaying any.
         Some(if traits.is_paced() { Restriction::Unswept } else { Restriction::Cancelled })
@@ -58,6 +59,11 @@ pub(crate) fn restriction(core: &Core, task: &Header, flags: Flags) -> Option<Re
 pub(crate) fn is_cancelled(task: &Header) -> bool {
     task.flags().any(Flags::ABORTED)
         || task.group().is_some_and(|group| group.mode().is_cancelled())
+}
+
+/// Whether the program has cancelled the task's group, as opposed to a shutdown.
+pub(crate) fn is_cancelled_by_program(task: &Header) -> bool {
+    task.group().is_some_and(|group| group.mode().is_cancelled_by_program())
 }
 
 /// Whether a pause, of the executor or of a group, applies to the task.
@@ -128,22 +134,29 @@ pub(crate) struct Postponed {
 #[derive(Default)]
 pub(super) struct PostponedList {
     runs: Vec<Postponed>,
-    len: usize,
+    /// By phase, since a task that waits for several is listed for each and yet ends only once.
+    lens: [usize; Phase::ALL.len()],
     ended: Ended,
 }
 
 impl PostponedList {
+    fn add(&mut self, run: Postponed) {
+        self.lens[run.phase as usize] += run.tasks.len();
+        self.runs.push(run);
+    }
+
     pub(super) fn take(&mut self) -> Vec<Postponed> {
         std::mem::take(self).runs
     }
 
     fn note_end(&mut self, gone: &mut Vec<TaskRef>) {
-        if self.ended.is_half_of(self.len) {
-            self.runs.retain_mut(|run| {
+        if self.ended.is_half_of(self.lens.into_iter().fold(0, usize::max)) {
+            for mut run in self.take() {
                 gone.extend(run.tasks.extract_if(.., |task| task.has_ended()));
-                !run.tasks.is_empty()
-            });
-            self.len = self.runs.iter().map(|run| run.tasks.len()).sum();
+                if !run.tasks.is_empty() {
+                    self.add(run);
+                }
+            }
         }
     }
 }
@@ -186,8 +199,7 @@ impl Groups {
         if !waiters.tasks.iter().all(is_paused) {
             return Err(waiters);
         }
-        tree.postponed.len += waiters.tasks.len();
-        tree.postponed.runs.push(waiters);
+        tree.postponed.add(waiters);
         Ok(())
     }
 

@@ -2,12 +2,16 @@
 //!
 //! A loop asks [`is_observed`] once for a whole batch, and only then pays for an [`Observation`].
 
+use std::sync::Arc;
+
 use crate::priority::Priority;
+use crate::runtime::group::Scope;
 use crate::runtime::jobs::Job;
 use crate::runtime::task::{Header, Place, TaskId, Traits};
 use crate::runtime::{Core, ThreadContext};
 
 use super::spans::{self, OpenSpan};
+use super::track::Track;
 use super::{Activity, Subject, Sum};
 
 #[inline(always)]
@@ -35,6 +39,8 @@ pub(crate) struct Observation {
     began: Option<(u64, u64)>,
     woken_at: Option<u64>,
     span: OpenSpan,
+    /// The task may be gone by the end of its poll.
+    group: Option<Arc<Scope>>,
 }
 
 impl Observation {
@@ -87,7 +93,8 @@ impl Observation {
             Some(last_end) if last_end.0 == take => last_end,
             _ => (take, core.wall.now()),
         });
-        Self { began, woken_at, span: spans::poll(core, subject) }
+        let group = began.and(task).and_then(Header::group).cloned();
+        Self { began, woken_at, span: spans::poll(core, subject), group }
     }
 
     /// `woken` is the task, if it was woken during the poll and is about to be queued again.
@@ -102,7 +109,9 @@ impl Observation {
         let new_track = || core.recording.track_for(thread.seat.name(), thread.index());
         let (subject, horizon) = (recorder.subject.borrow(), || core.recording.horizon());
         let track = &recorder.track.get_or_init(new_track).track;
-        track.lock().add(&subject, (start, end), wait.unwrap_or_default(), horizon);
+        let group = self.group.filter(|_| end - start >= Track::BRIEF);
+        let path = group.and_then(|group| group.path()).map(Arc::from);
+        track.lock().add(&subject, (start, end), wait.unwrap_or_default(), path, horizon);
         if let Some(task) = woken {
             core.recording.note_wake(task, end);
         }

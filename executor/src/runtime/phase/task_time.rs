@@ -21,9 +21,9 @@ pub(crate) struct FrameFacts {
     pub(crate) alpha: f32,
 }
 
-/// The clock that the calling code goes by.
+/// The clock that the calling code goes by, as it was when this was made.
 pub(crate) struct TaskClock {
-    source: Source,
+    root: RootClock,
     /// `None` stands for the root's, and spares most tasks all arithmetic.
     rate: Option<Rate>,
     /// What the task's waits count: `Nanos` or `Fixed`.
@@ -31,21 +31,29 @@ pub(crate) struct TaskClock {
 }
 
 impl TaskClock {
-    pub(super) fn of_group(rate: Option<Rate>) -> Self {
-        Self { source: Source::Game, rate, axis: Axis::Nanos }
+    #[inline(always)]
+    pub(super) fn of_group(beat: &Beat, rate: Option<Rate>) -> Self {
+        Self { root: beat.clocks[Source::Game as usize], rate, axis: Axis::Nanos }
     }
 
     #[inline(always)]
     pub(crate) fn of(current: Current<'_>) -> Self {
+        current.with_beat(|beat| Self::at(current, beat))
+    }
+
+    /// The beat is read before the rate. Outside a step frames can pass at any moment, and an earlier
+    /// rate would make a later beat a time that the clock has never shown.
+    #[inline(always)]
+    fn at(current: Current<'_>, beat: &Beat) -> Self {
         let traits = current.task.map_or(Traits::NONE, |task| task.traits());
         let group = group_of(current);
         let is_fixed = traits.any(Traits::FIXED_CLOCK)
             || group.is_some_and(|(_, mode)| mode.is_on_fixed_clock());
         let axis = if is_fixed { Axis::Fixed } else { Axis::Nanos };
         if traits.has_steady_clock() {
-            return Self { source: Source::Steady, rate: None, axis };
+            return Self { root: beat.clocks[Source::Steady as usize], rate: None, axis };
         }
-        Self { source: Source::Game, rate: rate_of(current, group), axis }
+        Self { axis, ..Self::of_group(beat, rate_of(current, group)) }
     }
 
     /// Where the calling code sets its timers.
@@ -61,30 +69,27 @@ impl TaskClock {
         self.axis
     }
 
-    #[inline(always)]
-    fn root<'a>(&self, beat: &'a Beat) -> &'a RootClock {
-        &beat.clocks[self.source as usize]
-    }
-
     fn rate(&self) -> &Rate {
         self.rate.as_ref().unwrap_or(&Rate::ROOT)
     }
 
-    /// The frame for the calling code, whose clock this is.
-    pub(crate) fn facts_for(&self, current: Current<'_>, phase: Phase) -> FrameFacts {
-        // A task that no pause touches may well be drawing a group that one does.
-        let own = (self.source == Source::Steady).then(|| rate_of(current, group_of(current)));
-        let paused = own.flatten().filter(Rate::is_paused);
+    /// The frame as the calling code sees it.
+    pub(crate) fn facts_for(current: Current<'_>, phase: Phase) -> FrameFacts {
         current.with_beat(|beat| {
-            let facts = self.facts(beat, phase);
-            let alpha = paused.map_or(facts.alpha, |rate| rate.alpha(self.root(beat)));
+            let clock = Self::at(current, beat);
+            // A task that no pause touches may well be drawing a group that one does.
+            let steady = current.task.filter(|task| task.traits().has_steady_clock());
+            let own = steady.and_then(|_| rate_of(current, group_of(current)));
+            let facts = clock.facts(beat, phase);
+            let alpha =
+                own.filter(Rate::is_paused).map_or(facts.alpha, |own| own.alpha(&clock.root));
             FrameFacts { alpha, ..facts }
         })
     }
 
     #[inline]
     pub(super) fn facts(&self, beat: &Beat, phase: Phase) -> FrameFacts {
-        let (root, is_fixed) = (self.root(beat), phase == Phase::Fixed);
+        let (root, is_fixed) = (&self.root, phase == Phase::Fixed);
         let (dt, alpha) = match &self.rate {
             None => (if is_fixed { root.step } else { root.dt }, root.alpha),
             Some(rate) => {
@@ -95,7 +100,7 @@ impl TaskClock {
         FrameFacts {
             index: beat.frame(),
             dt,
-            elapsed: self.read(beat, axis),
+            elapsed: self.read(axis),
             fixed_index: beat.begun(Phase::Fixed),
             real_dt_seconds: beat.real_dt.as_secs(),
             real_dt_nanos: beat.real_dt.subsec_nanos(),
@@ -104,54 +109,54 @@ impl TaskClock {
     }
 
     #[inline(always)]
-    pub(crate) fn read(&self, beat: &Beat, axis: Axis) -> u64 {
+    pub(crate) fn read(&self, axis: Axis) -> u64 {
         match &self.rate {
-            None => self.root(beat).reading.on(axis),
-            Some(rate) => rate.on(axis, self.root(beat)),
+            None => self.root.reading.on(axis),
+            Some(rate) => rate.on(axis, &self.root),
         }
     }
 
     /// The time that the task's waits count.
     #[inline]
-    pub(crate) fn now(&self, beat: &Beat) -> u64 {
-        self.read(beat, self.axis)
+    pub(crate) fn now(&self) -> u64 {
+        self.read(self.axis)
     }
 
     /// Whether the clock passed `moment` in its latest frame or, for the fixed clock, its latest step.
-    pub(crate) fn has_just_passed(&self, beat: &Beat, moment: u64) -> bool {
-        let root = self.root(beat);
+    pub(crate) fn has_just_passed(&self, moment: u64) -> bool {
+        let root = &self.root;
         let latest = match &self.rate {
             _ if self.axis == Axis::Fixed => root.step,
             None => root.dt,
             Some(rate) => rate.dt(root),
         };
-        self.now(beat).checked_sub(moment).is_some_and(|late| late <= latest)
+        self.now().checked_sub(moment).is_some_and(|late| late <= latest)
     }
 
     /// The span that a wait for `nanos` counts.
     ///
     /// A step is a whole number of nanoseconds, so sixty steps of a sixtieth fall just short of a second.
     /// A span that is longer than whole steps by no more than that rounding counts as those steps.
-    pub(crate) fn span(&self, beat: &Beat, nanos: u64) -> u64 {
+    pub(crate) fn span(&self, nanos: u64) -> u64 {
         if self.axis != Axis::Fixed {
             return nanos;
         }
-        let step = self.root(beat).step;
+        let step = self.root.step;
         let over = nanos % step;
         if over <= (nanos / step).min(step / 2) { nanos - over } else { nanos }
     }
 
     /// Whether the clock sits out this run of `phase`, as one that runs slow does with `Fixed`.
-    pub(crate) fn sits_out(&self, beat: &Beat, phase: Phase) -> bool {
-        let root = self.root(beat);
+    pub(crate) fn sits_out(&self, phase: Phase) -> bool {
+        let root = &self.root;
         phase == Phase::Fixed && root.is_exact && !self.rate().steps(root).is_taking_one()
     }
 
     /// The kind of round in which `phase` next comes for this clock, if that is before the current
     /// phase is over.
     #[inline]
-    pub(crate) fn next_round(&self, beat: &Beat, phase: Phase) -> Option<Round> {
-        let (rate, root) = (self.rate.as_ref()?, self.root(beat));
+    pub(crate) fn next_round(&self, phase: Phase) -> Option<Round> {
+        let (rate, root) = (self.rate.as_ref()?, &self.root);
         if phase == Phase::Fixed && root.is_exact && rate.steps(root).still_to_reach().is_some() {
             return Some(Round::Substep);
         }
@@ -165,13 +170,13 @@ impl TaskClock {
             Some(Round::Skip) => self.rate().is_skipping(),
             None => false,
         };
-        is_own && !self.sits_out(beat, phase)
+        is_own && !self.sits_out(phase)
     }
 
     /// Whether the clock may go on in rounds, which the short path of a turn knows nothing of.
     #[inline]
-    pub(crate) fn has_rounds(&self, beat: &Beat) -> bool {
-        self.next_round(beat, Phase::Fixed).is_some()
+    pub(crate) fn has_rounds(&self) -> bool {
+        self.next_round(Phase::Fixed).is_some()
     }
 }
 

@@ -72,7 +72,7 @@ impl Timetable {
         self.group_rate.set(None);
         if let Some(phase) = beat.phase {
             self.moment.set(Goal::next(phase).at(beat.begun(phase)).moment());
-            self.frame.set(TaskClock::of_group(None).facts(beat, phase));
+            self.frame.set(TaskClock::of_group(beat, None).facts(beat, phase));
         }
         for kind in Goal::kinds() {
             let goal = kind.at(kind.first_after(beat));
@@ -161,10 +161,10 @@ impl ThreadContext {
 
     #[inline(never)]
     fn work_out_frame_in(&self, group: &Scope, mode: Mode) -> Option<()> {
-        let clock = TaskClock::of_group(Some(self.rates.rate_of(group, mode)));
         let facts = self.with_beat(|beat| {
+            let clock = TaskClock::of_group(beat, Some(self.rates.rate_of(group, mode)));
             let phase = beat.phase.expect("a turn is in a phase");
-            let is_plain = !clock.sits_out(beat, phase) && clock.next_round(beat, phase).is_none();
+            let is_plain = !clock.sits_out(phase) && clock.next_round(phase).is_none();
             is_plain.then(|| clock.facts(beat, phase))
         })?;
         self.timetable.group_frame.set(facts);

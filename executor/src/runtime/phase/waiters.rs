@@ -54,9 +54,8 @@ pub(crate) fn join_round(
 ) -> Option<Goal> {
     // Only a step knows that the phase cannot end before it has been listed.
     let thread = current.thread.filter(|thread| thread.stepper.is_in_step())?;
-    let (round, goal) = thread.with_beat(|beat| {
-        Some((clock.next_round(beat, kind.phase())?, kind.in_round_after(beat)))
-    })?;
+    let (round, goal) = thread
+        .with_beat(|beat| Some((clock.next_round(kind.phase())?, kind.in_round_after(beat))))?;
     let wants = |phase| kind.phase() == phase && !kind.only_watches();
     let wanted = Wanted { frame: wants(Phase::Update), step: wants(Phase::Fixed) };
     thread.core.groups.agenda().join_round(round, waiter_for(current, waker), wanted);

@@ -1,6 +1,6 @@
 //! A task's result, and the right to take it.
 
-use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -9,7 +9,7 @@ use crate::error::TaskPanic;
 use crate::platform::{HAS_THREADS, Payload, catch, discard};
 use crate::runtime::{Core, seam};
 
-use super::{Header, Item, ItemOutput, JoinError, Place, TaskRef};
+use super::{Header, Item, ItemOutput, JoinError, Place, TaskId, TaskRef};
 
 const NO_BLOCKING_THREAD: &str = "`spawn_blocking` cannot run, as this platform has no threads; \
                                   use a background task that awaits `checkpoint`";
@@ -24,6 +24,12 @@ enum Source<T> {
 
 /// async-task would cancel a task whose handle is dropped.
 struct Detaching<T>(Option<async_task::Task<Outcome<T>, Header>>);
+
+impl<T> Detaching<T> {
+    fn header(&self) -> &Header {
+        self.0.as_ref().expect("only the destructor takes the task").metadata()
+    }
+}
 
 impl<T> Drop for Detaching<T> {
     #[inline]
@@ -77,12 +83,23 @@ impl<T> Output<T> {
         }
     }
 
+    /// Calls one with the task's identity, or the other with the item's spawn site.
+    pub(crate) fn either<R>(
+        &self,
+        of_task: impl FnOnce(TaskId) -> R,
+        of_item: impl FnOnce(&'static Location<'static>) -> R,
+    ) -> R {
+        match &self.0 {
+            Source::Task(task) => of_task(task.header().id()),
+            Source::Item(output) => of_item(output.item().owner().site()),
+        }
+    }
+
     /// The task's name or spawn site, and its executor.
     pub(crate) fn describe<R>(&self, body: impl FnOnce(&dyn Fn() -> String, &Arc<Core>) -> R) -> R {
         match &self.0 {
             Source::Task(task) => {
-                let header =
-                    task.0.as_ref().expect("only the destructor takes the task").metadata();
+                let header = task.header();
                 body(&|| header.label(), header.scope().core())
             }
             Source::Item(output) => {

@@ -176,14 +176,15 @@ pub(crate) fn pause(core: &Core) {
         }
         _ => None,
     });
-    tell_watchers(core);
+    tell_hold_watchers(core);
 }
 
 fn would_pause_crowd(core: &Core) -> bool {
     !core.gate.is_paused() && !core.settings.is_seeded() && core.groups.is_crowd()
 }
 
-fn tell_watchers(core: &Core) {
+/// Follows a change by which a pause may hold any task.
+pub(crate) fn tell_hold_watchers(core: &Core) {
     let watchers = core.groups.all_watchers();
     guarded(core, "a waker", || watchers.iter().for_each(|waker| waker.wake_by_ref()));
 }
@@ -220,7 +221,7 @@ pub(crate) fn end_stepped_frame(core: &Core) {
     if record.state == LifecycleState::Paused {
         core.gate.pause(is_crowd);
         drop(record);
-        tell_watchers(core);
+        tell_hold_watchers(core);
     }
 }
 

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::panic::Location;
 
 use crate::platform::{Mutex, thread_slot};
+use crate::runtime::group::is_cancelled_by_program;
 use crate::runtime::queue::Mailbox;
 use crate::runtime::task::{Claim, Flags, Header, Polled, TaskRef, Traits};
-use crate::runtime::thread_of;
+use crate::runtime::{running, thread_of};
 
 use super::poll::tell_of_end;
 
@@ -47,7 +48,8 @@ impl Losses {
 
     fn note_unrun(&self, task: &Header, count: usize) {
         let flags = task.flags();
-        if count > 0 && (flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED)) {
+        let is_shut_out = flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED);
+        if count > 0 && is_shut_out && !is_cancelled_by_program(task) {
             let mut record = self.0.lock();
             if !record.is_reported {
                 *record.unrun.entry(label_of(task)).or_default() += count;
@@ -109,6 +111,9 @@ pub(crate) fn cancel_in_place(claim: Claim) {
         while let Ok(Some(claim)) = LATER.try_with(|later| later.borrow_mut().pop_front()) {
             let may_drop = claim.scope().core().losses.allows_respawn(&claim);
             end(claim, may_drop);
+            if may_drop {
+                running(|thread| thread.map(|thread| thread.poller.note_progress()));
+            }
         }
     }
     GENERATION.with(|own| own.set(generation));
