@@ -10,10 +10,11 @@ use super::Executor;
 use super::engine::refuse_in_task;
 
 impl<W: 'static> Executor<W> {
-    /// The shared state, for `what`, which must not be called inside a task.
+    /// The shared state, for `what`, which must not be called inside a task, or in the middle of a frame.
     #[track_caller]
     pub(crate) fn core_for_host(&self, what: &str) -> &Arc<Core> {
         refuse_in_task(what);
+        self.engine.refuse_in_frame(what);
         self.engine.core()
     }
 

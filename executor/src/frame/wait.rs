@@ -215,6 +215,7 @@ pub(crate) fn end_of_wait(current: Current<'_>, span: u64) -> (Axis, u64) {
 }
 
 /// Follows the end of a wait that was for `moment`, if that is one on the axis of the task's clock.
+#[inline(always)]
 pub(super) fn note_end(current: Current<'_>, own: &TaskClock, moment: Option<u64>) {
     leave_turn_for_rounds(current, own);
     if current.core().settings.exact_time {
@@ -236,6 +237,7 @@ fn reach(current: Current<'_>, own: &TaskClock, waker: &Waker, axis: Axis, momen
     arm(current, waker, axis, moment)
 }
 
+#[inline(always)]
 fn arm(current: Current<'_>, waker: &Waker, axis: Axis, moment: u64) -> State {
     let order = current.thread.map_or(0, |thread| thread.timetable.next_timer_order());
     let clock = TaskClock::for_timers(current).clone();

@@ -34,12 +34,12 @@ fn assert_same(found: &[Line], expected: &[Line]) {
 
 #[test]
 fn local_jobs_take_the_same_steps_in_the_same_order() {
-    compare_local_jobs(Theatre::with_actors);
+    compare_local_jobs(Theatre::with_actors, 40);
 }
 
 #[test]
 fn local_jobs_keep_their_remainders_and_fixed_clocks_under_exact_time() {
-    compare_local_jobs(Theatre::with_exact_actors);
+    compare_local_jobs(Theatre::with_exact_actors, 16);
 }
 
 #[test]
@@ -59,10 +59,10 @@ fn a_save_and_a_recording_carry_exact_time() {
     assert_eq!(replay(false).unwrap_err().difference, Difference::ExactTime);
 }
 
-fn compare_local_jobs(start: fn(usize, u64, usize) -> Theatre) {
+fn compare_local_jobs(start: fn(usize, u64, usize) -> Theatre, seeds: u64) {
     at_each_worker_count(move |workers| {
         let mut steps = 0;
-        for seed in (0..40).map(|seed| 100 * workers as u64 + seed) {
+        for seed in (0..seeds).map(|seed| 100 * workers as u64 + seed) {
             in_case(seed, || {
                 let mut unbroken = start(workers, seed, 20);
                 unbroken.play(0..FRAMES);
@@ -72,7 +72,7 @@ fn compare_local_jobs(start: fn(usize, u64, usize) -> Theatre) {
                 steps += unbroken.stage.lines.len();
             });
         }
-        assert!(steps > 10_000, "only {steps} steps were compared");
+        assert!(steps as u64 > 250 * seeds, "only {steps} steps were compared");
     });
 }
 

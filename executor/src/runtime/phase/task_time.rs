@@ -50,10 +50,15 @@ impl TaskClock {
         let is_fixed = traits.any(Traits::FIXED_CLOCK)
             || group.is_some_and(|(_, mode)| mode.is_on_fixed_clock());
         let axis = if is_fixed { Axis::Fixed } else { Axis::Nanos };
-        if traits.has_steady_clock() {
-            return Self { root: beat.clocks[Source::Steady as usize], rate: None, axis };
+        let source = if traits.has_steady_clock() { Source::Steady } else { Source::Game };
+        // A rate is large, and this way only a task that has one copies it.
+        let mut clock = Self { root: beat.clocks[source as usize], rate: None, axis };
+        if source == Source::Game
+            && group.is_some_and(|(_, mode)| mode.rate_number() != Mode::ROOT_RATE)
+        {
+            clock.rate = rate_of(current, group);
         }
-        Self { axis, ..Self::of_group(beat, rate_of(current, group)) }
+        clock
     }
 
     /// Where the calling code sets its timers.
@@ -123,6 +128,7 @@ impl TaskClock {
     }
 
     /// Whether the clock passed `moment` in its latest frame or, for the fixed clock, its latest step.
+    #[inline]
     pub(crate) fn has_just_passed(&self, moment: u64) -> bool {
         let root = &self.root;
         let latest = match &self.rate {
@@ -137,6 +143,7 @@ impl TaskClock {
     ///
     /// A step is a whole number of nanoseconds, so sixty steps of a sixtieth fall just short of a second.
     /// A span that is longer than whole steps by no more than that rounding counts as those steps.
+    #[inline]
     pub(crate) fn span(&self, nanos: u64) -> u64 {
         if self.axis != Axis::Fixed {
             return nanos;
@@ -147,6 +154,7 @@ impl TaskClock {
     }
 
     /// Whether the clock sits out this run of `phase`, as one that runs slow does with `Fixed`.
+    #[inline]
     pub(crate) fn sits_out(&self, phase: Phase) -> bool {
         let root = &self.root;
         phase == Phase::Fixed && root.is_exact && !self.rate().steps(root).is_taking_one()
@@ -176,7 +184,7 @@ impl TaskClock {
     /// Whether the clock may go on in rounds, which the short path of a turn knows nothing of.
     #[inline]
     pub(crate) fn has_rounds(&self) -> bool {
-        self.next_round(Phase::Fixed).is_some()
+        self.rate.is_some() && self.next_round(Phase::Fixed).is_some()
     }
 }
 
