@@ -103,11 +103,11 @@ impl OrderedQueue {
             };
             let added = self.line.with_last(|last| match last {
                 Some((alike, row)) if *alike == likeness => row.try_add(future),
-                _ => Err(future),
+                _ => Err((future, 0)),
             });
-            JoinHandle::of_item(added.unwrap_or_else(|future| {
-                let row = Row::new(self.executor.clone(), site, self.line.clone());
-                let Ok(output) = row.try_add(future) else { unreachable!("a new row has room") };
+            JoinHandle::of_item(added.unwrap_or_else(|(future, before)| {
+                let (executor, line) = (self.executor.clone(), self.line.clone());
+                let (row, output) = Row::start(executor, site, line, before, future);
                 let spec = Spec { ring: self.ring, group, is_ungrouped: true, ..Spec::at(site) };
                 self.line.push(Entry::Task(row.spawn_runner(current, spec)), Some((likeness, row)));
                 output

@@ -4,7 +4,6 @@
 //! from one place and with one ring and group, share a task. Pauses, cancellation and reports deal with
 //! that as with any task, and it looks for them between any two items.
 
-use std::collections::VecDeque;
 use std::panic::Location;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -13,13 +12,17 @@ use std::task::{Context, Poll};
 
 use crate::platform::{Mutex, defer};
 use crate::runtime::task::{
-    Aborted, Flags, Follower, Item, ItemOutput, ItemOwner, Marks, Offered, TaskId, TaskRef, Traits,
+    Aborted, Flags, Follower, Item, ItemOutput, ItemOwner, Items, Marks, Offered, TaskId, TaskRef,
+    Traits,
 };
+use crate::runtime::threads::Stint;
 use crate::runtime::{Core, Current, ThreadContext, current, running, threads};
 use crate::task::{Handle, Spec};
 
 /// The most items that share a task. It bounds how long one poll or one destructor of a runner takes.
 const MOST_ITEMS: usize = 256;
+/// A row has room for twice as many items as the one before it got, and for at least this many.
+const FEWEST_ITEMS: usize = 4;
 
 /// What a runner shares with its items and their spawners.
 pub(super) struct Row {
@@ -35,7 +38,7 @@ pub(super) struct Row {
 #[derive(Default)]
 struct RowState {
     /// The items that the runner has yet to take over.
-    items: Vec<Item>,
+    items: Option<Items>,
     /// No item can be added once the runner has been polled or dropped.
     is_closed: bool,
     added: usize,
@@ -47,34 +50,40 @@ struct RowState {
 }
 
 impl Row {
-    pub(super) fn new(
+    /// Makes a row with its first item. `before` is the number of items in the row that it continues.
+    pub(super) fn start<F>(
         executor: Handle,
         site: &'static Location<'static>,
         line: Arc<dyn Follower>,
-    ) -> Arc<Self> {
-        Arc::new(Self {
-            executor,
-            site,
-            line,
-            state: Mutex::default(),
-            finished: AtomicUsize::new(0),
-        })
-    }
-
-    /// Makes `future` an item of this row, unless the row is closed or full.
-    #[inline]
-    pub(super) fn try_add<F>(self: &Arc<Self>, future: F) -> Result<ItemOutput<F::Output>, F>
+        before: usize,
+        future: F,
+    ) -> (Arc<Self>, ItemOutput<F::Output>)
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let mut state = self.state.lock();
-        if state.is_closed || state.added == MOST_ITEMS {
-            return Err(future);
-        }
-        let (item, output) = Item::new(self.clone(), future);
-        state.items.push(item);
-        state.added += 1;
-        Ok(output)
+        let (state, finished) = (Mutex::default(), AtomicUsize::new(0));
+        let row = Arc::new(Self { executor, site, line, state, finished });
+        let mut items =
+            Items::with_room::<F>(row.clone(), (2 * before).clamp(FEWEST_ITEMS, MOST_ITEMS));
+        let Ok(output) = items.push(future) else { unreachable!("a new row has room") };
+        *row.state.lock() = RowState { items: Some(items), added: 1, ..RowState::default() };
+        (row, output)
+    }
+
+    /// Makes `future` an item of this row. If the row is closed or full, it gives the future back with
+    /// the number of its items.
+    #[inline]
+    pub(super) fn try_add<F>(&self, future: F) -> Result<ItemOutput<F::Output>, (F, usize)>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let state = &mut *self.state.lock();
+        let added = match &mut state.items {
+            Some(items) if !state.is_closed => items.push(future),
+            _ => Err(future),
+        };
+        state.added += usize::from(added.is_ok());
+        added.map_err(|future| (future, state.added))
     }
 
     /// Returns the row's runner, which is parked.
@@ -86,10 +95,10 @@ impl Row {
         spec.spawn_parked(current, runner, |task| self.state.lock().runner = Some(task.clone())).1
     }
 
-    fn close(&self) -> Vec<Item> {
+    fn close(&self) -> Items {
         let mut state = self.state.lock();
         state.is_closed = true;
-        std::mem::take(&mut state.items)
+        state.items.take().expect("a runner takes its items once")
     }
 
     fn unfinished(&self, state: &RowState) -> usize {
@@ -187,33 +196,35 @@ impl Follower for Row {
 struct Runner {
     row: Arc<Row>,
     /// `None` until the first poll.
-    items: Option<VecDeque<Item>>,
+    items: Option<Items>,
 }
 
 impl Runner {
     fn run(&mut self, thread: &ThreadContext, task: &TaskRef, cx: &mut Context<'_>) -> Poll<()> {
-        let (row, start) = (&self.row, thread.core.wall.read());
-        let items = self.items.get_or_insert_with(|| row.close().into());
+        let (row, mut stint) = (&self.row, Stint::begin(thread));
+        let items = self.items.get_or_insert_with(|| row.close());
         if task.flags().any(Flags::NOT_BEGUN) {
             task.clear(Flags::NOT_BEGUN);
         }
-        while let Some(item) = items.front() {
+        while let Some(item) = items.first() {
             match item.offer(task, cx) {
                 Offered::Pending => return Poll::Pending,
                 Offered::Ended => row.note_finished(),
                 Offered::Gone => task.waits().end_all(),
             }
-            items.pop_front();
-            while items.front().is_some_and(Item::has_ended) {
-                items.pop_front();
+            items.pass_first();
+            while items.first().is_some_and(Item::has_ended) {
+                items.pass_first();
             }
-            items.get(2).inspect(|ahead| ahead.prefetch());
             thread.poller.clear_marks();
             thread.poller.mark(Marks::NEW_ITEM);
             if task.flags().any(Flags::EXEMPT) {
-                thread.core.groups.end_exemption_unless(task, || items.iter().any(Item::is_wanted));
+                thread
+                    .core
+                    .groups
+                    .end_exemption_unless(task, || items.iter().any(|item| item.is_wanted()));
             }
-            if !items.is_empty() && !threads::may_go_on(thread, task, start) {
+            if items.first().is_some() && !stint.may_go_on(thread, task) {
                 task.set(Flags::NOT_BEGUN);
                 // Its own waker would count as a yield, and a phase would not wait for the rest.
                 threads::wake(task);
@@ -237,10 +248,10 @@ impl Future for Runner {
 
 impl Drop for Runner {
     fn drop(&mut self) {
-        let items = self.items.take().unwrap_or_else(|| self.row.close().into());
+        let items = self.items.take().unwrap_or_else(|| self.row.close());
         let task = self.row.runner().expect("a task is known before it can be dropped");
         // All are marked first, so that a destructor which aborts a neighbour leaves it to this loop.
-        for item in Vec::from_iter(items.iter().filter_map(Item::mark_aborted)) {
+        for item in Vec::from_iter(items.iter().filter_map(|item| item.mark_aborted())) {
             item.end(&task);
             self.row.note_finished();
             running(|thread| thread.map(|thread| thread.poller.note_progress()));

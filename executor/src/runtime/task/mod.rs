@@ -41,7 +41,7 @@ pub(crate) use details::{Annex, Details, Follower, Timing};
 pub(crate) use flags::Flags;
 pub(crate) use header::{Blueprint, Header, TaskId};
 pub(crate) use home::{ExecutorId, Home, HomeKey};
-pub(crate) use item::{Aborted, Item, ItemOutput, ItemOwner, Offered};
+pub(crate) use item::{Aborted, Item, ItemOutput, ItemOwner, Items, Offered};
 pub use join_error::JoinError;
 pub(crate) use output::{Output, Target};
 pub(crate) use poller::{Marks, Poller};

@@ -45,7 +45,7 @@ pub(crate) use modules::{ModuleEntry, Modules, serve_mailbox, visit_queued};
 pub(crate) use panics::contained;
 pub(crate) use panics::{Panics, contain_waker, guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
-pub(crate) use poll::{may_go_on, retire};
+pub(crate) use poll::{Stint, retire};
 pub(crate) use requests::{
     Requests, begin_fast_forwards, begin_stepping_groups, end_fast_forwards, end_stepping_groups,
     set_frame_rate, step_group,

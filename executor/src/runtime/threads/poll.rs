@@ -1,6 +1,7 @@
 //! One poll: the checks before it, and what follows when the task stays pending or ends.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::platform::{Instant, later};
 use crate::runtime::group::{self, Restriction};
@@ -107,22 +108,53 @@ fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
     }
 }
 
-/// Whether a task that runs several items may begin another in a poll that began at `start`. If not,
-/// the next would have had to wait had it been a task, or is to be timed by itself.
-#[inline]
-pub(crate) fn may_go_on(thread: &ThreadContext, task: &TaskRef, start: Instant) -> bool {
-    let (core, ring) = (&thread.core, task.ring());
-    if !ring.is_frame_ring() || !is_plain(thread, task) || is_observed(core) {
-        return false;
+/// One poll of a task that runs several items.
+pub(crate) struct Stint {
+    end: Instant,
+    last_read: Instant,
+    /// How many items have ended since the clock was read.
+    untimed: u32,
+    /// Reading the clock costs as much as a small item, so it is read less often while items are small.
+    stride: u32,
+}
+
+impl Stint {
+    const LONGEST_STRIDE: u32 = 8;
+    const BRIEF: Duration = Duration::from_micros(2);
+
+    pub(crate) fn begin(thread: &ThreadContext) -> Self {
+        let now = thread.core.wall.read();
+        Self { end: later(now, thread.core.settings.slice), last_read: now, untimed: 0, stride: 1 }
     }
-    let (lane, now) = (
-        if thread.stepper.is_in_step() { Lane::step(ring) } else { Lane::free(ring) },
-        core.wall.read(),
-    );
-    now < later(start, core.settings.slice)
-        && thread.allowance.needed_at().is_none_or(|needed_at| now < needed_at)
-        && !thread.seat.is_summoned()
-        && !is_urgent_work_waiting(thread, lane)
+
+    /// Whether the task may begin another item. If not, that would have had to wait had it been a task,
+    /// or is to be timed by itself.
+    #[inline]
+    pub(crate) fn may_go_on(&mut self, thread: &ThreadContext, task: &TaskRef) -> bool {
+        let ring = task.ring();
+        let lane = if thread.stepper.is_in_step() { Lane::step } else { Lane::free };
+        ring.is_frame_ring()
+            && is_plain(thread, task)
+            && !is_observed(&thread.core)
+            && !thread.seat.is_summoned()
+            && !is_urgent_work_waiting(thread, lane(ring))
+            && self.has_time(thread)
+    }
+
+    #[inline]
+    fn has_time(&mut self, thread: &ThreadContext) -> bool {
+        let needed_at = thread.allowance.needed_at();
+        self.untimed += 1;
+        // The next item may be a long one, so a thread that a frame will need always looks.
+        if self.untimed < self.stride && needed_at.is_none() {
+            return true;
+        }
+        let now = thread.core.wall.read();
+        let is_brief = now.saturating_duration_since(self.last_read) < Self::BRIEF;
+        self.stride = if is_brief { (2 * self.stride).min(Self::LONGEST_STRIDE) } else { 1 };
+        (self.last_read, self.untimed) = (now, 0);
+        now < self.end && needed_at.is_none_or(|needed_at| now < needed_at)
+    }
 }
 
 #[cold]
