@@ -13,8 +13,6 @@ const HUGE: usize = 100_000;
 const LARGE: usize = 20_000;
 /// A cancel of up to this many tasks puts no destructor off.
 const SMALL: usize = 256;
-/// The destructors of a large level may be spread over this many frames.
-const FRAMES_TO_UNLOAD: usize = 1000;
 
 #[derive(Clone, Copy, Debug)]
 enum Shape {
@@ -98,15 +96,18 @@ impl Level {
         Self { alarm, ..level }
     }
 
+    /// Ticks until every task has been dropped, and returns the number of the last frame. How many that
+    /// takes depends on the time that the machine gives to the background.
     #[track_caller]
-    fn assert_unloads(&self, exec: &mut Executor) {
-        exec.steps(FRAMES_TO_UNLOAD);
-        assert_eq!(self.drops.get(), self.tasks);
+    fn unload(&self, exec: &mut Executor) -> usize {
+        exec.step_until(|| self.drops.get() == self.tasks);
+        let frame = exec.spawn(next_frame());
+        exec.finish(frame).unwrap().index() as usize
     }
 }
 
 #[test]
-fn no_task_is_polled_after_the_host_cancels_and_all_are_dropped_in_time() {
+fn no_task_is_polled_after_the_host_cancels_and_all_are_dropped() {
     in_each_shape(|exec, shape| {
         let frames = Counter::new();
         exec.spawn(count_frames(frames.clone()));
@@ -118,10 +119,11 @@ fn no_task_is_polled_after_the_host_cancels_and_all_are_dropped_in_time() {
         level.alarm.emit(());
         let last_group = level.entities.last().unwrap_or(&level.group);
         let latecomer = last_group.spawn(count_polls(level.polls.clone(), async {}));
-        level.assert_unloads(exec);
+        let last_frame = level.unload(exec);
+        exec.block_on(level.group.join());
         assert_eq!(level.polls.get(), polls);
         assert!(outcome(latecomer).unwrap_err().is_cancelled());
-        assert_eq!(frames.get(), 1 + FRAMES_TO_UNLOAD, "a bystander has missed frames");
+        assert_eq!(frames.get(), last_frame, "a bystander has missed frames");
     });
 }
 
@@ -135,7 +137,7 @@ fn no_poll_begins_after_a_step_cancels() {
             group.cancel();
             polls.get()
         });
-        level.assert_unloads(exec);
+        level.unload(exec);
         // Each other thread may have been in a poll.
         let later_polls = level.polls.get() - outcome(canceller).unwrap();
         assert!(later_polls <= exec.handle().workers(), "{later_polls} polls came later");

@@ -8,7 +8,7 @@ use super::tools::{Tally, check, executor, finish, settled};
 
 #[test]
 fn a_node_starts_once_and_after_all_that_it_depends_on() {
-    check(1, || {
+    check(2, || {
         let (mut exec, mut graph) = (settled(|| executor(1)), Graph::new());
         let tallies: [Tally; 2] = Default::default();
         let earlier =

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{game_time, wait};
+use crate::{Group, game_time, wait};
 
 use super::tools::{Latch, Level, Tally, check, executor, finish, settled, thread, tick};
 
@@ -74,25 +74,29 @@ fn a_first_child_that_is_made_during_a_pause_is_paused() {
 }
 
 /// The reader takes no step, so the clock can stop and a frame can pass at any point of a reading.
-/// Its second reading goes by the thread's cache of the rate.
+/// Its last reading follows both, and finds the old rate in the thread's cache if that is still there.
 #[test]
 fn a_stopped_clock_never_shows_a_later_time() {
     check(1, || {
-        let (mut exec, go) = (executor(1), Latch::default());
-        let (level, opened) = (Level::new(&exec), go.opened());
+        let (mut exec, [go, ticked, done]) = (executor(1), <[Latch; 3]>::default());
+        let (level, cues) = (Level::new(&exec), [go.opened(), ticked.opened()]);
         settled(|| {
             level.top.set_time_scale(0.5);
-            level.leaf.spawn(async move {
-                opened.await;
-                (0..2).for_each(|_| assert!(game_time().is_zero()));
-            });
+            level.leaf.spawn(done.open_on_drop(async move {
+                for cue in cues {
+                    cue.await;
+                    assert!(game_time().is_zero());
+                }
+                Group::current().unwrap().cancel();
+            }));
         });
         go.open();
         // The worker goes first, so that one preemption can stop it anywhere.
         loom::thread::yield_now();
         level.top.set_time_scale(0.0);
         tick(&mut exec);
-        exec.block_on(level.top.join());
+        ticked.open();
+        done.block();
         finish(exec, []);
     });
 }

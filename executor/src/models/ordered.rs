@@ -26,9 +26,8 @@ fn a_task_that_joins_as_the_last_one_ends_gets_its_turn() {
 
 /// The abort and the hand-over both try to start the second task, and with the frame thread's help
 /// it may end before, during or after the hand-over.
-#[test]
-fn an_abort_that_races_the_hand_over_stops_only_its_task() {
-    check(1, || {
+fn check_abort(comes_first: bool) {
+    check(1, move || {
         let (mut exec, done) = (executor(1), Latch::default());
         let (ran, drops, go) = (Tally::default(), Tally::default(), Latch::default());
         let queue = queue(&exec);
@@ -38,10 +37,23 @@ fn an_abort_that_races_the_hand_over_stops_only_its_task() {
         let seen = std::sync::Arc::new(std::sync::OnceLock::new());
         let report = seen.clone();
         queue.spawn(done.open_after(async move { report.set((seen_ran.get(), seen_drops.get())) }));
+        // The line lets go of its ended tasks at once if they are half of it.
+        queue.spawn(ready(()));
+        comes_first.then(|| second.abort());
         go.open();
         second.abort();
         exec.block_on(done.opened());
         assert_eq!(seen.get(), Some(&(1, 1)));
         finish(exec, []);
     });
+}
+
+#[test]
+fn an_abort_before_the_hand_over_stops_only_its_task() {
+    check_abort(true);
+}
+
+#[test]
+fn an_abort_during_the_hand_over_stops_only_its_task() {
+    check_abort(false);
 }

@@ -25,7 +25,7 @@ fn a_phase_waits_for_its_waiter() {
 /// The two threads may share the one batch.
 #[test]
 fn each_waiter_of_a_batch_takes_one_step() {
-    check(1, || {
+    check(2, || {
         let (mut exec, steps) = (executor(1), <[Tally; 2]>::default());
         settled(|| steps.iter().for_each(|steps| drop(exec.spawn(steps.add_after(next_frame())))));
         tick(&mut exec);
@@ -48,6 +48,13 @@ fn a_phase_waits_for_a_chain_of_wakes() {
     });
 }
 
+/// Begins `wait` in a first tick, on the frame thread, whose queue then gets the waiter's batch. It would
+/// leave one in the worker's queue alone at first, and so let the worker run on.
+async fn after_first_frame(wait: impl Future) {
+    next_frame().await;
+    wait.await;
+}
+
 /// Awaits `wait`, and is polled in between when `nudge` ends.
 async fn disturbed(wait: impl Future, nudge: impl Future) {
     let disturbance = async {
@@ -66,7 +73,8 @@ fn check_disturbed<F: Future + Send + 'static>(wait: fn() -> F) {
         let (nudge, relay) = (Latch::default(), Latch::default());
         settled(|| {
             exec.spawn_local(steps.add_after(relay.opened()));
-            exec.spawn(relay.open_after(disturbed(wait(), nudge.opened())));
+            exec.spawn(relay.open_after(after_first_frame(disturbed(wait(), nudge.opened()))));
+            tick(&mut exec);
         });
         nudge.open();
         // The worker goes first, so that one preemption can stop it anywhere.
@@ -117,12 +125,14 @@ fn a_phase_waits_for_a_waiter_that_resumes_before_its_turn() {
         let (begun, resumed) = (Latch::default(), Latch::default());
         let (has_begun, has_resumed) = (begun.clone(), resumed.clone());
         settled(|| {
-            exec.new_task().priority(Priority::Critical).spawn_local(async move {
-                next_frame().await;
-                begun.open();
-                has_resumed.block();
-            });
-            exec.spawn(steps.add_after(resumed.open_after(async move {
+            exec.new_task().priority(Priority::Critical).spawn_local(after_first_frame(
+                async move {
+                    next_frame().await;
+                    begun.open();
+                    has_resumed.block();
+                },
+            ));
+            exec.spawn(steps.add_after(resumed.open_after(after_first_frame(async move {
                 let hold_up = async {
                     yield_now().await;
                     has_begun.block();
@@ -130,7 +140,8 @@ fn a_phase_waits_for_a_waiter_that_resumes_before_its_turn() {
                 let mut frame = next_frame();
                 select(&mut frame, pin!(hold_up)).await;
                 frame.await;
-            })));
+            }))));
+            tick(&mut exec);
         });
         tick(&mut exec);
         assert_eq!(steps.get(), 1);

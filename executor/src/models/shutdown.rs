@@ -52,10 +52,12 @@ fn a_task_spawned_during_shutdown_is_dropped() {
 /// A task joins its scope only after its first poll, which shutdown's search may just precede.
 #[test]
 fn a_task_in_its_first_poll_during_shutdown_is_dropped() {
-    check(2, || {
+    check(1, || {
         let (mut exec, drops) = (executor(1), Tally::default());
         // The catch-up before a shutdown would wait for a frame task.
         exec.new_task().priority(Priority::Low).spawn(drops.add_on_drop(pending::<()>()));
+        // The worker goes first, so that one preemption can stop it anywhere.
+        loom::thread::yield_now();
         shut_down(&mut exec);
         assert_eq!(drops.get(), 1);
     });
