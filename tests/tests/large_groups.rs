@@ -8,6 +8,7 @@ use std::thread;
 
 use framebeat::prelude::*;
 use framebeat_tests::*;
+use futures::FutureExt;
 
 const HUGE: usize = 100_000;
 const LARGE: usize = 20_000;
@@ -96,13 +97,17 @@ impl Level {
         Self { alarm, ..level }
     }
 
-    /// Ticks until every task has been dropped, and returns the number of the last frame. How many that
-    /// takes depends on the time that the machine gives to the background.
+    /// No phase waits for the destructors, so it ticks until they have run. Returns how often.
     #[track_caller]
-    fn unload(&self, exec: &mut Executor) -> usize {
-        exec.step_until(|| self.drops.get() == self.tasks);
-        let frame = exec.spawn(next_frame());
-        exec.finish(frame).unwrap().index() as usize
+    fn assert_unloads(&self, exec: &mut Executor) -> usize {
+        let mut frames = 0;
+        eventually(|| {
+            exec.step();
+            frames += 1;
+            self.drops.get() >= self.tasks && self.group.join().now_or_never().is_some()
+        });
+        assert_eq!(self.drops.get(), self.tasks);
+        frames
     }
 }
 
@@ -119,11 +124,10 @@ fn no_task_is_polled_after_the_host_cancels_and_all_are_dropped() {
         level.alarm.emit(());
         let last_group = level.entities.last().unwrap_or(&level.group);
         let latecomer = last_group.spawn(count_polls(level.polls.clone(), async {}));
-        let last_frame = level.unload(exec);
-        exec.block_on(level.group.join());
+        let ticks = level.assert_unloads(exec);
         assert_eq!(level.polls.get(), polls);
         assert!(outcome(latecomer).unwrap_err().is_cancelled());
-        assert_eq!(frames.get(), last_frame, "a bystander has missed frames");
+        assert_eq!(frames.get(), 1 + ticks, "a bystander has missed frames");
     });
 }
 
@@ -137,7 +141,7 @@ fn no_poll_begins_after_a_step_cancels() {
             group.cancel();
             polls.get()
         });
-        level.unload(exec);
+        level.assert_unloads(exec);
         // Each other thread may have been in a poll.
         let later_polls = level.polls.get() - outcome(canceller).unwrap();
         assert!(later_polls <= exec.handle().workers(), "{later_polls} polls came later");

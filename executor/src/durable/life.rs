@@ -6,7 +6,7 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Poll, Waker};
 
 use serde::Serialize;
@@ -15,11 +15,12 @@ use crate::frame::{Wait, next_frame, next_phase, task_time, wait, wait_frames};
 use crate::phase::Phase;
 use crate::platform::{Mutex, nanos};
 use crate::runtime::current;
-use crate::runtime::group::Axis;
-use crate::runtime::task::{Follower, TaskId};
+use crate::runtime::group::{Axis, is_paused};
+use crate::runtime::task::{Flags, Follower, TaskId, TaskRef};
 use crate::task::{Spec, checkpoint};
 
-use super::format::{Standing, Until, encode};
+use super::encoding::{EncodingError, encode};
+use super::format::{Standing, Until};
 use super::turns::Family;
 use super::{Jobs, Next, Step};
 
@@ -71,6 +72,8 @@ pub(super) trait AnyCell {
 
     fn is_stepping(&self) -> bool;
 
+    fn rests_until_phase(&self) -> bool;
+
     /// If the job is between steps, has `record` write what precedes its state, and appends that.
     fn save(
         &self,
@@ -79,7 +82,7 @@ pub(super) trait AnyCell {
     ) -> Encoded;
 }
 
-pub(super) type Encoded = Result<(), rmp_serde::encode::Error>;
+pub(super) type Encoded = Result<(), EncodingError>;
 
 impl<J: Serialize> AnyCell for Cell<J> {
     fn identity(&self) -> &Identity {
@@ -88,6 +91,10 @@ impl<J: Serialize> AnyCell for Cell<J> {
 
     fn is_stepping(&self) -> bool {
         matches!(*self.stage.lock(), Stage::Stepping)
+    }
+
+    fn rests_until_phase(&self) -> bool {
+        matches!(*self.stage.lock(), Stage::Resting { until: Until::Phase(_), .. })
     }
 
     fn save(
@@ -107,6 +114,10 @@ pub(super) struct Life<J> {
     pub(super) step: Step,
     /// The door of the gate that the running step came through.
     door: Option<usize>,
+    /// The step's key at that door, once it has been suspended at an await.
+    suspended: OnceLock<usize>,
+    /// The last step was let past a pause, which the next one must not be.
+    was_exempt: bool,
     joins_in_a_row: u8,
 }
 
@@ -118,7 +129,18 @@ impl<J: Send + 'static> Life<J> {
         let stage = Mutex::new(Stage::Resting { state, until: start.until, ticket });
         let cell = Arc::new(Cell { identity, stage });
         let spec = Spec { follower: Some(cell.clone()), ..spec };
-        (Self { cell, step, door: None, joins_in_a_row: 1 }, spec, start)
+        (
+            Self {
+                cell,
+                step,
+                door: None,
+                suspended: OnceLock::new(),
+                was_exempt: false,
+                joins_in_a_row: 1,
+            },
+            spec,
+            start,
+        )
     }
 
     /// Waits for the job's turn in its queue, and then for what is left of a thawed wait.
@@ -174,8 +196,38 @@ impl<J: Send + 'static> Life<J> {
         poll_fn(|cx| self.poll_take(cx.waker()))
     }
 
+    /// Runs a step, and tells the gate if it is suspended at an await.
+    #[inline]
+    pub(super) fn watch<F: Future>(
+        &self,
+        mut step: Pin<&mut F>,
+    ) -> impl Future<Output = F::Output> {
+        poll_fn(move |cx| {
+            let polled = step.as_mut().poll(cx);
+            if polled.is_pending() {
+                self.suspended.get_or_init(|| self.suspend());
+            }
+            polled
+        })
+    }
+
+    fn suspend(&self) -> usize {
+        let door = self.door.expect("a step has come through a door");
+        current("a job", |current| {
+            current.task.map(|task| self.step.jobs().0.gate.suspend(door, task))
+        })
+        .expect("a job is a task")
+    }
+
     #[inline]
     fn poll_take(&mut self, waker: &Waker) -> Poll<J> {
+        if std::mem::take(&mut self.was_exempt)
+            && current("a job", |current| current.task.is_some_and(|task| is_paused(task)))
+        {
+            // The pause holds the next poll.
+            waker.wake_by_ref();
+            return Poll::Pending;
+        }
         let (door, is_awaited_by_phase) = current("a job", |current| {
             let thread = current.thread.expect("a job is polled by its executor");
             (thread.index().unwrap_or_default(), thread.stepper.is_in_step())
@@ -213,7 +265,15 @@ impl<J: Send + 'static> Life<J> {
             Next::Frame | Next::Frames(_) | Next::Wait(_) => Until::Phase(Phase::Update as u8),
         };
         *self.cell.stage.lock() = Stage::Resting { state, until, ticket };
+        let was_suspended = self.suspended.get().is_some();
         self.leave_gate();
+        // The freeze may have ended since the job left the gate, and cleared the flag.
+        let end_exemption = |task: &TaskRef| {
+            task.clear(Flags::EXEMPT).any(Flags::EXEMPT)
+                || !task.scope().core().settings.is_seeded()
+        };
+        self.was_exempt =
+            was_suspended && current("a job", |current| current.task.is_some_and(end_exemption));
         self.joins_in_a_row =
             if next == Next::Join { self.joins_in_a_row.wrapping_add(1) } else { 1 };
         let this = &*self;
@@ -258,7 +318,7 @@ impl<J> Life<J> {
     #[inline]
     fn leave_gate(&mut self) {
         if let Some(door) = self.door.take() {
-            self.step.jobs().0.gate.leave(door);
+            self.step.jobs().0.gate.leave(door, self.suspended.take());
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 
 use event_listener::{Event, EventListener};
 
-use crate::platform::{Mutex, MutexGuard};
+use crate::platform::{Mutex, MutexGuard, prefetch};
 use crate::runtime::Core;
 use crate::runtime::task::{Flags, TaskRef};
 
@@ -242,9 +242,14 @@ impl Scope {
     ) {
         let mut pending = VecDeque::from_iter(scopes.into_iter().map(|scope| (scope, start)));
         while let Some((scope, inherited)) = pending.pop_front() {
+            pending.get(PREFETCH_DISTANCE).inspect(|(ahead, _)| prefetch_scope(Arc::as_ptr(ahead)));
             let state = scope.lock();
             if let Some(passed) = visit(&scope, &state, inherited) {
-                let children = state.children.iter().filter_map(Weak::upgrade);
+                let mut ahead = state.children.iter().skip(PREFETCH_DISTANCE);
+                let children = state.children.iter().filter_map(|child| {
+                    ahead.next().inspect(|ahead| prefetch_scope(ahead.as_ptr()));
+                    child.upgrade()
+                });
                 pending.extend(children.map(|child| (child, passed)));
             }
         }
@@ -287,6 +292,14 @@ impl Scope {
         }
         self.parent.take()
     }
+}
+
+/// How many scopes ahead a walk asks for memory. A lock lets no later miss overlap it.
+const PREFETCH_DISTANCE: usize = 16;
+
+/// An `Arc` keeps its counts just before what it points to.
+fn prefetch_scope(scope: *const Scope) {
+    [-16, 48, 112, 176].into_iter().for_each(|at| prefetch(scope.cast::<u8>().wrapping_offset(at)));
 }
 
 impl Drop for Scope {

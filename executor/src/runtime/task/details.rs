@@ -14,7 +14,7 @@ use crate::runtime::seam::Mailbox;
 
 use super::TaskId;
 
-/// What a spawner has asked for. Tasks that are spawned alike may share one.
+/// What a spawner has asked for.
 #[derive(Default)]
 pub(crate) struct Details {
     pub(crate) name: Option<Cow<'static, str>>,
@@ -36,11 +36,21 @@ pub(crate) trait Follower: Any + Send + Sync {
     /// The future has been dropped, and the handle is ready. What this wakes belongs to the task's
     /// last step.
     fn task_ended(&self, task: TaskId);
+
+    /// For a task that runs several items: how many are left besides the one that it is at.
+    fn further_items(&self) -> usize {
+        0
+    }
+
+    /// For such a task: whether any item is left. Another task may be dropping one when it ends.
+    fn has_items(&self) -> bool {
+        false
+    }
 }
 
-/// A task's spawn site or, with the lowest bit set, an `Arc` that holds both that and its details.
+/// A task's spawn site or, with the lowest bit set, a box that holds both that and its details.
 ///
-/// Sharing the word keeps the header at 64 bytes. A step never visits the `Arc`.
+/// Sharing the word keeps the header at 64 bytes. A step never visits the box.
 pub(crate) struct Annex(NonNull<()>);
 
 pub(super) struct Boxed {
@@ -53,7 +63,7 @@ pub(super) struct Boxed {
 // The word stands for one of two types that are `Send` and `Sync`, and has its lowest bit to spare.
 const _: () = {
     const fn is_shareable<T: Send + Sync>() {}
-    is_shareable::<(Arc<Boxed>, &Location<'_>)>();
+    is_shareable::<(Box<Boxed>, &Location<'_>)>();
     assert!(align_of::<Boxed>() > 1 && align_of::<Location<'_>>() > 1);
 };
 
@@ -70,8 +80,8 @@ impl Annex {
             std::mem::forget(details);
             return Self(NonNull::from(site).cast());
         }
-        let boxed = Arc::into_raw(Arc::new(Boxed { latest_start: 0.into(), site, details }));
-        let tagged = boxed.cast_mut().map_addr(|address| address | 1);
+        let boxed = Box::into_raw(Box::new(Boxed { latest_start: 0.into(), site, details }));
+        let tagged = boxed.map_addr(|address| address | 1);
         Self(NonNull::new(tagged.cast()).expect("a tagged address is not zero"))
     }
 
@@ -83,11 +93,11 @@ impl Annex {
 
     #[inline(always)]
     pub(super) fn boxed(&self) -> Option<&Boxed> {
-        // SAFETY: only `new` sets the bit, and `self` owns a count of that `Arc`.
+        // SAFETY: only `new` sets the bit, and `self` owns that box.
         self.untagged().map(|boxed| unsafe { &*boxed })
     }
 
-    /// The spawn site, if it can be had without visiting the `Arc`.
+    /// The spawn site, if it can be had without visiting the box.
     #[inline(always)]
     pub(super) fn site_at_hand(&self) -> Option<&'static Location<'static>> {
         // SAFETY: without the bit, the word is the reference that `new` was given.
@@ -100,19 +110,10 @@ impl Annex {
     }
 }
 
-impl Clone for Annex {
-    #[inline]
-    fn clone(&self) -> Self {
-        // SAFETY: the pointer came from `Arc::into_raw`, and `self` owns a count.
-        self.untagged().inspect(|&boxed| unsafe { Arc::increment_strong_count(boxed) });
-        Self(self.0)
-    }
-}
-
 impl Drop for Annex {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the pointer came from `Arc::into_raw`, and this gives up the count of `self`.
-        self.untagged().inspect(|&boxed| unsafe { Arc::decrement_strong_count(boxed) });
+        // SAFETY: the pointer came from `Box::into_raw`, and `self` owns it.
+        drop(self.untagged().map(|boxed| unsafe { Box::from_raw(boxed.cast_mut()) }));
     }
 }

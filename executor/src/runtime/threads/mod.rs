@@ -33,15 +33,19 @@ pub(crate) use frame_thread::{
 };
 pub(crate) use helping::{conclude, offer, want_helpers};
 pub use lifecycle::LifecycleState;
+#[cfg(feature = "durable")]
+pub(crate) use lifecycle::tell_hold_watchers;
 pub(crate) use lifecycle::{
     Status, Subscriber, close, fail, finish, pause, request_shutdown, resume, set_active_workers,
     start,
 };
 pub(crate) use modules::{ModuleEntry, Modules, serve_mailbox, visit_queued};
-pub(crate) use panics::{Panics, contain_waker, contained, guarded, report_panic};
+#[cfg(feature = "durable")]
+pub(crate) use panics::contained;
+pub(crate) use panics::{Panics, contain_waker, guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
-pub(crate) use poll::retire;
-pub(crate) use route::{route_wake, submit, unpark};
+pub(crate) use poll::{may_go_on, retire};
+pub(crate) use route::{route_wake, submit, unpark, wake};
 pub(crate) use shift::{await_work, has_shared_work, run_piece};
 pub(crate) use timers::WallTimers;
 pub(crate) use unrun::{Losses, cancel_in_place};

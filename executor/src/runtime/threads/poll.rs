@@ -2,19 +2,23 @@
 
 use std::sync::Arc;
 
+use crate::platform::{Instant, later};
 use crate::runtime::group::{self, Restriction};
+use crate::runtime::observe::is_observed;
+use crate::runtime::queue::is_urgent_work_waiting;
 use crate::runtime::task::{Claim, Flags, Marks, Place, Polled, TaskRef, Traits};
-use crate::runtime::{ThreadContext, running};
+use crate::runtime::{Lane, ThreadContext, running};
 
 use super::panics::guarded;
 use super::route::{route_wake, wake};
 
-/// Whether nothing calls for [`poll_with_care`]. The claim orders this after the task's last poll.
+/// Whether nothing calls for [`poll_with_care`]. The caller holds the claim, which orders this after the
+/// task's last poll.
 #[inline(always)]
-pub(super) fn is_plain(thread: &ThreadContext, claim: &Claim) -> bool {
+pub(super) fn is_plain(thread: &ThreadContext, task: &TaskRef) -> bool {
     let of_pauses = Flags::HELD | Flags::RESUMED | Flags::POSTPONED;
-    !claim.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
-        && !group::is_restricted(&thread.core, claim)
+    !task.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
+        && !group::is_restricted(&thread.core, task)
 }
 
 /// Polls the task, unless it is paused or cancelled. Returns the claim if it was woken meanwhile.
@@ -46,7 +50,10 @@ pub(super) fn poll_with_care(thread: &ThreadContext, claim: Claim) -> Option<Cla
         thread.stepper.collect_owed(&claim);
     }
     let restriction = match group::restriction(core, &claim, flags) {
-        Some(Restriction::Paused | Restriction::PausedInCrowd) => core.groups.hold(core, &claim),
+        Some(Restriction::Paused | Restriction::PausedInCrowd) => {
+            let is_exempt = flags.any(Flags::EXEMPT) && !thread.timetable.is_turn_of(&claim);
+            if is_exempt { None } else { core.groups.hold(core, &claim) }
+        }
         other => other,
     };
     let polled = match restriction {
@@ -98,6 +105,24 @@ fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
             None
         }
     }
+}
+
+/// Whether a task that runs several items may begin another in a poll that began at `start`. If not,
+/// the next would have had to wait had it been a task, or is to be timed by itself.
+#[inline]
+pub(crate) fn may_go_on(thread: &ThreadContext, task: &TaskRef, start: Instant) -> bool {
+    let (core, ring) = (&thread.core, task.ring());
+    if !ring.is_frame_ring() || !is_plain(thread, task) || is_observed(core) {
+        return false;
+    }
+    let (lane, now) = (
+        if thread.stepper.is_in_step() { Lane::step(ring) } else { Lane::free(ring) },
+        core.wall.read(),
+    );
+    now < later(start, core.settings.slice)
+        && thread.allowance.needed_at().is_none_or(|needed_at| now < needed_at)
+        && !thread.seat.is_summoned()
+        && !is_urgent_work_waiting(thread, lane)
 }
 
 #[cold]

@@ -8,7 +8,7 @@ use crate::runtime::queue::{self, Ready};
 use crate::runtime::task::{Claim, Place, TaskRef, Traits};
 use crate::runtime::{Core, Lane, ThreadContext, running, thread_of};
 
-pub(super) fn wake(task: &TaskRef) {
+pub(crate) fn wake(task: &TaskRef) {
     if let Some(claim) = task.claim() {
         running(|thread| route_wake(thread, claim));
     }
