@@ -4,7 +4,7 @@ use std::future::{pending, ready};
 
 use crate::{Executor, OrderedQueue};
 
-use super::tools::{Latch, Tally, check, executor, finish};
+use super::tools::{Latch, Tally, check, executor, finish, settled, tick};
 
 fn queue(exec: &Executor) -> OrderedQueue {
     let _entered = exec.handle().enter();
@@ -14,7 +14,7 @@ fn queue(exec: &Executor) -> OrderedQueue {
 #[test]
 fn a_task_that_joins_as_the_last_one_ends_gets_its_turn() {
     check(3, || {
-        let (exec, ran, done) = (executor(1), Tally::default(), Latch::default());
+        let (exec, ran, done) = (settled(|| executor(1)), Tally::default(), Latch::default());
         let queue = queue(&exec);
         queue.spawn(ran.add_after(ready(())));
         queue.spawn(done.open_after(ran.add_after(ready(()))));
@@ -39,7 +39,10 @@ fn check_abort(comes_first: bool) {
         queue.spawn(done.open_after(async move { report.set((seen_ran.get(), seen_drops.get())) }));
         // The line lets go of its ended tasks at once if they are half of it.
         queue.spawn(ready(()));
-        comes_first.then(|| second.abort());
+        if comes_first {
+            second.abort();
+            settled(|| tick(&mut exec));
+        }
         go.open();
         second.abort();
         exec.block_on(done.opened());
