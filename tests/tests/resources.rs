@@ -71,12 +71,17 @@ fn a_steady_frame_allocates_nothing() {
 
 /// Asserts that memory does not grow with the number of rounds of 1,000 of something.
 #[track_caller]
-fn assert_rounds_do_not_add_up(mut round: impl FnMut()) {
+fn assert_rounds_do_not_add_up(round: impl FnMut()) {
+    assert_no_growth_per_item(1000, round);
+}
+
+#[track_caller]
+fn assert_no_growth_per_item(items: isize, mut round: impl FnMut()) {
     const ROUNDS: isize = 10;
     (0..3).for_each(|_| round());
     let before = live_bytes();
     (0..ROUNDS).for_each(|_| round());
-    let bytes_each = (live_bytes() - before) / (ROUNDS * 1000);
+    let bytes_each = (live_bytes() - before) / (ROUNDS * items);
     assert!(bytes_each < 8, "each leaves {bytes_each} bytes behind");
 }
 
@@ -122,11 +127,11 @@ fn finished_tasks_and_groups_free_their_memory() {
 }
 
 /// Enough for a pause or a cancel to leave work for later.
-const CROWD: usize = 3000;
+const CROWD: isize = 3000;
 
 fn large_levels_that_end_while_paused_free_their_memory() {
     on_each_executor(|exec| {
-        assert_rounds_do_not_add_up(|| {
+        assert_no_growth_per_item(CROWD, || {
             let level = exec.new_group();
             for _ in 0..CROWD {
                 level.spawn_local(async {
@@ -143,7 +148,7 @@ fn large_levels_that_end_while_paused_free_their_memory() {
 }
 
 fn a_large_group_that_is_made_after_shutdown_frees_its_memory() {
-    assert_rounds_do_not_add_up(|| {
+    assert_no_growth_per_item(CROWD, || {
         let mut exec = executor(0);
         exec.shutdown(&mut (), Duration::ZERO);
         let level = exec.new_group();
