@@ -74,7 +74,7 @@ fn a_first_child_that_is_made_during_a_pause_is_paused() {
 }
 
 /// The reader takes no step, so the clock can stop and a frame can pass at any point of a reading.
-/// Its last reading follows both, and finds the old rate in the thread's cache if that is still there.
+/// The first reading puts the old rate in the thread's cache, the second races, and the third follows.
 #[test]
 fn a_stopped_clock_never_shows_a_later_time() {
     check(1, || {
@@ -83,6 +83,7 @@ fn a_stopped_clock_never_shows_a_later_time() {
         settled(|| {
             level.top.set_time_scale(0.5);
             level.leaf.spawn(done.open_on_drop(async move {
+                assert!(game_time().is_zero());
                 for cue in cues {
                     cue.await;
                     assert!(game_time().is_zero());
