@@ -14,7 +14,8 @@ pub use harness::{
 pub use panics::{PLANNED, panic_message, planned_panic};
 pub use probes::{Counter, DropProbe, Drops, Log};
 pub use rig::{
-    DT, Drive, HOUR, LONG, Rig, executor, for_send_and_local, ms, on_each_executor, outcome,
+    DT, Drive, HOUR, LONG, Rig, executor, for_send_and_local, for_send_and_local_on, ms,
+    on_each_executor, outcome,
 };
 pub use tasks::{
     Roadblock, RoadblockKey, count_frames, count_polls, count_yields, frame_of, hold, own_waker,

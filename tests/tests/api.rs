@@ -27,7 +27,7 @@ each!(shareable:
     Handle, Headroom, JoinHandle<u8>, Lifecycle, LifecycleState, MissedDeadline, Module<Bound>,
     NextEvent<u8>, NextPhase, Node, NodeFailure, OrderedQueue, Overrun, Overruns, PanicPolicy, Phase,
     Pipeline<u8>, Priority, Profile, ShutdownGuard, ShutdownReport, Signal<u8>, SortKey, Stage,
-    Subscription<u8>, TaskBuilder, TaskPanic, UnorderedQueue, Wait,
+    Subscription<u8>, TaskBuilder, TaskPanic, Tween, UnorderedQueue, Wait,
     time::Interval, time::Sleep,
     Mutex<u8>, RwLock<u8>, Semaphore, CriticalSection<u8>, SpinLock<u8>,
     sync::MutexGuard<'static, u8>, sync::OwnedMutexGuard<u8>, sync::RwLockReadGuard<'static, u8>,
@@ -69,6 +69,7 @@ fn waits(
     owned(race(yield_now(), checkpoint()));
     owned(within(second, next_frame()));
     owned(tween(second, |_| ()));
+    owned(Tween::new(second).play(|_| ()));
     owned(time::timeout(second, next_frame()));
     send(every(second).tick());
     send(every_frame().tick());

@@ -134,6 +134,11 @@ impl<'a> JobBuilder<'a> {
         Self { task: self.task.group(group), ..self }
     }
 
+    /// As [`TaskBuilder::on_fixed_clock`].
+    pub fn on_fixed_clock(self) -> Self {
+        Self { task: self.task.on_fixed_clock(), ..self }
+    }
+
     /// As [`TaskBuilder::while_paused`].
     pub fn while_paused(self) -> Self {
         Self { task: self.task.while_paused(), ..self }

@@ -79,6 +79,9 @@ pub enum SaveError {
         /// That of the executor's world.
         expected: &'static str,
     },
+    /// The game was played under [`exact_time`](crate::Builder::exact_time), and cannot go on without.
+    #[error("the save was made under exact time; build the executor with `exact_time(true)`")]
+    NeedsExactTime,
     /// The save holds a job of a kind that has not been registered.
     #[error("the save holds a job of the unknown kind {kind:?}")]
     #[non_exhaustive]

@@ -25,7 +25,7 @@ impl NamedGroups {
             self.by_path.retain(|_, group| {
                 let is_cancelled = group.is_cancelled();
                 if is_cancelled {
-                    self.paths.remove(&address(group));
+                    self.paths.remove(&group.address());
                 }
                 !is_cancelled
             });
@@ -46,9 +46,10 @@ impl NamedGroups {
     }
 
     pub(super) fn insert(&mut self, path: Arc<str>, group: GroupHandle) {
-        self.paths.insert(address(&group), path.clone());
+        group.0.set_name(path.rsplit('/').next().map(Arc::from));
+        self.paths.insert(group.address(), path.clone());
         if let Some(replaced) = self.by_path.insert(path, group) {
-            self.paths.remove(&address(&replaced));
+            self.paths.remove(&replaced.address());
         }
     }
 
@@ -59,11 +60,6 @@ impl NamedGroups {
     pub(super) fn first_path(&self) -> Option<Arc<str>> {
         self.by_path.keys().next().cloned()
     }
-}
-
-/// It tells a group from all others for as long as a handle to it is kept.
-pub(super) fn address(group: &GroupHandle) -> usize {
-    Arc::as_ptr(&group.0).addr()
 }
 
 /// A group that lasts as long as it has tasks, children or handles.

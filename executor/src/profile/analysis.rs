@@ -18,25 +18,31 @@ use super::timeline::{Row, Timeline, stages};
 use causes::Shares;
 
 pub(super) fn kinds(timeline: &Timeline, count: usize) -> Vec<KindProfile> {
-    let mut sums = vec![(&Subject::HOST, Priority::Idle, Sum::default(), Sum::default()); count];
+    let mut sums =
+        vec![(&Subject::HOST, Priority::Idle, Sum::default(), Sum::default(), None); count];
     for (span, kind) in timeline.rows.iter().flat_map(|row| &row.spans) {
-        let (subject, ring, polls, waits) = &mut sums[*kind];
+        let (subject, ring, polls, waits, group) = &mut sums[*kind];
+        if span.polls.worst > polls.worst {
+            *group = span.group.as_deref();
+        }
         (*subject, *ring) = (&span.subject, span.subject.ring.max(*ring));
         polls.add(span.polls);
         waits.add(span.waits);
     }
-    let row = |(subject, ring, polls, waits): (&Subject, _, _, _)| KindProfile {
-        label: match (&subject.name, subject.site) {
-            (Some(name), _) => name.to_string(),
-            (None, Some(site)) => site.to_string(),
-            (None, None) => "host".to_owned(),
-        },
-        site: subject.site,
-        activity: subject.activity,
-        ring,
-        polls: Tally::of(polls),
-        waits: Tally::of(waits),
-    };
+    let row =
+        |(subject, ring, polls, waits, group): (&Subject, _, _, _, Option<&str>)| KindProfile {
+            label: match (&subject.name, subject.site) {
+                (Some(name), _) => name.to_string(),
+                (None, Some(site)) => site.to_string(),
+                (None, None) => "host".to_owned(),
+            },
+            site: subject.site,
+            activity: subject.activity,
+            ring,
+            polls: Tally::of(polls),
+            worst_group: group.map(str::to_owned),
+            waits: Tally::of(waits),
+        };
     sums.into_iter().map(row).collect()
 }
 

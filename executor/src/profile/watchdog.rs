@@ -28,6 +28,8 @@ pub struct Stall {
     pub name: Option<String>,
     /// Where the task was spawned, or the module call was made.
     pub site: &'static Location<'static>,
+    /// The [path](crate::GroupHandle::path) of its group.
+    pub group: Option<String>,
     /// The thread that it holds: `frame thread`, `worker N`, or a module's name.
     pub thread: String,
     /// It has lasted at least this long.
@@ -40,6 +42,7 @@ impl fmt::Display for Stall {
             Some(name) => write!(f, "task `{}`", OneLine(name))?,
             None => write!(f, "a task")?,
         }
+        self.group.iter().try_for_each(|path| write!(f, " in `{}`", OneLine(path)))?;
         let Self { site, thread, lasted, .. } = self;
         write!(f, " spawned at {site} has blocked {} for {lasted:.1?}", OneLine(thread))
     }
@@ -133,6 +136,7 @@ fn look(
     // If the poll has ended meanwhile, the address may be another task's.
     Running::on(core, seat).filter(|running| running.first_seen == first_seen)?;
     let site = site.or(task.as_ref().map(|task| task.site()))?;
+    let group = task.as_ref().and_then(|task| task.group()?.path());
     let name = task.and_then(|task| task.name().map(str::to_owned));
-    Some(Stall { name, site, thread, lasted: Duration::from_nanos(lasted) })
+    Some(Stall { name, site, group, thread, lasted: Duration::from_nanos(lasted) })
 }

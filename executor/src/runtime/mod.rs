@@ -33,6 +33,7 @@ mod current;
 mod lanes;
 mod seam;
 mod settings;
+mod slots;
 mod spare_room;
 mod timer_queue;
 mod wall_clock;

@@ -14,6 +14,7 @@ use std::task::Waker;
 use crate::platform::{catch, discard};
 
 use inbox::{Listener, Registry};
+use listeners::Listening;
 pub use listeners::{NextEvent, Subscription};
 
 /// An event that any number of tasks can wait for. It needs no executor.
@@ -63,8 +64,9 @@ impl<T> Signal<T> {
     ///
     /// A loop around `next` misses what is emitted between its calls; use
     /// [`subscribe`](Self::subscribe) to see every event.
+    #[track_caller]
     pub fn next(&self) -> NextEvent<T> {
-        NextEvent(Listener::once(self.registry()))
+        NextEvent(Listening::new(Listener::once(self.registry())))
     }
 
     /// A stream of the events after this call. It keeps the newest 1,024 that have not been read,
@@ -81,6 +83,7 @@ impl<T> Signal<T> {
     /// drop(damage);
     /// assert_eq!(Executor::new().block_on(hits.collect::<Vec<_>>()), [3, 4]);
     /// ```
+    #[track_caller]
     pub fn subscribe(&self) -> Subscription<T> {
         self.subscribe_with_capacity(Self::DEFAULT_CAPACITY)
     }
@@ -94,7 +97,7 @@ impl<T> Signal<T> {
     #[track_caller]
     pub fn subscribe_with_capacity(&self, capacity: usize) -> Subscription<T> {
         assert!(capacity > 0, "a subscription's capacity must be at least 1, not 0");
-        Subscription(Listener::lasting(self.registry(), capacity))
+        Subscription(Listening::new(Listener::lasting(self.registry(), capacity)))
     }
 
     /// How many listeners an event would reach just now.

@@ -3,6 +3,7 @@
 
 use std::cell::UnsafeCell;
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::guard::guard;
@@ -50,15 +51,23 @@ impl<T> RwLock<T> {
 
 impl<T: ?Sized> RwLock<T> {
     /// Waits until no writer holds the lock or is ahead in line.
-    pub async fn read(&self) -> RwLockReadGuard<'_, T> {
-        self.permits.acquire(READ).await;
-        RwLockReadGuard { lock: self }
+    #[track_caller]
+    pub fn read(&self) -> impl Future<Output = RwLockReadGuard<'_, T>> {
+        let site = Location::caller();
+        async move {
+            self.permits.acquire(READ, site).await;
+            RwLockReadGuard { lock: self }
+        }
     }
 
     /// Waits until nobody holds the lock or is ahead in line.
-    pub async fn write(&self) -> RwLockWriteGuard<'_, T> {
-        self.permits.acquire(WRITE).await;
-        RwLockWriteGuard { lock: self }
+    #[track_caller]
+    pub fn write(&self) -> impl Future<Output = RwLockWriteGuard<'_, T>> {
+        let site = Location::caller();
+        async move {
+            self.permits.acquire(WRITE, site).await;
+            RwLockWriteGuard { lock: self }
+        }
     }
 
     /// As [`read`](Self::read), but `None` if that would wait.
@@ -72,15 +81,23 @@ impl<T: ?Sized> RwLock<T> {
     }
 
     /// As [`read`](Self::read), with a guard that borrows nothing.
-    pub async fn read_owned(self: Arc<Self>) -> OwnedRwLockReadGuard<T> {
-        self.permits.acquire(READ).await;
-        OwnedRwLockReadGuard { lock: self }
+    #[track_caller]
+    pub fn read_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockReadGuard<T>> {
+        let site = Location::caller();
+        async move {
+            self.permits.acquire(READ, site).await;
+            OwnedRwLockReadGuard { lock: self }
+        }
     }
 
     /// As [`write`](Self::write), with a guard that borrows nothing.
-    pub async fn write_owned(self: Arc<Self>) -> OwnedRwLockWriteGuard<T> {
-        self.permits.acquire(WRITE).await;
-        OwnedRwLockWriteGuard { lock: self }
+    #[track_caller]
+    pub fn write_owned(self: Arc<Self>) -> impl Future<Output = OwnedRwLockWriteGuard<T>> {
+        let site = Location::caller();
+        async move {
+            self.permits.acquire(WRITE, site).await;
+            OwnedRwLockWriteGuard { lock: self }
+        }
     }
 
     /// As [`try_read`](Self::try_read), with a guard that borrows nothing.

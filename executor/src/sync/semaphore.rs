@@ -1,6 +1,7 @@
 //! A limited number at a time.
 
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -44,8 +45,9 @@ impl Semaphore {
     }
 
     /// Waits for a permit.
-    pub async fn acquire(&self) -> SemaphorePermit<'_> {
-        self.acquire_many(1).await
+    #[track_caller]
+    pub fn acquire(&self) -> impl Future<Output = SemaphorePermit<'_>> {
+        self.acquire_many(1)
     }
 
     /// Waits until it can take `count` permits at once. It holds none while it waits.
@@ -53,9 +55,13 @@ impl Semaphore {
     /// # Panics
     ///
     /// If `count` is more than [`MAX_PERMITS`](Self::MAX_PERMITS).
-    pub async fn acquire_many(&self, count: usize) -> SemaphorePermit<'_> {
-        self.permits.acquire(in_range(count)).await;
-        SemaphorePermit { semaphore: self, count }
+    #[track_caller]
+    pub fn acquire_many(&self, count: usize) -> impl Future<Output = SemaphorePermit<'_>> {
+        let site = Location::caller();
+        async move {
+            self.permits.acquire(in_range(count), site).await;
+            SemaphorePermit { semaphore: self, count }
+        }
     }
 
     /// As [`acquire`](Self::acquire), but `None` if that would wait.
@@ -69,14 +75,22 @@ impl Semaphore {
     }
 
     /// As [`acquire`](Self::acquire), with a permit that borrows nothing.
-    pub async fn acquire_owned(self: Arc<Self>) -> OwnedSemaphorePermit {
-        self.acquire_many_owned(1).await
+    #[track_caller]
+    pub fn acquire_owned(self: Arc<Self>) -> impl Future<Output = OwnedSemaphorePermit> {
+        self.acquire_many_owned(1)
     }
 
     /// As [`acquire_many`](Self::acquire_many), with a permit that borrows nothing.
-    pub async fn acquire_many_owned(self: Arc<Self>, count: usize) -> OwnedSemaphorePermit {
-        self.permits.acquire(in_range(count)).await;
-        OwnedSemaphorePermit { semaphore: self, count }
+    #[track_caller]
+    pub fn acquire_many_owned(
+        self: Arc<Self>,
+        count: usize,
+    ) -> impl Future<Output = OwnedSemaphorePermit> {
+        let site = Location::caller();
+        async move {
+            self.permits.acquire(in_range(count), site).await;
+            OwnedSemaphorePermit { semaphore: self, count }
+        }
     }
 
     /// As [`try_acquire`](Self::try_acquire), with a permit that borrows nothing.

@@ -90,7 +90,7 @@ impl Spec {
             future,
         );
         prepare(&claim);
-        (JoinHandle(output), park(current, claim))
+        (JoinHandle::new(output), park(current, claim))
     }
 
     pub(crate) fn spawn_blocking<T: Send + 'static>(
@@ -175,7 +175,7 @@ impl Spec {
         } else {
             start(current, claim);
         }
-        JoinHandle(output)
+        JoinHandle::new(output)
     }
 }
 
@@ -197,9 +197,10 @@ fn inherit(
     annex: Annex,
 ) -> Blueprint {
     let parent = current.task;
-    if parent.is_some_and(|parent| parent.traits().any(Traits::WHILE_PAUSED)) {
-        traits = traits | Traits::WHILE_PAUSED;
+    if traits.any(Traits::FIXED_CLOCK) {
+        current.core().settings.require_exact_time("on_fixed_clock");
     }
+    traits = traits | parent.map_or(Traits::NONE, |parent| parent.traits().inherited());
     let scope = match group {
         Some(group) => {
             assert!(

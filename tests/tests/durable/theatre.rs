@@ -134,9 +134,14 @@ pub struct Theatre {
 
 impl Theatre {
     pub fn empty(workers: usize) -> Self {
+        Self::under(workers, false)
+    }
+
+    fn under(workers: usize, exact_time: bool) -> Self {
         // With a slice that never ends, no checkpoint depends on the machine's speed.
         let exec = Executor::builder().workers(workers).slice(Duration::from_secs(3600));
-        let exec = exec.fixed_step(Duration::from_millis(7)).build().unwrap();
+        let exec =
+            exec.exact_time(exact_time).fixed_step(Duration::from_millis(7)).build().unwrap();
         let extras = Arc::<Mutex<_>>::default();
         let jobs = Jobs::builder(&exec).local_kind::<Actor>(exec.world());
         let jobs = jobs.kind::<Extra>(extras.clone()).build();
@@ -145,6 +150,18 @@ impl Theatre {
 
     pub fn with_actors(workers: usize, seed: u64, count: usize) -> Self {
         Self::with(workers, seed, count, |job, part| drop(job.spawn_local(Actor(part))))
+    }
+
+    /// Under `exact_time`, with some actors and a group on the fixed clock.
+    pub fn with_exact_actors(workers: usize, seed: u64, count: usize) -> Self {
+        let (theatre, mut dice) = (Self::under(workers, true), fastrand::Rng::with_seed(seed));
+        theatre.jobs.group(GROUPS[1]).use_fixed_clock();
+        for _ in 0..count {
+            let job = cast(theatre.jobs.new_job(), &theatre.jobs, &mut dice);
+            let job = if dice.u8(..4) == 0 { job.on_fixed_clock() } else { job };
+            job.spawn_local(Actor(Part { luck: dice.u64(..), steps_left: 30 }));
+        }
+        theatre
     }
 
     pub fn with_extras(workers: usize, seed: u64, count: usize) -> Self {
@@ -161,7 +178,7 @@ impl Theatre {
     }
 
     pub fn thawed(workers: usize, save: &Save) -> Result<Self, SaveError> {
-        let mut theatre = Self::empty(workers);
+        let mut theatre = Self::under(workers, save.exact_time());
         theatre.stage = theatre.exec.thaw(&theatre.jobs, save)?;
         Ok(theatre)
     }

@@ -39,7 +39,7 @@ fn each_live_task_is_listed_with_its_ring_group_and_state() {
         ];
         assert_eq!(Vec::from_iter(rows), expected);
         assert_eq!((dump.tasks[5].site.file(), dump.tasks[5].site.line()), (file!(), line));
-        assert!(dump.to_string().contains("AwaitingFrame High     2     framed at "), "{dump}");
+        assert!(dump.to_string().contains(", High: AwaitingFrame\n"), "{dump}");
 
         exec.shutdown(&mut (), ms(0));
         assert!(exec.handle().dump_tasks().tasks.is_empty());

@@ -19,8 +19,9 @@ mod hold_watch;
 mod mode;
 mod pace;
 mod rate;
+mod root;
 mod scope;
-mod slots;
+mod skip;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
@@ -28,8 +29,9 @@ use std::sync::{Arc, Weak};
 use slab::Slab;
 
 use crate::platform::Mutex;
+use crate::runtime::slots::Slots;
 
-pub(crate) use agenda::{Agenda, DueTimers};
+pub(crate) use agenda::{Agenda, DueTimers, Round};
 pub(crate) use cancel::shut_out;
 pub(crate) use clock::{Clock, Waiter};
 pub(crate) use gate::Gate;
@@ -40,14 +42,17 @@ pub(crate) use held::{
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use mode::Mode;
 pub(crate) use pace::{Pace, RateCache, RateKey, Released};
-pub(crate) use rate::{Axis, Rate, Reading, Source};
+#[cfg(feature = "durable")]
+pub(crate) use rate::Anchor;
+pub(crate) use rate::Rate;
+pub(crate) use root::{Axis, Reading, RootClock, Source, share};
 pub(crate) use scope::Scope;
+pub(crate) use skip::Wanted;
 
 use cancel::Unswept;
 use held::Held;
 use hold_watch::HoldWatches;
 use mode::Editions;
-use slots::Slots;
 
 /// A call that finds more tasks and groups than this below its group treats them as a *crowd*. It
 /// leaves their destructors to the background, and puts off their steps by the batch.

@@ -29,6 +29,8 @@ impl Marks {
     pub(crate) const SLICED: Self = Self(16);
     /// It runs a queue's items, and has gone on to another.
     pub(crate) const NEW_ITEM: Self = Self(64);
+    /// A wait for game time has ended in it.
+    pub(crate) const TIMED: Self = Self(128);
 }
 
 impl BitOr for Marks {
