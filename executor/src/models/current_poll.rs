@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::tools::{check, thread};
 use real::CurrentPoll;
 
+#[expect(dead_code, reason = "the model needs only a part")]
 #[path = "../runtime/task/current_poll.rs"]
 mod real;
 

@@ -91,6 +91,7 @@ impl TaskRef {
     }
 
     /// Asks for the memory of the header and of the start of the future.
+    #[cfg(feature = "durable")]
     #[inline(always)]
     pub(crate) fn prefetch(&self) {
         prefetch_task(self.0);
