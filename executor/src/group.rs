@@ -251,15 +251,16 @@ impl GroupHandle {
     /// Plays out, within one frame, all that the tasks in the group and below it have left to wait for
     /// in game time. Use it to skip a cutscene without losing any of its effects.
     ///
-    /// It happens in the next `Update` that the group is not paused for, or the next fixed step if it is
-    /// on the fixed clock. The group's clock then jumps from timer to timer, and its tasks step at each,
+    /// It happens in the next frame that the group is not paused for, in `Update` or, if the group is on
+    /// the fixed clock, in a fixed step. The group's clock then jumps from timer to timer, and its tasks step at each,
     /// in order. Tweens and loops on [`next_frame`](crate::next_frame) get frames of their own, as fast
     /// as they can take them. Nothing outside the group moves.
     ///
     /// It ends when no task waits for time or frames. One that waits for something else, such as a key
     /// or an [`until`](crate::Local::until) that stays false, goes on at the usual pace afterwards. So
     /// does an endless loop, which is reported as
-    /// [`FastForwardCut`](crate::Overrun::FastForwardCut). Background tasks are not waited for.
+    /// [`FastForwardCut`](crate::Overrun::FastForwardCut). Background tasks are not waited for, nor
+    /// is a tween on the fixed clock in a group that is not.
     ///
     /// ```
     /// use framebeat::prelude::*;

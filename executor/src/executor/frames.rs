@@ -135,6 +135,7 @@ impl Engine {
     fn advance_time(&mut self, frame: &mut OpenFrame, game_dt: u64, real_dt: Duration) {
         let thread = self.thread.context();
         let core = &thread.core;
+        core.requests.begin_frame();
         self.timing.fixed_step = core.requests.take_fixed_step().unwrap_or(self.timing.fixed_step);
         let (step, steady_dt) = (nanos(self.timing.fixed_step), real_dt.min(self.timing.max_delta));
         frame.report.dropped_time = real_dt - steady_dt;

@@ -71,8 +71,9 @@ impl Engine {
         let mut substep = 1;
         while is_exact
             && frame.goes_on()
-            && (had_waiters || self.phases.release().due_timers().has_more_in_step())
-            && agenda.may_need_substep()
+            && (agenda.has_substep_waiters()
+                || (had_waiters || self.phases.release().due_timers().has_more_in_step())
+                    && agenda.time_to_fixed_timer() == Some(0))
         {
             substep += 1;
             set_substep(frame, Some(substep));
@@ -103,7 +104,7 @@ impl Engine {
             self.run_round(frame, phase, Round::Skip);
             rounds += 1;
         }
-        threads::end_fast_forwards(groups);
+        threads::end_fast_forwards(&core, groups);
         // The waiters that are left find that nothing is skipped now, and wait for their phase itself.
         if frame.goes_on() {
             self.run_round(frame, phase, Round::Skip);

@@ -147,22 +147,21 @@ impl NextPhase {
     }
 
     fn poll_on(&mut self, current: Current<'_>, waker: &Waker) -> Poll<FrameFacts> {
-        let (clock, phase, target) =
-            (TaskClock::of(current), self.goal.phase(), self.goal.occurrence());
+        let (phase, target) = (self.goal.phase(), self.goal.occurrence());
         if let Some(listed_in) = self.goal.listed_for_round() {
-            return self.poll_for_round(current, &clock, waker, listed_in);
+            return self.poll_for_round(current, waker, listed_in);
         }
         if !self.goal.has_begun() {
-            return self.begin(current, &clock, waker);
+            return self.begin(current, waker);
         }
         let (begun, running) = current.with_beat(|beat| (beat.begun(phase), beat.phase));
         // Another executor's frames say nothing about this one's, so a wait that has moved begins anew.
         // No wait is for more than two occurrences ahead.
         if !self.listing.may_be_on(current.core()) || target > begun + 2 {
             // Two executors that share the wait could otherwise take it from each other for ever.
-            let Some(listing) = self.listing.moved() else { return self.end(current, &clock) };
+            let Some(listing) = self.listing.moved() else { return self.end(current) };
             (self.task, self.listing) = (TaskId::NONE, listing);
-            return self.begin(current, &clock, waker);
+            return self.begin(current, waker);
         }
         // A save lets a paused task run, but gives it no frame.
         let is_exempt = |task: &TaskRef| task.flags().any(Flags::EXEMPT) && is_paused(task);
@@ -174,24 +173,21 @@ impl NextPhase {
             current.thread.is_some_and(|thread| thread.poller.is_marked(Marks::POSTPONED));
         if running == Some(phase) && (begun == target || (begun > target && was_postponed)) {
             phase::join_phase(current);
-            if current.with_beat(|beat| beat.round.is_none() && clock.sits_out(phase)) {
-                return self.begin(current, &clock, waker);
+            if current.with_beat(|beat| {
+                beat.round.is_none() && TaskClock::at(current, beat).sits_out(phase)
+            }) {
+                return self.begin(current, waker);
             }
         } else if self.poll_out_of_phase(current, waker, begun).is_pending() {
             return Poll::Pending;
         }
-        self.end(current, &clock)
+        self.end(current)
     }
 
     /// Lists the wait as if it were new.
-    fn begin(
-        &mut self,
-        current: Current<'_>,
-        clock: &TaskClock,
-        waker: &Waker,
-    ) -> Poll<FrameFacts> {
+    fn begin(&mut self, current: Current<'_>, waker: &Waker) -> Poll<FrameFacts> {
         let kind = self.goal.not_begun();
-        if let Some(goal) = phase::join_round(current, clock, kind, waker) {
+        if let Some(goal) = phase::join_round(current, &TaskClock::of(current), kind, waker) {
             self.stop_counting(current);
             (self.goal, self.listing) = (goal, self.listing.renewed(current.core(), waker));
         } else {
@@ -204,21 +200,20 @@ impl NextPhase {
     fn poll_for_round(
         &mut self,
         current: Current<'_>,
-        clock: &TaskClock,
         waker: &Waker,
         listed_in: u64,
     ) -> Poll<FrameFacts> {
         let phase = self.goal.phase();
-        let (number, has_come) =
-            current.with_beat(|beat| (beat.number, clock.takes_round(beat, phase)));
+        let (number, has_come) = current
+            .with_beat(|beat| (beat.number, TaskClock::at(current, beat).takes_round(beat, phase)));
         if number != listed_in && has_come {
             phase::join_phase(current);
-            self.end(current, clock)
+            self.end(current)
         } else if number == listed_in && self.listing == self.listing.renewed(current.core(), waker)
         {
             Poll::Pending
         } else {
-            self.begin(current, clock, waker)
+            self.begin(current, waker)
         }
     }
 
@@ -229,9 +224,9 @@ impl NextPhase {
         self.task = TaskId::NONE;
     }
 
-    fn end(&mut self, current: Current<'_>, clock: &TaskClock) -> Poll<FrameFacts> {
+    fn end(&mut self, current: Current<'_>) -> Poll<FrameFacts> {
         self.stop_counting(current);
-        leave_turn_for_rounds(current, clock);
+        leave_turn_for_rounds(current, &TaskClock::of(current));
         Poll::Ready(TaskClock::facts_for(current, self.goal.phase()))
     }
 

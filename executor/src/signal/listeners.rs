@@ -70,12 +70,14 @@ impl<T> Subscription<T> {
     /// Waits for the oldest unread event, as `StreamExt::next` does. Dropping the future loses none.
     #[track_caller]
     pub fn recv(&mut self) -> impl Future<Output = Option<T>> {
-        let next = std::future::poll_fn(|cx| self.0.listener.poll(cx.waker()));
+        self.0.note.take_back();
+        let next = async { std::future::poll_fn(|cx| self.0.listener.poll(cx.waker())).await };
         noted(Listening::<T>::awaited(), next)
     }
 
     /// The oldest unread event, if there is one. Use it to drain the events once a frame.
     pub fn try_recv(&mut self) -> Option<T> {
+        self.0.note.take_back();
         self.0.listener.try_read()
     }
 

@@ -139,3 +139,39 @@ fn a_fast_forward_waits_for_a_pause_to_be_lifted() {
         assert!(cutscene.is_finished());
     });
 }
+
+#[test]
+fn a_cutscene_that_is_started_and_skipped_in_input_is_played_out() {
+    for_both_rules(|rig| {
+        let (scene, ended) = (rig.new_group(), Counter::new());
+        let (own_scene, own) = (scene.handle(), ended.clone());
+        rig.spawn(async move {
+            next_phase(Phase::Input).await;
+            own_scene.spawn(async move {
+                tween(ms(400), |_| ()).await;
+                own.bump();
+            });
+            own_scene.fast_forward();
+        });
+        rig.steps(2);
+        assert_eq!(ended.get(), 1);
+    });
+}
+
+#[test]
+fn a_fast_forward_that_a_pause_interrupts_goes_on_after_it() {
+    for_both_rules(|rig| {
+        let scene = rig.new_group();
+        let task = rig.spawn_in(&scene, async {
+            wait(HOUR).await;
+            Group::current().unwrap().pause();
+            wait(HOUR).await;
+        });
+        scene.fast_forward();
+        rig.steps(2);
+        assert!(scene.is_paused() && !task.is_finished());
+        scene.resume();
+        rig.step();
+        assert!(task.is_finished());
+    });
+}

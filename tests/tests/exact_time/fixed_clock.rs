@@ -243,3 +243,17 @@ fn the_fixed_clock_names_the_setting_that_it_needs() {
         assert!([of_task, of_group].iter().all(|message| message.contains("exact_time(true)")));
     });
 }
+
+#[test]
+fn a_shorter_fixed_step_does_not_turn_a_slow_groups_remainder_into_many_steps() {
+    for_exact(|rig| {
+        let (group, steps) = (fixed_group(rig), Log::new());
+        group.set_time_scale(0.5);
+        rig.spawn_in(&group, log_phase(Phase::Fixed, steps.clone()));
+        rig.step();
+        let step = Duration::from_micros(10);
+        rig.handle().set_fixed_step(step).unwrap();
+        rig.tick(&mut (), step);
+        assert_eq!(steps.events().len(), 1);
+    });
+}

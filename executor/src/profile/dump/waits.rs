@@ -60,10 +60,12 @@ pub(super) struct Known<'a> {
 /// The waits of each registered task, oldest first.
 pub(super) fn waits_by_task(core: &Core, known: &Known<'_>) -> HashMap<TaskId, Vec<WaitInfo>> {
     let mut entries = core.notes.all();
-    entries.retain(|entry| known.registered.contains_key(&entry.task));
+    entries.retain(|entry| {
+        known.registered.get(&entry.task).is_some_and(|task| task.site() == entry.spawned_at)
+    });
     entries.sort_by_key(|entry| (entry.since, entry.site));
     let (now, mut waits) = (core.wall.shown(), HashMap::<_, Vec<_>>::new());
-    for Entry { task, awaited, site, since } in entries {
+    for Entry { task, awaited, site, since, .. } in entries {
         let reason = reason_of(awaited, known.registered[&task], known, now);
         let waited = now.saturating_duration_since(since);
         waits.entry(task).or_default().push(WaitInfo { reason, site, waited });

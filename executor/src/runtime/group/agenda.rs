@@ -118,10 +118,8 @@ impl Agenda {
         self.0.lock().wanted
     }
 
-    /// Whether anything may be due in another substep of the current fixed step.
-    pub(crate) fn may_need_substep(&self) -> bool {
-        let mut state = self.0.lock();
-        !state.rounds[Round::Substep as usize].is_empty() || state.time_to_fixed_timer() == Some(0)
+    pub(crate) fn has_substep_waiters(&self) -> bool {
+        !self.0.lock().rounds[Round::Substep as usize].is_empty()
     }
 
     /// The fixed time that can pass before a timer on it may be due.

@@ -124,18 +124,23 @@ impl Rate {
 
     /// The fixed time when the root's is `root`, and how far that is towards the next step.
     fn fixed_at(&self, root: u64, step: u64) -> (u64, u64) {
-        let Anchor { origin, base, unstepped } = self.anchor;
+        let Anchor { origin, base, .. } = self.anchor;
         if self.is_root {
             (root, 0)
         } else if self.pace.paused || root <= origin.fixed {
-            (base.fixed, unstepped)
+            (base.fixed, self.unstepped(step))
         } else {
             self.fixed_after(root - origin.fixed, step)
         }
     }
 
+    /// What was left of a longer step must not turn into countless short ones.
+    fn unstepped(&self, step: u64) -> u64 {
+        self.anchor.unstepped.min(step.saturating_sub(1))
+    }
+
     fn fixed_after(&self, span: u64, step: u64) -> (u64, u64) {
-        let total = self.anchor.unstepped.saturating_add(scaled(span, self.fixed_scale()));
+        let total = self.unstepped(step).saturating_add(scaled(span, self.fixed_scale()));
         (self.anchor.base.fixed.saturating_add(total - total % step), total % step)
     }
 

@@ -68,6 +68,8 @@ pub(crate) enum Awaited {
 #[derive(Clone)]
 pub(crate) struct Entry {
     pub(crate) task: TaskId,
+    /// A wait can outlive its task, whose address may then be another's. This tells them apart.
+    pub(crate) spawned_at: &'static Location<'static>,
     pub(crate) awaited: Awaited,
     pub(crate) site: &'static Location<'static>,
     pub(crate) since: Instant,
@@ -98,13 +100,14 @@ impl Note {
     ) {
         running(|thread| {
             let thread = thread?;
-            let task = thread.poller.with_task(|task| task.map(|task| task.id()))?;
+            let (task, spawned_at) =
+                thread.poller.with_task(|task| task.map(|task| (task.id(), task.site())))?;
             if self
                 .edit(|entry| (entry.task == task).then(|| entry.awaited = awaited.clone()))
                 .is_none()
             {
                 self.take_back();
-                let entry = Entry { task, awaited, site, since: since(thread) };
+                let entry = Entry { task, spawned_at, awaited, site, since: since(thread) };
                 self.0 = Some(thread.core.notes.insert(entry));
             }
             Some(())

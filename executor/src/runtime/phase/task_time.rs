@@ -44,7 +44,7 @@ impl TaskClock {
     /// The beat is read before the rate. Outside a step frames can pass at any moment, and an earlier
     /// rate would make a later beat a time that the clock has never shown.
     #[inline(always)]
-    fn at(current: Current<'_>, beat: &Beat) -> Self {
+    pub(crate) fn at(current: Current<'_>, beat: &Beat) -> Self {
         let traits = current.task.map_or(Traits::NONE, |task| task.traits());
         let group = group_of(current);
         let is_fixed = traits.any(Traits::FIXED_CLOCK)

@@ -20,6 +20,9 @@ struct Asked {
     fixed_step: Option<Duration>,
     /// The groups whose pauses may have frames to let through. The count is in each group's pace.
     to_step: Vec<Weak<Scope>>,
+    /// A request waits here until a frame begins. Waits for a frame that began earlier in its own frame
+    /// are listed for the next, where a fast-forward would not find them.
+    to_fast_forward_later: Vec<Weak<Scope>>,
     to_fast_forward: Vec<Weak<Scope>>,
 }
 
@@ -41,7 +44,12 @@ impl Requests {
     }
 
     pub(crate) fn fast_forward(&self, group: &Arc<Scope>) {
-        self.0.lock().to_fast_forward.push(Arc::downgrade(group));
+        self.0.lock().to_fast_forward_later.push(Arc::downgrade(group));
+    }
+
+    pub(crate) fn begin_frame(&self) {
+        let asked = &mut *self.0.lock();
+        asked.to_fast_forward.append(&mut asked.to_fast_forward_later);
     }
 
     /// Takes the groups out of a list, and leaves those for which `must_wait`.
@@ -121,6 +129,12 @@ pub(crate) fn begin_fast_forwards(core: &Core, in_fixed: bool) -> Vec<Arc<Scope>
     groups
 }
 
-pub(crate) fn end_fast_forwards(groups: &[Arc<Scope>]) {
-    groups.iter().for_each(|group| change_pace(group, |pace| pace.skips = false));
+/// One that a pause has interrupted goes on after it.
+pub(crate) fn end_fast_forwards(core: &Core, groups: &[Arc<Scope>]) {
+    for group in groups {
+        change_pace(group, |pace| pace.skips = false);
+        if core.gate.is_paused() || group.mode().is_paused() {
+            core.requests.fast_forward(group);
+        }
+    }
 }
