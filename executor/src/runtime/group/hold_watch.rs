@@ -20,9 +20,11 @@ pub(crate) struct HoldWatch {
     serial: usize,
 }
 
-/// By task, and by the watch's serial.
+/// A task, and the serial of one of its watches.
+type Key = (TaskId, usize);
+
 #[derive(Default)]
-pub(super) struct HoldWatches(Mutex<BTreeMap<(TaskId, usize), (TaskRef, Arc<Waker>)>>);
+pub(super) struct HoldWatches(Mutex<BTreeMap<Key, (TaskRef, Arc<Waker>)>>);
 
 impl HoldWatch {
     pub(crate) fn new(task: TaskRef, waker: Waker) -> Self {
