@@ -160,7 +160,7 @@ impl Engine {
     }
 
     pub(super) fn pump(&mut self) {
-        let thread = &self.thread.context();
+        let thread = self.thread.context();
         threads::start(&thread.core);
         thread.core.timers.fire_due(&thread.core);
         deterministic::spend(thread, self.timing.spare_budget, threads::ready_count(thread));
@@ -170,7 +170,7 @@ impl Engine {
         // In this order, so that a timer that is just being fired is seen as one or the other.
         let core = self.core();
         let timer = core.timers.next_deadline(core).filter(|_| !core.wall.is_virtual());
-        threads::has_ready_work(&self.thread.context()).then(Instant::now).or(timer)
+        threads::has_ready_work(self.thread.context()).then(Instant::now).or(timer)
     }
 
     /// `None` after shutdown.
@@ -178,7 +178,7 @@ impl Engine {
         if self.shutdown.is_some() {
             return None;
         }
-        let thread = &self.thread.context();
+        let thread = self.thread.context();
         threads::start(&thread.core);
         with_main(thread, future, &mut |is_done| {
             let run_until = if thread.picker.is_seeded() {
@@ -238,7 +238,7 @@ impl Engine {
     }
 
     fn await_frame(&self, pacer: &mut Pacer, is_over: &dyn Fn() -> bool) {
-        let (thread, due) = (&self.thread.context(), pacer.next_due());
+        let (thread, due) = (self.thread.context(), pacer.next_due());
         if thread.picker.is_seeded() {
             while !is_over() && thread.parker.park_until(due) {}
             return;

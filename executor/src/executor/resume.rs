@@ -32,7 +32,7 @@ impl<W: 'static> Executor<W> {
     /// Polls the new tasks of the frame rings, as a tick would before its frame.
     pub(crate) fn catch_up(&mut self) {
         self.engine.enter(|engine| {
-            engine.phases.catch_up(&engine.thread.context());
+            engine.phases.catch_up(engine.thread.context());
             engine.phases.end(engine.thread.context());
         });
     }

@@ -98,7 +98,7 @@ impl Listing {
         let vtable = std::ptr::from_ref(waker.vtable()).addr() as u64;
         let data = waker.data().addr() as u64;
         Self(
-            (data ^ data >> 48 << 32 ^ vtable << 20) << 16
+            (data ^ ((data >> 48) << 32) ^ (vtable << 20)) << 16
                 | u64::from(core.id.short()) % Self::MOVE,
         )
     }
