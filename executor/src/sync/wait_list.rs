@@ -284,7 +284,10 @@ impl Future for Acquisition<'_> {
         let has_taken = self.ticket.is_none() && self.shared.take_unopposed(self.permits)
             || self.take_in_turn(cx.waker());
         let (taker, site) = (&self.shared.taker, self.site);
-        let polled = if has_taken { Poll::Ready(taker.set_to_running()) } else { Poll::Pending };
+        if has_taken {
+            taker.set_to_running();
+        }
+        let polled = if has_taken { Poll::Ready(()) } else { Poll::Pending };
         self.note.follow(polled, site, || Awaited::Lock(taker.clone()))
     }
 }

@@ -163,7 +163,8 @@ impl ThreadContext {
     fn work_out_frame_in(&self, group: &Scope, mode: Mode) -> Option<()> {
         let facts = self.with_beat(|beat| {
             let clock = TaskClock::of_group(beat, Some(self.rates.rate_of(group, mode)));
-            let phase = beat.phase.expect("a turn is in a phase");
+            // A step can outlast its phase if a shutdown has given up on it.
+            let phase = beat.phase?;
             let is_plain = !clock.sits_out(phase) && clock.next_round(phase).is_none();
             is_plain.then(|| clock.facts(beat, phase))
         })?;

@@ -81,8 +81,8 @@ impl Batch {
         if self.cursor.load(Ordering::Relaxed) > 0 {
             return;
         }
-        // SAFETY: nobody has taken an entry, so each owns a count.
         let group = |task: &NonNull<Header>| {
+            // SAFETY: nobody has taken an entry, so each owns a count.
             unsafe { task.as_ref() }.group().map_or(0, |group| Arc::as_ptr(group).addr())
         };
         if self.tasks.first().map(group) != self.tasks.last().map(group) {
