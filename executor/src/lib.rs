@@ -42,6 +42,7 @@
 //! | restart a task that panics | [`TaskBuilder::supervise`] |
 //! | split a heavy loop | [`parallel`] |
 //! | save a running game, and load it | `durable`, with the feature of that name |
+//! | write game logic that saves anywhere and rolls back | `routine`, with the feature `routines` |
 //! | repeat a run exactly | [`Builder::deterministic`], [`replay`] |
 //! | pause and shut down | [`Handle`] |
 //! | see where the time goes | [`profile`] |
@@ -54,6 +55,8 @@ mod models;
 
 #[cfg(feature = "durable")]
 pub mod durable;
+#[cfg(feature = "routines")]
+pub mod routine;
 
 mod commands;
 mod graph;
@@ -90,6 +93,8 @@ mod protocol;
 
 pub use std::time::Duration;
 
+#[cfg(feature = "routines")]
+pub use framebeat_macros::routine;
 pub use futures::future::Either;
 
 pub use commands::{CommandBuffers, SortKey};

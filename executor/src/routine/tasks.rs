@@ -1,0 +1,87 @@
+//! Routines inside the executor's tasks.
+
+use std::panic::resume_unwind;
+use std::task::Poll;
+
+use crate::frame::{next_frame, next_phase};
+use crate::module::Local;
+use crate::phase::Phase;
+use crate::task::new_task;
+
+use super::clock::{Clock, Context};
+use super::lent::Mut;
+use super::store::Routines;
+use super::traits::{Cancel, Resume, Routine};
+
+/// Plays a routine that is lent `fn(&mut W)` on the current task's clock, a step in each `Update`.
+///
+/// If the future is dropped or the routine panics, its cleanups run, provided that `world` can be
+/// borrowed then.
+///
+/// ```
+/// use framebeat::routine::{self, wait};
+/// use framebeat::{Duration, Executor};
+///
+/// #[framebeat::routine]
+/// async fn brew(potions: &mut u32) -> u32 {
+///     wait(Duration::from_secs(1)).await;
+///     *potions += 1;
+///     *potions
+/// }
+///
+/// let mut exec = Executor::<u32>::builder().build()?;
+/// let brewing = routine::play(exec.world(), brew());
+/// exec.spawn_local(async { assert_eq!(brewing.await, 5) });
+/// let mut potions = 4;
+/// exec.advance(&mut potions, Duration::from_secs(1));
+/// assert_eq!(potions, 5);
+/// # Ok::<(), framebeat::Error>(())
+/// ```
+pub async fn play<W: 'static, R>(world: Local<W>, routine: R) -> R::Output
+where
+    R: Routine + Resume<(Mut<W>, ()), ()>,
+{
+    let mut playing = Playing { world, routine };
+    let mut clock = Clock::default();
+    loop {
+        let mut cx = Context::new(clock);
+        if let Poll::Ready(output) = world.with(|w| playing.routine.resume((w, ()), (), &mut cx)) {
+            return output;
+        }
+        clock.advance(next_frame().await.dt());
+    }
+}
+
+struct Playing<W: 'static, R: Cancel<(Mut<W>, ())>> {
+    world: Local<W>,
+    routine: R,
+}
+
+impl<W: 'static, R: Cancel<(Mut<W>, ())>> Drop for Playing<W, R> {
+    fn drop(&mut self) {
+        // A world that is gone or not lent cannot be cleaned up.
+        let _ = self.world.try_with(|w| self.routine.cancel((w, ())));
+    }
+}
+
+/// Steps a store in every `phase`, for ever. Spawn it in a group to have it pause and scale with that.
+///
+/// `parts` finds the store and its world in `state`. A routine's panic is reported as that of a
+/// task with the routine's name, so it follows the executor's [`PanicPolicy`](crate::PanicPolicy).
+pub async fn step_in<S: 'static, W: 'static, C>(
+    phase: Phase,
+    state: Local<S>,
+    parts: impl Fn(&mut S) -> (&mut Routines<W, C>, &mut W),
+) {
+    loop {
+        let dt = next_phase(phase).await.dt();
+        let report = state.with(|state| {
+            let (routines, world) = parts(state);
+            routines.step(world, dt)
+        });
+        for panic in report.panics {
+            let task = new_task().name(panic.routine);
+            task.spawn_local(async move { resume_unwind(Box::new(panic.message)) });
+        }
+    }
+}

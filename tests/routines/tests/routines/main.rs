@@ -1,0 +1,12 @@
+//! Routines, through the public API.
+
+mod cleanup;
+mod crowd;
+mod language;
+mod messages;
+mod patches;
+mod saves;
+mod store;
+mod support;
+mod tasks;
+mod waits;
