@@ -1,7 +1,5 @@
 //! Work arrives as a module's thread goes to sleep, or stops.
 
-use crate::context::ModuleEntry;
-
 use super::tools::{Latch, Tally, check, executor, finish, settled, shut_down, thread};
 
 #[test]
@@ -49,10 +47,7 @@ fn a_dismissed_module_stays_for_a_task_that_is_being_woken() {
         let (exec, go, done) = (executor(0), Latch::default(), Latch::default());
         let task = done.open_after(go.opened());
         settled(|| exec.handle().module("empty", || ()).unwrap().spawn(|_| task));
-        if let Some([ModuleEntry::Thread(mailbox)]) = exec.handle().core().modules.lock().as_deref()
-        {
-            mailbox.seat.dismiss();
-        }
+        exec.handle().core().modules.mailboxes()[0].seat().dismiss();
         go.open();
         done.block();
         finish(exec, []);

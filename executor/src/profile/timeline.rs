@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::panic::Location;
 
-use crate::context::{Activity, Core, FrameRecord, Span, Subject};
 use crate::phase::Stage;
+use crate::runtime::Core;
+use crate::runtime::observe::{Activity, FrameRecord, Span, Subject};
 
 use super::threads::pool_thread_name;
 
@@ -32,7 +33,7 @@ impl Timeline {
     pub(super) fn of(core: &Core) -> Self {
         let (window, horizon) = core.recording.window(|| core.wall.now());
         let row = |name| Row { name, spans: Vec::new() };
-        let pool = core.seats.len();
+        let pool = core.idle.seats().len();
         let mut rows: Vec<_> = (0..pool).map(pool_thread_name).map(row).collect();
         let (mut start, end) = (window.opened.max(horizon), window.closed);
         for entry in window.tracks {
@@ -86,7 +87,9 @@ impl Row {
     /// The spans that overlap `range`, each with its kind and the length of the overlap.
     pub(super) fn during(&self, range: Range<u64>) -> impl Iterator<Item = (&Span, usize, u64)> {
         let first = self.spans.partition_point(|(span, _)| span.end() <= range.start);
-        let spans = self.spans[first..].iter().take_while(move |(span, _)| span.start < range.end);
+        // Nothing overlaps an empty range, not even a span that runs across it.
+        let rest = if range.is_empty() { &[] } else { &self.spans[first..] };
+        let spans = rest.iter().take_while(move |(span, _)| span.start < range.end);
         spans.map(move |(span, kind)| {
             (span, *kind, span.end().min(range.end) - span.start.max(range.start))
         })
