@@ -1,17 +1,21 @@
-//! The body of a save, version 1: a run of MessagePack values. The book specifies it.
+//! The body of a save, versions 1 and 2: a head and records in MessagePack, each followed by a
+//! [state](super::encoding). The book specifies it.
 //!
 //! The names and the order of the fields here *are* the format. A field may be added to a struct
 //! that is written as a map, with a default; any other change needs a new version.
 
 use std::collections::HashSet;
 use std::io::Cursor;
+use std::sync::Arc;
 
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::SaveError;
+use super::encoding::{EncodingError, skip_value};
 
-/// How many arrays and maps a value may be nested in. It bounds the stack that reading takes.
+/// How many arrays and maps a value in the head or a record may be nested in.
+/// It bounds the stack that reading takes.
 const MAX_NESTING: usize = 128;
 /// The longest name of a kind, in bytes.
 pub(super) const MAX_KIND_NAME: usize = 255;
@@ -24,7 +28,7 @@ pub(super) struct Head {
     pub(super) time: Time,
     pub(super) world: KindId,
     pub(super) kinds: Vec<KindId>,
-    pub(super) groups: Vec<SavedGroup>,
+    pub(super) groups: Groups,
     pub(super) jobs: u64,
 }
 
@@ -47,10 +51,38 @@ pub(super) struct Time {
     pub(super) real_dt: u64,
 }
 
+/// One array in a file. In memory it stays in the pieces that a freeze's threads made.
+#[derive(Clone, Default)]
+pub(super) struct Groups(Vec<Vec<SavedGroup>>);
+
+impl Groups {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &SavedGroup> {
+        self.0.iter().flatten()
+    }
+}
+
+impl FromIterator<Vec<SavedGroup>> for Groups {
+    fn from_iter<I: IntoIterator<Item = Vec<SavedGroup>>>(pieces: I) -> Self {
+        Self(pieces.into_iter().collect())
+    }
+}
+
+impl Serialize for Groups {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Vec::from_iter(self.iter()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Groups {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(vec![Vec::deserialize(deserializer)?]))
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SavedGroup {
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) name: Option<String>,
+    pub(super) name: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) parent: Option<usize>,
     pub(super) paused: bool,
@@ -157,16 +189,13 @@ pub(super) struct SavedJob<'a> {
     pub(super) state: &'a [u8],
 }
 
-/// Appends a value, with its structs as maps so that it describes itself.
+/// Appends a head or a record.
 #[inline]
-pub(super) fn encode(
-    value: &impl Serialize,
-    out: &mut Vec<u8>,
-) -> Result<(), rmp_serde::encode::Error> {
-    rmp_serde::encode::write_named(out, value)
+pub(super) fn put(value: &impl Serialize, out: &mut Vec<u8>) -> Result<(), EncodingError> {
+    rmp_serde::encode::write_named(out, value).map_err(EncodingError::new)
 }
 
-/// Takes one value off the front of `bytes`.
+/// Takes a head or a record off the front of `bytes`.
 fn take<T: DeserializeOwned>(bytes: &mut &[u8], what: &str) -> Result<T, SaveError> {
     let mut decoder = rmp_serde::Deserializer::new(Cursor::new(*bytes));
     decoder.set_max_depth(MAX_NESTING + 1);
@@ -183,7 +212,8 @@ fn take<T: DeserializeOwned>(bytes: &mut &[u8], what: &str) -> Result<T, SaveErr
 /// Takes a state off the front of `bytes`. Only a state that has passed here meets a user's type.
 fn take_state<'a>(bytes: &mut &'a [u8], what: &str) -> Result<&'a [u8], SaveError> {
     let before = *bytes;
-    take::<IgnoredAny>(bytes, what)?;
+    skip_value(bytes)
+        .map_err(|error| SaveError::damaged(format_args!("{what} is malformed: {error}")))?;
     Ok(&before[..before.len() - bytes.len()])
 }
 
@@ -224,6 +254,7 @@ impl Head {
         let mut parts = parts.iter().map(Vec::as_slice).filter(|part| !part.is_empty());
         let mut states = parts.next().unwrap_or_default();
         let world = take_state(&mut states, "the world's state")?;
+        let group_count = self.groups.iter().count();
         for _ in 0..self.jobs {
             if states.is_empty() {
                 states = parts.next().unwrap_or_default();
@@ -233,10 +264,7 @@ impl Head {
             require(kind < self.kinds.len(), "a job's kind is not listed")?;
             require(serial.max(ticket) < MAX_COUNT, "a job's number is out of range")?;
             require(ring <= 4, "a job's ring is out of range")?;
-            require(
-                group.is_none_or(|group| group < self.groups.len()),
-                "a job's group is not listed",
-            )?;
+            require(group.is_none_or(|group| group < group_count), "a job's group is not listed")?;
             let parent = extras.as_ref().and_then(|extras| extras.parent);
             require(parent.is_none_or(|parent| parent < serial), "a job is older than its parent")?;
             let until = Until::from_pair((wait, amount))

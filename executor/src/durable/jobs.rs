@@ -3,11 +3,13 @@
 use std::any::{Any, TypeId, type_name};
 use std::collections::BTreeMap;
 use std::fmt;
+use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::executor::Executor;
 use crate::group::GroupHandle;
@@ -20,6 +22,7 @@ use super::format::MAX_KIND_NAME;
 use super::gate::Gate;
 use super::groups::NamedGroups;
 use super::life::{AnyCell, Cell, Life, Plan};
+use super::proof::{Trial, trial};
 use super::turns::Queues;
 use super::{Job, JobBuilder, LocalJob, OldState, SaveError};
 
@@ -31,6 +34,7 @@ pub(super) struct Kind {
     pub(super) version: u32,
     /// Makes what `launch` takes.
     pub(super) revive: fn(OldState<'_>) -> Result<Box<dyn Any>, SaveError>,
+    pub(super) trial: Trial,
     pub(super) launch: Launch,
     pub(super) as_cell: fn(&dyn Any) -> Option<&dyn AnyCell>,
 }
@@ -170,7 +174,7 @@ impl<W> JobsBuilder<'_, W> {
                 life.start(start).await;
                 loop {
                     let mut job = life.take().await;
-                    let next = job.step(&context, &life.step).await;
+                    let next = life.watch(pin!(job.step(&context, &life.step))).await;
                     // These step in no order, so they share no counter.
                     let Some(rest) = life.put(job, next, 0) else { return };
                     rest.await;
@@ -199,7 +203,7 @@ impl<W> JobsBuilder<'_, W> {
                 life.start(start).await;
                 loop {
                     let mut job = life.take().await;
-                    let next = job.step(&context, &life.step).await;
+                    let next = life.watch(pin!(job.step(&context, &life.step))).await;
                     let ticket = life.step.jobs().0.tickets.draw();
                     let Some(rest) = life.put(job, next, ticket) else { return };
                     rest.await;
@@ -214,7 +218,7 @@ impl<W> JobsBuilder<'_, W> {
     }
 
     #[track_caller]
-    fn add<J: Serialize + 'static>(
+    fn add<J: Serialize + DeserializeOwned + 'static>(
         mut self,
         (name, version): (&'static str, u32),
         launch: Launch,
@@ -229,7 +233,7 @@ impl<W> JobsBuilder<'_, W> {
         );
         let as_cell: fn(&dyn Any) -> Option<&dyn AnyCell> =
             |cell| Some(cell.downcast_ref::<Cell<J>>()?);
-        self.kinds.push(Kind { name, version, revive, launch, as_cell });
+        self.kinds.push(Kind { name, version, revive, trial: trial::<J>, launch, as_cell });
         self
     }
 

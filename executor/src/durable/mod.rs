@@ -52,8 +52,10 @@
 mod freeze;
 mod recording;
 mod thaw;
+mod value;
 
 mod snapshot;
+mod stall;
 
 mod builder;
 mod census;
@@ -63,12 +65,18 @@ mod life;
 
 mod gate;
 mod groups;
+mod pause;
 mod turns;
 
 mod save;
 
+#[cfg(any(unix, windows))]
+mod file;
+mod proof;
+
 mod format;
 
+mod encoding;
 mod error;
 
 pub use builder::{JobBuilder, Step};

@@ -21,7 +21,7 @@ use crate::platform::atomic::AtomicUsize;
 use crate::platform::atomic::Ordering::{AcqRel, Acquire};
 use crate::runtime::group::{HoldWatch, is_paused};
 use crate::runtime::running;
-use crate::runtime::task::TaskRef;
+use crate::runtime::task::{Flags, TaskRef};
 use crate::signal::wake_each;
 
 pub(super) const MAX_PERMITS: usize = usize::MAX >> 3;
@@ -180,7 +180,10 @@ impl Visit<'_> {
     fn pass_over_paused(&mut self, polled: Option<u64>) {
         while let Some((&ticket, first)) = self.line.waiters.iter_mut().next()
             && Some(ticket) != polled
-            && first.task.as_ref().is_some_and(|task| is_paused(task))
+            && first
+                .task
+                .as_ref()
+                .is_some_and(|task| is_paused(task) && !task.flags().any(Flags::EXEMPT))
         {
             self.later.to_wake.extend(first.waker.take());
             self.remove(ticket);

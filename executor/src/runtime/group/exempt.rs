@@ -1,0 +1,44 @@
+//! Letting paused tasks finish what a save waits for.
+//!
+//! An exempt task is polled when it is woken, though its clock stands still and it takes no turn in a
+//! phase. Exemptions last only while some save is being made.
+
+use crate::runtime::task::{Flags, TaskRef};
+
+use super::{Groups, is_paused};
+
+#[derive(Default)]
+pub(super) struct Exemptions {
+    /// How many saves are being made.
+    saves: usize,
+    tasks: Vec<TaskRef>,
+}
+
+impl Groups {
+    #[cfg(feature = "durable")]
+    pub(crate) fn allow_exemptions(&self) {
+        self.tree.lock().exemptions.saves += 1;
+    }
+
+    #[cfg(feature = "durable")]
+    pub(crate) fn end_exemptions(&self) {
+        let mut tree = self.tree.lock();
+        tree.exemptions.saves -= 1;
+        if tree.exemptions.saves == 0 {
+            let tasks = std::mem::take(&mut tree.exemptions.tasks);
+            tasks.iter().for_each(|task| _ = task.clear(Flags::EXEMPT));
+            // Letting go of a task can free it, which must not happen under the lock.
+            drop(tree);
+        }
+    }
+
+    /// Exempts a task, if a save is being made. Returns whether the caller must wake it, since a pause may
+    /// have kept a wake back, or may hold a task that it awaits.
+    #[must_use]
+    pub(crate) fn exempt(&self, task: &TaskRef) -> bool {
+        let exemptions = &mut self.tree.lock().exemptions;
+        let is_new = exemptions.saves > 0 && task.set_unless(Flags::EXEMPT, Flags::EXEMPT);
+        exemptions.tasks.extend(is_new.then(|| task.clone()));
+        is_new && is_paused(task)
+    }
+}
