@@ -5,6 +5,7 @@ use crate::game::Game;
 use crate::options::Options;
 use crate::present::frame_times::FrameTimes;
 use crate::render::{Pixel, Renderer};
+use crate::rewind::TimeMachine;
 use crate::screenshot::Screenshot;
 use crate::sim::World;
 use crate::view::View;
@@ -31,7 +32,8 @@ impl FrontEnd {
         options: &Options,
     ) -> Result<Self> {
         let screenshot = options.screenshot.as_deref().map(Screenshot::reserve).transpose()?;
-        let screen = if options.headless { None } else { open_window(exec, game, controls) };
+        let screen =
+            if options.headless { None } else { open_window(exec, game, controls, options) };
         if screen.is_none() && screenshot.is_none() {
             return Ok(Self { view: None, screenshot });
         }
@@ -57,13 +59,23 @@ impl FrontEnd {
     }
 }
 
-fn open_window(exec: &Executor<World>, game: &Game, controls: Local<Controls>) -> Option<Screen> {
+fn open_window(
+    exec: &Executor<World>,
+    game: &Game,
+    controls: Local<Controls>,
+    options: &Options,
+) -> Option<Screen> {
     let complain = |why: &_| _ = writeln!(io::stderr(), "arena: {why:#}; running headless");
     let (window, screen) = Window::open().inspect_err(complain).ok()?;
     let (window, presses) = (exec.main_module("window", window), Signal::new());
 
     let menu = pause_menu(controls, game.tasks.handle(), presses.subscribe());
     new_task().name("pause menu").spawn_local(menu);
+    if !options.is_taping() {
+        let machine = TimeMachine::new(game.state.clone());
+        let keys = machine.run(exec.world(), game.tasks.handle(), presses.subscribe());
+        new_task().name("time machine").spawn_local(keys);
+    }
     // A higher ring steps first, so the game has this frame's keys in the same phase.
     let listen = window::listen(window, controls, presses);
     new_task().name("window events").priority(Priority::High).spawn_local(listen);

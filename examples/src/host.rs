@@ -2,7 +2,7 @@
 
 use crate::controls::Controls;
 use crate::front_end::FrontEnd;
-use crate::game::Game;
+use crate::game::{Game, Snapshot};
 use crate::options::Options;
 use crate::present::console::{self, Summary};
 use crate::present::{audio::Audio, frame_times::FrameTimes};
@@ -26,20 +26,20 @@ pub fn play(options: &Options) -> Result<()> {
     let times = Rc::new(RefCell::new(FrameTimes::default()));
     let mut deck = Deck::load(options)?;
     let (seed, agents) = (deck.tape.seed, deck.tape.agents);
-    let mut exec = build_executor(options, agents, times.clone())?;
+    let mut exec = build_executor(options, times.clone())?;
     let handle = exec.handle();
     ctrlc::set_handler(move || handle.request_shutdown()).context("cannot catch Ctrl-C")?;
 
-    let mut world = World::new(seed, agents);
+    let Snapshot { mut world, minds } = deck.take_start();
     let controls = exec.main_module("controls", Controls::default());
     let game = {
         let (_executor, cue) = (exec.handle().enter(), deck.cue.clone());
         let input = move |world: &_| cue.get().unwrap_or_else(|| controls.with(|c| c.input(world)));
-        Game::start(exec.world(), input)
+        Game::start(exec.world(), minds, input)
     };
-    // A thaw winds to its frame before there is anything to see or hear.
+    // A thaw of a file with no state winds to its frame before there is anything to see or hear.
     let first_frame = deck.first_frame();
-    deck.note(&world)?;
+    deck.note(&world, &game)?;
     run_taped(&mut exec, &mut world, &game, &mut deck, false, |world| world.frame >= first_frame)?;
     times.take();
 
@@ -89,16 +89,10 @@ pub fn play(options: &Options) -> Result<()> {
     summary.print().context("cannot write the output")
 }
 
-fn build_executor(
-    options: &Options,
-    agents: usize,
-    times: Rc<RefCell<FrameTimes>>,
-) -> Result<Executor<World>> {
+fn build_executor(options: &Options, times: Rc<RefCell<FrameTimes>>) -> Result<Executor<World>> {
     let mut builder = Executor::builder()
         .frame_rate(FRAME_RATE.into())
         .max_delta(MAX_DT)
-        // The whole swarm is spawned in one phase.
-        .chain_limit(100_000 + agents)
         .shutdown_grace(SHUTDOWN_GRACE)
         .profile(options.profile.is_some())
         .on_panic(PanicPolicy::Fail)
@@ -161,7 +155,7 @@ fn run_taped(
         tick_in_lockstep(exec, world, game);
         // No frame is played behind the pause menu.
         if world.frame > frame {
-            deck.note(world)?;
+            deck.note(world, game)?;
         }
     }
     Ok(())

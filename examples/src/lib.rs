@@ -12,9 +12,10 @@
 //! | [`screenshot`] | saves the last picture |
 //! | [`render`] | merges the commands and rasterises them, a frame behind the game |
 //! | [`controls`] | the keys and the pause menu |
+//! | [`rewind`] | the keys that quick-save, quick-load and rewind |
 //! | [`present`] | console, audio and frame statistics; reads the game and never changes it |
 //! | [`autopilot`] | makes each frame's [`Input`](sim::Input) until a person does |
-//! | [`game`] | starts the scripts, and moves data between the world and the other threads |
+//! | [`game`] | steps the scripts and the rules, and takes snapshots |
 //! | [`script`] | what happens: rounds, waves, the boss, each bug's behaviour |
 //! | [`sim`] | state and rules, as plain data and functions |
 
@@ -27,6 +28,7 @@ pub mod options;
 pub mod present;
 pub mod profile_page;
 pub mod render;
+pub mod rewind;
 pub mod screenshot;
 pub mod script;
 pub mod sim;

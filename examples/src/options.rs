@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 pub(crate) const MAX_AGENTS: u64 = 1_000_000;
 
-/// A swarm shooter on framebeat, in which every bug is a task. An autopilot plays one short round:
+/// A swarm shooter on framebeat, in which every bug is a routine. An autopilot plays one short round:
 /// three waves and a boss. To take over, walk with W, A, S and D, and fire with the arrows or Space.
-/// Shift dashes, and Esc pauses.
+/// Shift dashes, and Esc pauses. F5 quick-saves, F9 quick-loads and R rewinds.
 #[derive(Debug, Parser)]
 #[command(name = "arena", version, allow_negative_numbers = true)]
 pub struct Options {
@@ -64,4 +64,11 @@ pub struct Options {
     /// Play a recording, and fail at the first frame that differs. It decides the seed and the agents
     #[arg(long, value_name = "FILE")]
     pub replay: Option<PathBuf>,
+}
+
+impl Options {
+    /// Whether every frame goes on a tape, or must match one, which rules out a rewind.
+    pub fn is_taping(&self) -> bool {
+        self.save.is_some() || self.record.is_some() || self.replay.is_some()
+    }
 }

@@ -1,13 +1,15 @@
 //! Saves and recordings. Both are a tape: how a match began, and the input of each frame since.
 //!
-//! The scripts are plain async code, which cannot be serialised. But the same inputs give the same
-//! world on any number of threads (see [`game`](crate::game)), so playing the tape brings every
-//! script back to the very await that it was at.
+//! A save holds the match itself too, routines and all, so loading it plays no frame. A file that
+//! does not is played from its start: the same inputs give the same world on any number of threads
+//! (see [`game`](crate::game)).
 
+use crate::game::{Game, Snapshot};
 use crate::options::{MAX_AGENTS, Options};
 use crate::sim::{Input, World};
 use anyhow::{Context, Result, ensure};
 use framebeat::durable::Save;
+use framebeat::routine::Timing;
 use serde::{Deserialize, Serialize};
 use std::thread::{self, JoinHandle};
 use std::{cell::Cell, path::Path, rc::Rc};
@@ -18,32 +20,49 @@ pub struct Tape {
     pub agents: usize,
     /// Each frame's input, and the world's checksum after it.
     pub frames: Vec<(Input, u64)>,
+    /// Version 1 has neither this field nor the next.
+    #[serde(default = "timing_of_version_1")]
+    pub timing: Timing,
+    /// The match after the last of the frames.
+    #[serde(default)]
+    pub state: Option<Snapshot>,
+}
+
+fn timing_of_version_1() -> Timing {
+    Timing::WholeFrames
 }
 
 impl Tape {
     const KIND: &str = "arena";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
             let save = Save::read(path)?;
-            let tape: Self =
-                save.to_value(Self::KIND, Self::VERSION, |old| Err(old.unsupported()))?;
+            let tape: Self = save.to_value(Self::KIND, Self::VERSION, |old| old.read())?;
             ensure!(tape.agents as u64 <= MAX_AGENTS, "it has more than {MAX_AGENTS} agents");
             let is_sane = |input: &Input| (input.walk.abs() + input.aim.abs()).element_sum() < 1e6;
             ensure!(
                 tape.frames.iter().all(|(input, _)| is_sane(input)),
                 "an input is out of range"
             );
+            let fits = |state: &Snapshot| {
+                state.world.frame == tape.frames.len() as u64
+                    && state.is_sound(tape.seed, tape.agents)
+            };
+            ensure!(tape.state.as_ref().is_none_or(fits), "its state is not one of its match");
             Ok(tape)
         };
         read().with_context(|| format!("cannot load {path:?}"))
     }
 
-    /// Writes the tape as it is now, on another thread.
-    pub fn write(&self, path: &Path) -> Result<JoinHandle<Result<()>>> {
-        let (save, path) = (Save::from_value(Self::KIND, Self::VERSION, self)?, path.to_owned());
-        let write = move || save.write(&path).with_context(|| format!("cannot write {path:?}"));
+    /// Encodes and writes the tape on another thread.
+    pub fn write(self, path: &Path) -> Result<JoinHandle<Result<()>>> {
+        let path = path.to_owned();
+        let write = move || {
+            let save = Save::from_value(Self::KIND, Self::VERSION, &self)?;
+            save.write(&path).with_context(|| format!("cannot write {path:?}"))
+        };
         Ok(thread::Builder::new().spawn(write)?)
     }
 }
@@ -55,6 +74,8 @@ pub struct Deck<'a> {
     /// The input of the frame that comes next, if the tape has it.
     pub cue: Rc<Cell<Option<Input>>>,
     saving: Option<JoinHandle<Result<()>>>,
+    /// The tape has been played, and nothing is to be written, so the match may be rewound.
+    is_over: bool,
 }
 
 impl<'a> Deck<'a> {
@@ -62,9 +83,15 @@ impl<'a> Deck<'a> {
     pub fn load(options: &'a Options) -> Result<Self> {
         let tape = match options.thaw.as_ref().or(options.replay.as_ref()) {
             Some(path) => Tape::read(path)?,
-            None => Tape { seed: options.seed, agents: options.agents, frames: Vec::new() },
+            None => Tape {
+                seed: options.seed,
+                agents: options.agents,
+                frames: Vec::new(),
+                timing: Timing::Exact,
+                state: None,
+            },
         };
-        let deck = Self { options, tape, cue: Rc::default(), saving: None };
+        let deck = Self { options, tape, cue: Rc::default(), saving: None, is_over: false };
         let first = deck.first_frame();
         let last = options.frames.unwrap_or(u64::MAX);
         ensure!(first <= last, "the save is at frame {first}, which is after --frames {last}");
@@ -81,8 +108,13 @@ impl<'a> Deck<'a> {
 
     /// Whether the match must be one that a tape can repeat.
     pub fn is_in_use(&self) -> bool {
-        let Options { save, thaw, record, replay, .. } = self.options;
-        [save, thaw, record, replay].iter().any(|path| path.is_some())
+        self.options.is_taping() || self.options.thaw.is_some()
+    }
+
+    /// The match to begin with.
+    pub fn take_start(&mut self) -> Snapshot {
+        let saved = self.tape.state.take().filter(|_| self.options.thaw.is_some());
+        saved.unwrap_or_else(|| Snapshot::new(self.tape.seed, self.tape.agents, self.tape.timing))
     }
 
     /// The frame to wind to before anything is shown.
@@ -96,7 +128,10 @@ impl<'a> Deck<'a> {
 
     /// Compares the latest frame with the tape, or else adds it. Then cues the next, and saves if it
     /// is time to.
-    pub fn note(&mut self, world: &World) -> Result<()> {
+    pub fn note(&mut self, world: &World, game: &Game) -> Result<()> {
+        if self.is_over {
+            return Ok(());
+        }
         let (frame, frames) = (world.frame, &mut self.tape.frames);
         if let Some(index) = (frame as usize).checked_sub(1) {
             let checksum = world.checksum();
@@ -112,8 +147,10 @@ impl<'a> Deck<'a> {
         if let Some(path) = &self.options.save
             && self.options.freeze_at == Some(frame)
         {
-            self.saving = Some(self.up_to(frame).write(path)?);
+            let state = Some(game.state.snapshot(world));
+            self.saving = Some(Tape { state, ..self.up_to(frame) }.write(path)?);
         }
+        self.is_over = !self.options.is_taping() && self.cue.get().is_none();
         Ok(())
     }
 
@@ -130,6 +167,6 @@ impl<'a> Deck<'a> {
     }
 
     fn up_to(&self, frame: u64) -> Tape {
-        Tape { frames: self.tape.frames[..frame as usize].to_vec(), ..self.tape }
+        Tape { frames: self.tape.frames[..frame as usize].to_vec(), state: None, ..self.tape }
     }
 }

@@ -1,17 +1,21 @@
 //! The game's parts, in this process.
 
-use arena::game::Game;
+use arena::game::{Game, Snapshot};
 use arena::present::mixer::Mixer;
+use arena::rewind::TimeMachine;
+use arena::script::bugs::Swarm;
 use arena::sim::*;
+use framebeat::routine::{Catalog, Routines, Timing};
 use framebeat::{Executor, prelude::Duration};
 use glam::Vec2;
+use winit::keyboard::KeyCode;
 
 const DT: Duration = Duration::from_millis(16);
 
 /// A game in which the player stands still.
 struct Match {
     world: World,
-    _game: Game,
+    game: Game,
     exec: Executor<World>,
 }
 
@@ -20,12 +24,16 @@ impl Match {
         let exec = Executor::builder().workers(0).build().unwrap();
         let handle = exec.handle();
         let _executor = handle.enter();
-        let _game = Game::start(exec.world(), |_| Input::default());
-        Self { world: World::new(1, agents), _game, exec }
+        let Snapshot { world, minds } = Snapshot::new(1, agents, Timing::Exact);
+        let game = Game::start(exec.world(), minds, |_| Input::default());
+        Self { world, game, exec }
     }
 
     fn play(&mut self, frames: u32) {
         for _ in 0..frames {
+            while self.game.lockstep.is_behind() {
+                self.exec.pump(&mut self.world);
+            }
             assert!(self.exec.tick(&mut self.world, DT).panics.is_empty());
         }
     }
@@ -100,6 +108,40 @@ fn death_in_the_boss_fight_calls_off_her_attacks_and_starts_a_new_round() {
 #[test]
 fn a_boss_that_is_left_alone_escapes() {
     Match::new(0).skip_to(Chapter::Over(Outcome::Escape));
+}
+
+#[test]
+fn a_quick_load_or_a_rewind_in_the_boss_fight_plays_the_same_frames_again() {
+    let mut game = Match::new(200);
+    game.skip_to(Chapter::BossStage(1));
+    game.play(7);
+    let mut machine = TimeMachine::new(game.game.state.clone());
+    let mut play = |keys: &[KeyCode], frames| {
+        keys.iter().for_each(|&key| machine.press(key, &mut game.world));
+        let frame = |_| {
+            machine.remember(&game.world);
+            game.play(1);
+            (game.world.frame, game.world.checksum())
+        };
+        Vec::from_iter((0..frames).map(frame))
+    };
+    let first = play(&[KeyCode::F9, KeyCode::F5], 100);
+    assert_eq!(play(&[KeyCode::F9], 100), first);
+    assert_eq!(play(&[KeyCode::KeyR], 70), first[30..]);
+    assert_eq!(play(&[KeyCode::KeyR; 3], 10), first[..10]);
+}
+
+/// If this fails, each reason says how to keep the saves that players have.
+#[test]
+fn no_edit_of_a_script_has_broken_released_saves() {
+    let (scripts, bugs) =
+        (<World as Catalog<Routines<World>>>::outline(), <Body as Catalog<Swarm>>::outline());
+    std::fs::write("tests/fixtures/scripts.outline.json", scripts.to_string()).unwrap(); // TEMP
+    std::fs::write("tests/fixtures/bugs.outline.json", bugs.to_string()).unwrap(); // TEMP
+    for (outline, released) in [(scripts, "scripts"), (bugs, "bugs")] {
+        let released = std::fs::read_to_string(format!("tests/fixtures/{released}.outline.json"));
+        outline.check(&released.unwrap()).unwrap_or_else(|broken| panic!("{broken}"));
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod burst;
 mod checkpoint;
 mod commands;
+mod crowd;
 mod cull;
 mod frame_step;
 mod freeze;
@@ -15,6 +16,7 @@ mod ordered_queue;
 mod pacing;
 mod ping_pong;
 mod profiler;
+mod rollback;
 #[cfg(feature = "script")]
 mod script;
 mod spawn;
@@ -46,6 +48,8 @@ pub fn all() -> Vec<Row> {
         commands::rows,
         locks::rows,
         freeze::rows,
+        crowd::rows,
+        rollback::rows,
         profiler::rows,
         #[cfg(feature = "script")]
         script::rows,

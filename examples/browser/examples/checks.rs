@@ -9,6 +9,7 @@ use std::sync::mpsc;
 
 use framebeat::durable::{Jobs, LocalJob, Next, Save, SavedWorld, Step};
 use framebeat::prelude::*;
+use framebeat::routine::{self, Catalog, Crowd, Kinds};
 use framebeat::time::Instant;
 use futures::FutureExt;
 use futures::channel::oneshot;
@@ -67,6 +68,33 @@ pub fn background_work_is_spread_over_frames() {
         work.await.unwrap()
     });
     assert_eq!(ended_at, 10 * DT);
+}
+
+#[wasm_bindgen]
+pub fn a_crowd_of_routines_steps_and_is_saved() {
+    struct Lamp(f32);
+
+    #[framebeat::routine]
+    async fn glow(lamp: &mut Lamp) {
+        routine::tween(4 * DT, |t| lamp.0 = t).await;
+    }
+
+    impl Catalog<Crowd<Lamp, ()>> for Lamp {
+        fn list(kinds: &mut Kinds<Crowd<Lamp, ()>>) {
+            kinds.routine(glow);
+        }
+    }
+
+    let exec = Executor::new();
+    let _entered = exec.handle().enter();
+    let mut lamps = Vec::from_iter((0..1000).map(|_| Lamp(0.0)));
+    let mut crowd = Crowd::<Lamp, ()>::new();
+    (0..1000).for_each(|index| crowd.start(index, glow()));
+    crowd.step(&mut lamps, &(), DT);
+    let save = Save::from_value("lamps", 1, &crowd).unwrap();
+    crowd = save.to_value("lamps", 1, |old| Err(old.unsupported())).unwrap();
+    crowd.step(&mut lamps, &(), DT);
+    assert!(lamps.iter().all(|lamp| lamp.0 == 0.5));
 }
 
 #[wasm_bindgen]

@@ -1,17 +1,17 @@
 //! The spine of a frame: control and planning in `Input`, consequences in `Late`. In between, in
 //! `Update`, the scripts and the bugs have their turn.
 
-use super::swarm::Swarm;
-use crate::sim::{Crowd, Event, Input, Orders, PACKS, Pack, Scene, World};
+use super::Minds;
+use crate::sim::{Event, Input, Orders, PACKS, Pack, Scene, World};
 use framebeat::prelude::*;
 use futures::future::join;
 use glam::Vec2;
 use parking_lot::Mutex;
-use std::sync::Arc;
+use std::{cell::RefCell, rc::Rc, sync::Arc};
 
 /// What happened in one frame.
 pub struct News {
-    /// Game time at the end of the frame.
+    /// Game time at the end of the frame. A rewind does not put it back.
     pub time: Duration,
     /// Where the camera was.
     pub viewpoint: Vec2,
@@ -20,28 +20,31 @@ pub struct News {
 
 pub(super) async fn run(
     world: Local<World>,
-    enemies: GroupHandle,
+    minds: Rc<RefCell<Minds>>,
     mut controls: impl FnMut(&World) -> Input,
     news: Signal<Arc<News>>,
 ) {
-    let mut swarm = world.with(|w| Swarm::new(w, enemies));
+    let start = minds.borrow().time;
     let (player_queue, ai_queue) = (OrderedQueue::new(), UnorderedQueue::new());
     loop {
         let frame = next_phase(Phase::Input).await;
         let dt = frame.dt().as_secs_f32();
-        world.with(|w| w.input = controls(w));
-        join(control(world, &player_queue, dt), plan(world, &ai_queue, swarm.scene())).await;
+        let scene = world.with(|w| {
+            w.input = controls(w);
+            Arc::new(minds.borrow().scene(w))
+        });
+        join(control(world, &player_queue, dt), plan(world, &ai_queue, scene.clone())).await;
+
+        next_phase(Phase::Update).await;
+        world.with(|w| minds.borrow_mut().think(w, &scene, frame.dt()));
 
         next_phase(Phase::Late).await;
         let (viewpoint, events) = world.with(|w| {
-            swarm.collect(w);
-            let crowd = Crowd::of(&w.bugs);
-            w.resolve(&crowd, dt);
-            swarm.brief(w, crowd);
+            minds.borrow_mut().settle(w, dt);
             w.frame += 1;
             (w.camera.centre, std::mem::take(&mut w.events))
         });
-        news.emit(Arc::new(News { time: frame.elapsed(), viewpoint, events }));
+        news.emit(Arc::new(News { time: start + frame.elapsed(), viewpoint, events }));
     }
 }
 

@@ -2,25 +2,23 @@
 //!
 //! Given the same `dt`s and inputs, the world comes out the same on any number of threads:
 //!
-//! - Only tasks on the frame thread touch the world, and those step in a fixed order.
-//! - Other tasks read a [`Scene`](crate::sim::Scene), which nothing changes, and write only to a
-//!   place of their own. The frame thread collects from those places in a fixed order.
-//! - Bugs move in `Update`. All that they depend on, their clock's speed included, changes in `Late`.
+//! - The scripts step in a fixed order, on the frame thread.
+//! - A bug reads a [`Scene`](crate::sim::Scene), which nothing changes, and writes only to its own
+//!   body. What the bugs emit is merged in a fixed order.
 //! - Background results are adopted on a frame that is fixed in advance: see [`Lockstep`].
 
-mod agent;
 mod frames;
 mod lockstep;
-mod swarm;
+mod minds;
+mod paths;
 
-pub use agent::Agent;
 pub use frames::News;
 pub use lockstep::Lockstep;
+pub use minds::{Minds, Snapshot};
 
-use crate::script::{story, upkeep};
 use crate::sim::{Input, World};
 use framebeat::prelude::*;
-use std::sync::Arc;
+use std::{cell::RefCell, rc::Rc, sync::Arc};
 
 /// Owns every task of the game. Dropping it stops them all, and leaves the world as it is.
 pub struct Game {
@@ -28,22 +26,55 @@ pub struct Game {
     /// Emits once a frame, when the world has settled.
     pub news: Signal<Arc<News>>,
     pub lockstep: Lockstep,
-    _enemies: Group,
+    pub state: State,
 }
 
 impl Game {
     /// Starts the game on the current executor. `controls` is asked for each frame's input.
-    pub fn start(world: Local<World>, controls: impl FnMut(&World) -> Input + 'static) -> Self {
-        let tasks = Group::new();
-        let enemies = tasks.child();
+    pub fn start(
+        world: Local<World>,
+        minds: Minds,
+        controls: impl FnMut(&World) -> Input + 'static,
+    ) -> Self {
+        let (tasks, minds) = (Group::new(), Rc::new(RefCell::new(minds)));
         let (news, lockstep) = (Signal::new(), Lockstep::default());
+        let frames = frames::run(world, minds.clone(), controls, news.clone());
+        new_task().name("frames").group(&tasks).spawn_local(frames);
 
-        let task = |name| new_task().name(name).group(&tasks);
-        task("frames").spawn_local(frames::run(world, enemies.handle(), controls, news.clone()));
-        task("story").spawn_local(story::rounds(world, enemies.handle()));
-        task("breeding").spawn_local(upkeep::breeding(world));
-        task("path-finding").spawn_local(upkeep::path_finding(world, lockstep.clone()));
+        let paths = Rc::default();
+        let state =
+            State { world, minds, lockstep: lockstep.clone(), tasks: tasks.handle(), paths };
+        state.restart_path_finding();
+        Self { tasks, news, lockstep, state }
+    }
+}
 
-        Self { tasks, news, lockstep, _enemies: enemies }
+/// Takes snapshots of a running game, and puts them back. Use it between frames, or in `Render`.
+#[derive(Clone)]
+pub struct State {
+    world: Local<World>,
+    minds: Rc<RefCell<Minds>>,
+    lockstep: Lockstep,
+    tasks: GroupHandle,
+    paths: Rc<RefCell<Option<Group>>>,
+}
+
+impl State {
+    pub fn snapshot(&self, world: &World) -> Snapshot {
+        Snapshot { world: world.clone(), minds: self.minds.borrow().clone() }
+    }
+
+    /// The window, the view and the audio go on as they are.
+    pub fn restore(&self, world: &mut World, snapshot: &Snapshot) {
+        world.clone_from(&snapshot.world);
+        self.minds.borrow_mut().clone_from(&snapshot.minds);
+        self.restart_path_finding();
+    }
+
+    fn restart_path_finding(&self) {
+        let group = self.tasks.child();
+        let paths = paths::run(self.world, self.minds.clone(), self.lockstep.clone());
+        group.new_task().name("path-finding").spawn_local(paths);
+        self.paths.replace(Some(group));
     }
 }

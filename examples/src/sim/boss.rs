@@ -2,9 +2,9 @@
 
 use super::{Bolt, Event, Sound, World, compass, ease, random_direction};
 use glam::Vec2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Tactic {
     Hover,
     /// Circle the player at this distance.
@@ -13,7 +13,7 @@ pub enum Tactic {
     Ram(Vec2),
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Boss {
     pub position: Vec2,
     pub velocity: Vec2,

@@ -3,9 +3,9 @@
 use super::{Orders, Rng, Scene, ease, pack::TERRITORY, random_direction};
 use glam::Vec2;
 use rand::{RngExt, SeedableRng};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Species {
     Drone,
     Charger,
@@ -39,7 +39,7 @@ impl Species {
 }
 
 /// What a bug is up to, which also tells how far through its behaviour it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stance {
     Prowling,
     WindingUp,
@@ -47,7 +47,7 @@ pub enum Stance {
     Recovering,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Bug {
     /// Only the rules of combat change this.
     pub health: f32,
@@ -72,7 +72,7 @@ impl Bug {
     }
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Body {
     pub species: Species,
     pub stance: Stance,
@@ -89,6 +89,19 @@ pub struct Body {
 impl Body {
     pub fn to_player(&self, scene: &Scene) -> Vec2 {
         scene.player.position - self.position
+    }
+
+    /// The unit vector towards the player.
+    pub fn aim(&self, scene: &Scene) -> Vec2 {
+        self.to_player(scene).normalize_or(Vec2::X)
+    }
+
+    pub fn stand(&mut self, stance: Stance) {
+        (self.stance, self.velocity) = (stance, Vec2::ZERO);
+    }
+
+    pub fn lunge(&mut self, velocity: Vec2) {
+        (self.stance, self.velocity) = (Stance::Lunging, velocity);
     }
 
     /// Does as its pack has planned.

@@ -2,9 +2,9 @@
 
 use super::{Player, Terrain, ease};
 use glam::Vec2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Camera {
     pub centre: Vec2,
     /// How hard the picture should shake, from 0 to 1. It dies away by itself.

@@ -2,14 +2,14 @@
 
 use super::{Boss, Bug, Crowd, Event, Player, Sound, World};
 use glam::Vec2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const BITE_DAMAGE: f32 = 3.0;
 const BOLT_DAMAGE: f32 = 5.0;
 const TRAMPLE_DAMAGE: f32 = 12.0;
 
 /// The player's projectile.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Bullet {
     pub position: Vec2,
     pub velocity: Vec2,
@@ -27,7 +27,7 @@ impl Bullet {
 }
 
 /// An enemy's projectile: slow enough to dodge.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Bolt {
     pub position: Vec2,
     pub velocity: Vec2,

@@ -2,11 +2,15 @@
 
 use super::{Bug, Terrain};
 use glam::{IVec2, Vec2};
+use serde::{Deserialize, Serialize, Serializer};
 use std::{iter::successors, num::NonZeroU32};
 
 /// A bug's number plus one, so that an empty map is zeroed memory, which is quick to come by.
 type Link = Option<NonZeroU32>;
 
+/// A save holds only the positions.
+#[derive(Deserialize)]
+#[serde(from = "Vec<Option<Vec2>>")]
 pub struct Crowd {
     /// By bug number.
     positions: Vec<Option<Vec2>>,
@@ -17,11 +21,17 @@ pub struct Crowd {
     counts: Vec<u8>,
 }
 
-impl Crowd {
-    pub fn of(bugs: &[Option<Bug>]) -> Self {
+impl Serialize for Crowd {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.positions.serialize(to)
+    }
+}
+
+impl From<Vec<Option<Vec2>>> for Crowd {
+    fn from(positions: Vec<Option<Vec2>>) -> Self {
         let mut crowd = Self {
-            positions: bugs.iter().map(|bug| Some(bug.as_ref()?.body.position)).collect(),
-            next: vec![None; bugs.len()],
+            next: vec![None; positions.len()],
+            positions,
             first: vec![None; Terrain::TILES],
             counts: vec![0; Terrain::TILES],
         };
@@ -33,6 +43,12 @@ impl Crowd {
             }
         }
         crowd
+    }
+}
+
+impl Crowd {
+    pub fn of(bugs: &[Option<Bug>]) -> Self {
+        Vec::from_iter(bugs.iter().map(|bug| Some(bug.as_ref()?.body.position))).into()
     }
 
     /// Positions by bug number; `None` where no bug has the number.

@@ -1,9 +1,9 @@
 //! What the simulation tells the presentation. Nothing flows back.
 
 use glam::Vec2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Event {
     /// A line for the player to read.
     Banner(String),
@@ -11,7 +11,7 @@ pub enum Event {
     Sound(Sound, Vec2),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sound {
     Shot,
     Squish,

@@ -3,7 +3,7 @@
 
 use super::Terrain;
 use glam::Vec2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
 const STRAIGHT: u32 = 10;
@@ -11,7 +11,7 @@ const DIAGONAL: u32 = 14;
 /// Nothing hunts from further away than this many tiles.
 const RANGE: u32 = 96;
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct FlowField {
     /// For each tile, the offset of the next one on the way; zero where there is no way.
     steps: Vec<[i8; 2]>,

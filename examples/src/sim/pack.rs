@@ -2,7 +2,7 @@
 
 use super::{Scene, Terrain};
 use glam::Vec2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 const NESTS_PER_SIDE: usize = 8;
@@ -15,7 +15,7 @@ pub(super) fn nest(pack: usize) -> Vec2 {
     (cell + 0.5) * Terrain::SIDE as f32 / NESTS_PER_SIDE as f32
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Orders {
     Graze,
     /// Close in, veering to one side by `flank`, from -1 to 1.
@@ -26,7 +26,7 @@ pub enum Orders {
     Retreat,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Pack {
     pub nest: Vec2,
     pub orders: Orders,

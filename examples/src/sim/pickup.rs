@@ -2,13 +2,13 @@
 
 use super::{Crowd, Event, Player, Sound, World};
 use glam::Vec2;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const REACH: f32 = 1.6;
 const LIFETIME: f32 = 12.0;
 const NOVA_RADIUS: f32 = 14.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Supply {
     Medkit,
     /// Two more bullets in each volley.
@@ -17,7 +17,7 @@ pub enum Supply {
     Nova,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Pickup {
     pub supply: Supply,
     pub position: Vec2,

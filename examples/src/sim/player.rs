@@ -21,7 +21,7 @@ pub struct Input {
     pub dash: bool,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Player {
     pub position: Vec2,
     pub velocity: Vec2,

@@ -1,4 +1,4 @@
-//! The snapshot that tasks on other threads read in place of the world.
+//! What the bugs and the packs read, on any thread, in place of the world.
 
 use super::{Crowd, FlowField, Pack, Player, Terrain, World};
 use std::sync::Arc;
@@ -10,11 +10,11 @@ pub struct Scene {
     pub flow: Arc<FlowField>,
     pub player: Player,
     pub packs: Vec<Pack>,
-    pub crowd: Crowd,
+    pub crowd: Arc<Crowd>,
 }
 
 impl Scene {
-    pub fn new(world: &World, crowd: Crowd) -> Self {
+    pub fn new(world: &World, crowd: Arc<Crowd>) -> Self {
         Self {
             terrain: world.terrain.clone(),
             flow: world.flow.clone(),

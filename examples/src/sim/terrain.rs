@@ -4,9 +4,9 @@ use super::{PACKS, Rng, pack, random_direction};
 use fastnoise_lite::FastNoiseLite;
 use glam::{IVec2, Vec2};
 use rand::RngExt;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Terrain {
     /// By [`Self::index`].
     pub(super) rock: Vec<bool>,

@@ -6,11 +6,11 @@ use super::{
 };
 use glam::Vec2;
 use rand::SeedableRng;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::{fmt, sync::Arc};
 
 /// How far the story of a round has got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Chapter {
     Landing,
     Wave(u32),
@@ -18,7 +18,7 @@ pub enum Chapter {
     Over(Outcome),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     Victory,
     Defeat,
@@ -26,7 +26,7 @@ pub enum Outcome {
     Escape,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct World {
     /// Frames played to their end.
     pub frame: u64,
@@ -93,6 +93,19 @@ impl World {
         };
         (0..PACKS).for_each(|pack| world.hatch(pack, population));
         world
+    }
+
+    /// Whether a loaded world has the map and the packs of its seed, and bugs that fit them.
+    pub fn is_sound(&self, seed: u64, population: usize) -> bool {
+        let new = Self::new(seed, population);
+        let members =
+            |world: &Self| Vec::from_iter(world.packs.iter().map(|it| it.members.clone()));
+        let has_pack = |bug: &Bug| bug.body.pack.is_none_or(|pack| usize::from(pack) < PACKS);
+        self.terrain.rock == new.terrain.rock
+            && members(self) == members(&new)
+            && self.population == population
+            && self.bugs.len() >= population
+            && self.bugs.iter().flatten().all(has_pack)
     }
 
     /// A hash of every field, to the last bit.

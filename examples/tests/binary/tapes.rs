@@ -38,6 +38,21 @@ fn a_match_that_is_thawed_in_the_boss_fight_ends_as_an_unbroken_one() {
 }
 
 #[test]
+fn a_thaw_plays_no_frame_and_refuses_a_state_that_does_not_fit() {
+    let unbroken = play(&format!("{MATCH} --frames 50 --freeze-at 40 --save state.save"));
+    // A thaw that played these inputs would diverge.
+    edit("state.save", "unplayed.save", |tape| tape.frames[5].0.walk.x += 0.5);
+    let thawed = play("--unpaced --frames 50 --thaw unplayed.save");
+    assert_eq!(thawed.field("checksum"), unbroken.field("checksum"));
+    assert_refused("--unpaced --replay unplayed.save", "diverges from its file at frame 6");
+
+    edit("state.save", "richer.save", |tape| tape.state.as_mut().unwrap().world.kills += 1);
+    assert_refused("--thaw richer.save", "diverges from its file at frame 40");
+    edit("state.save", "packless.save", |tape| tape.state.as_mut().unwrap().world.packs.clear());
+    assert_refused("--thaw packless.save", "its state is not one of its match");
+}
+
+#[test]
 fn frames_count_from_the_start_through_any_chain_of_saves() {
     let unbroken = play(&format!("{MATCH} --frames 70"));
     for args in [

@@ -216,6 +216,12 @@ impl VisitMut for Lowering<'_> {
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
+            // rustc ignores the invisible group around a `$value:expr` once a macro has written it
+            // again. Without the group, syn adds parentheses where they are needed.
+            Expr::Group(group) => {
+                *expr = std::mem::replace(&mut *group.expr, Expr::PLACEHOLDER);
+                self.visit_expr_mut(expr);
+            }
             Expr::Path(path) => {
                 let Some(name) = path.path.get_ident().filter(|_| path.qself.is_none()) else {
                     return;

@@ -94,7 +94,7 @@ release!(swapped_and_mended {
     pub async fn quest(w: &mut World) {
         wait_frames(2).await;
         w.say("b");
-        #[at("before a", was = "wait_frames#1@KEY")]
+        #[at("before a", was = "wait_frames#1@43e10eaa")]
         wait_frames(2).await;
         w.say("a");
     }
@@ -103,7 +103,7 @@ release!(swapped_and_mended {
 #[test]
 fn an_await_without_a_name_is_known_only_to_the_same_code() {
     assert_eq!(patch!(unnamed => laid_out_anew).unwrap(), "a b");
-    assert_refused(patch!(unnamed => swapped), &["`quest`", "was = \"wait_frames#1@KEY\""]);
+    assert_refused(patch!(unnamed => swapped), &["`quest`", "was = \"wait_frames#1@43e10eaa\""]);
     let mut routines = Routines::<World, unnamed::Listed>::default();
     routines.start(unnamed::quest());
     routines.step(&mut World::default(), ms(10));
@@ -116,7 +116,7 @@ fn an_await_without_a_name_is_known_only_to_the_same_code() {
     let reasons =
         swapped_and_mended::Listed::outline().check(&unnamed::Listed::outline().to_string());
     let reasons = reasons.unwrap_err().reasons;
-    assert!(reasons.len() == 1 && reasons[0].contains("wait_frames#2@KEY"), "{reasons:?}");
+    assert!(reasons.len() == 1 && reasons[0].contains("wait_frames#2@43e10eaa"), "{reasons:?}");
 }
 
 release!(named {

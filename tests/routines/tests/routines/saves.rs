@@ -1,7 +1,8 @@
 //! What is refused when a store is saved or loaded.
 
+use framebeat::durable::Save;
 use framebeat::routine;
-use framebeat::routine::{Control, every, join, race, tween, wait};
+use framebeat::routine::{Control, every, join, race, tween, wait, within};
 use framebeat_tests::{ms, panic_message, watchdog};
 use serde_json::Value;
 
@@ -110,4 +111,26 @@ fn a_save_that_is_cut_short_is_refused() {
     for length in 0..bytes.len() {
         assert!(postcard::from_bytes::<Store>(&bytes[..length]).is_err());
     }
+}
+
+#[test]
+fn a_store_goes_into_a_save_with_all_of_serdes_data_model() {
+    #[routine]
+    async fn parry(w: &mut World) {
+        let parried = within(ms(100), wait(ms(1))).await;
+        wait(ms(20)).await;
+        w.say(format_args!("{parried:?}"));
+    }
+    catalog!(parry, busy, idle; u8);
+    let (mut routines, mut world) = (Store::default(), World::default());
+    routines.start(parry());
+    routines.start(busy());
+    for _ in 0..3 {
+        routines.step(&mut world, ms(10));
+        let mut bytes = Vec::new();
+        Save::from_value("game", 1, &routines).unwrap().write_to(&mut bytes).unwrap();
+        let save = Save::read_from(&bytes[..], 1 << 20).unwrap();
+        routines = save.to_value("game", 1, |old| Err(old.unsupported())).unwrap();
+    }
+    assert_eq!(world.said(), "0:Some(())");
 }
