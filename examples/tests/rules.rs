@@ -136,8 +136,6 @@ fn a_quick_load_or_a_rewind_in_the_boss_fight_plays_the_same_frames_again() {
 fn no_edit_of_a_script_has_broken_released_saves() {
     let (scripts, bugs) =
         (<World as Catalog<Routines<World>>>::outline(), <Body as Catalog<Swarm>>::outline());
-    std::fs::write("tests/fixtures/scripts.outline.json", scripts.to_string()).unwrap(); // TEMP
-    std::fs::write("tests/fixtures/bugs.outline.json", bugs.to_string()).unwrap(); // TEMP
     for (outline, released) in [(scripts, "scripts"), (bugs, "bugs")] {
         let released = std::fs::read_to_string(format!("tests/fixtures/{released}.outline.json"));
         outline.check(&released.unwrap()).unwrap_or_else(|broken| panic!("{broken}"));

@@ -55,6 +55,10 @@ fn a_person_can_play_pause_resize_and_close() {
     let mut arena = Arena::spawn(&mut command("--unpaced --agents 200 --frames 9999999999"));
     arena.wait_for("landing");
     Window::find();
+    for (key, banner) in [("F5", "quick-saved"), ("F9", "quick-loaded"), ("r", "rewound")] {
+        xdotool(&format!("key {key}"));
+        arena.wait_for(banner);
+    }
     xdotool("key p key Up key Return");
     assert_eq!(arena.finish().expect_success().field("interrupted"), "shut down cleanly");
 }
