@@ -11,6 +11,11 @@ pub(crate) fn hidden(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
+/// The same name as [`hidden`] gives, for code whose errors should show at `span`.
+pub(crate) fn hidden_near(name: &str, span: Span) -> Ident {
+    Ident::new(name, near(span))
+}
+
 /// A span that errors show at the user's code, and that lints know to be the macro's.
 pub(crate) fn near(span: Span) -> Span {
     span.resolved_at(Span::mixed_site())

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use crate::platform::nanos;
 
@@ -54,7 +54,13 @@ impl Frame {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Moment {
     pub(super) nanos: u64,
+    #[serde(deserialize_with = "read_frames")]
     pub(super) frames: u64,
+}
+
+fn read_frames<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    let frames = Some(u64::deserialize(from)?).filter(|&frames| frames < u64::MAX / 4);
+    frames.ok_or_else(|| D::Error::custom("a clock has counted more frames than it could have"))
 }
 
 impl Moment {
@@ -66,13 +72,19 @@ impl Moment {
     }
 
     #[inline]
+    pub(super) fn rings_in_the_frame_after(self, now: Self) -> bool {
+        self.frames <= now.next_frame()
+    }
+
+    #[inline]
     pub(super) fn earliest(self, other: Self) -> Self {
         Self { nanos: self.nanos.min(other.nanos), frames: self.frames.min(other.frames) }
     }
 
     #[inline]
     pub(super) fn next_frame(self) -> u64 {
-        self.frames.saturating_add(1)
+        // Loading refuses a count that could ever overflow.
+        self.frames + 1
     }
 
     /// The moment one step of `dt` later.
@@ -165,7 +177,7 @@ impl Context {
     /// Whether `frame` has come. If not, the routine is woken then.
     #[inline]
     pub(super) fn pass_frame(&mut self, frame: u64) -> bool {
-        let has_come = frame <= self.clock.now.frames && frame != u64::MAX;
+        let has_come = frame <= self.clock.now.frames;
         if !has_come {
             self.alarm.frames = self.alarm.frames.min(frame);
         }

@@ -2,20 +2,42 @@
 
 use std::any::{Any, TypeId};
 
-use super::clock::Context;
+use super::clock::{Clock, Context, Moment};
 use super::erased::{AnyRoutine, Output};
-use super::lent::Lent;
+use super::lent::{Lent, Refs};
 
 /// Where a routine is.
 #[derive(Clone, Copy, Debug)]
+// Without padding, it leaves room for the flags in a store's index, which each snapshot copies.
+#[repr(C, packed(2))]
 pub struct Seat {
-    column: u32,
+    column: u16,
     row: u32,
 }
 
 impl Seat {
     /// Stands in until a routine has a seat.
-    pub(super) const NONE: Self = Self { column: u32::MAX, row: 0 };
+    pub(super) const NONE: Self = Self { column: u16::MAX, row: 0 };
+
+    #[inline]
+    pub(super) fn is_beside(self, other: Self) -> bool {
+        self.column == other.column
+    }
+}
+
+/// A routine to resume, with the first thing that it is lent.
+pub(super) struct Turn<'a, I: ?Sized> {
+    pub(super) seat: Seat,
+    pub(super) item: &'a mut I,
+}
+
+/// Why [`Columns::resume_many`] has stopped.
+pub(super) enum Stop {
+    /// The next turn is in another column, or there is none.
+    EndOfRun,
+    /// The routine waits for something later than the next frame.
+    Asleep(Moment),
+    Ended,
 }
 
 struct Column<R> {
@@ -25,6 +47,13 @@ struct Column<R> {
 
 trait AnyColumn<L: Lent>: Any + Send + Sync {
     fn resume(&mut self, row: u32, lent: L::Refs<'_>, cx: &mut Context) -> Option<Output>;
+    fn resume_many(
+        &mut self,
+        turns: &mut [Turn<'_, L::First>],
+        next: &mut usize,
+        shared: Refs<'_, L::Rest>,
+        clock: Clock,
+    ) -> Stop;
     fn get(&self, row: u32) -> &dyn AnyRoutine<L>;
     fn get_mut(&mut self, row: u32) -> &mut dyn AnyRoutine<L>;
     fn remove(&mut self, row: u32);
@@ -37,6 +66,31 @@ const SEATED: &str = "a seat is given up with its routine";
 impl<L: Lent, R: AnyRoutine<L> + Clone> AnyColumn<L> for Column<R> {
     fn resume(&mut self, row: u32, lent: L::Refs<'_>, cx: &mut Context) -> Option<Output> {
         self.rows[row as usize].as_mut().expect(SEATED).resume(lent, cx)
+    }
+
+    fn resume_many(
+        &mut self,
+        turns: &mut [Turn<'_, L::First>],
+        next: &mut usize,
+        mut shared: Refs<'_, L::Rest>,
+        clock: Clock,
+    ) -> Stop {
+        let (first, rows) = (turns[*next].seat, &mut self.rows[..]);
+        for Turn { seat, item } in turns[*next..].iter_mut() {
+            if !seat.is_beside(first) {
+                break;
+            }
+            let (routine, mut cx) = (rows[seat.row as usize].as_mut(), Context::new(clock));
+            let lent = L::join(item, L::Rest::reborrow(&mut shared));
+            if routine.expect(SEATED).resume(lent, &mut cx).is_some() {
+                return Stop::Ended;
+            }
+            if !cx.alarm().rings_in_the_frame_after(clock.now) {
+                return Stop::Asleep(cx.alarm());
+            }
+            *next += 1;
+        }
+        Stop::EndOfRun
     }
 
     fn get(&self, row: u32) -> &dyn AnyRoutine<L> {
@@ -92,7 +146,7 @@ impl<L: Lent> Columns<L> {
             u32::try_from(column.rows.len() - 1).expect("there are fewer than 2^32 routines")
         });
         column.rows[row as usize] = Some(routine);
-        Seat { column: index as u32, row }
+        Seat { column: u16::try_from(index).expect("there are fewer than 2^16 kinds"), row }
     }
 
     #[inline(always)]
@@ -103,6 +157,20 @@ impl<L: Lent> Columns<L> {
         cx: &mut Context,
     ) -> Option<Output> {
         self.0[at.column as usize].1.resume(at.row, lent, cx)
+    }
+
+    /// Resumes routines of one kind from the turn `next` on, for as long as each just waits for the
+    /// next frame. That takes one virtual call for them all. It leaves `next` at the turn that
+    /// stopped it, or that panicked.
+    #[inline]
+    pub(super) fn resume_many(
+        &mut self,
+        turns: &mut [Turn<'_, L::First>],
+        next: &mut usize,
+        shared: Refs<'_, L::Rest>,
+        clock: Clock,
+    ) -> Stop {
+        self.0[turns[*next].seat.column as usize].1.resume_many(turns, next, shared, clock)
     }
 
     pub(super) fn get(&self, at: Seat) -> &dyn AnyRoutine<L> {

@@ -34,12 +34,25 @@ pub trait Lent: 'static {
     /// The references themselves.
     type Refs<'a>;
 
+    /// What the first points to.
+    type First: ?Sized;
+    /// The list of the others.
+    type Rest: Lent;
+
+    /// Puts the list together.
+    fn join<'a>(first: &'a mut Self::First, rest: Refs<'a, Self::Rest>) -> Self::Refs<'a>;
+
     /// Lends them on, for a shorter time.
     fn reborrow<'a>(refs: &'a mut Self::Refs<'_>) -> Self::Refs<'a>;
 }
 
 impl Lent for () {
     type Refs<'a> = ();
+    type First = ();
+    type Rest = ();
+
+    #[inline(always)]
+    fn join((): &mut (), (): ()) {}
 
     #[inline(always)]
     fn reborrow(_: &mut ()) {}
@@ -47,6 +60,13 @@ impl Lent for () {
 
 impl<T: ?Sized + 'static, Rest: Lent> Lent for (Mut<T>, Rest) {
     type Refs<'a> = (&'a mut T, Rest::Refs<'a>);
+    type First = T;
+    type Rest = Rest;
+
+    #[inline(always)]
+    fn join<'a>(first: &'a mut T, rest: Rest::Refs<'a>) -> Self::Refs<'a> {
+        (first, rest)
+    }
 
     #[inline(always)]
     fn reborrow<'a>((first, rest): &'a mut Self::Refs<'_>) -> Self::Refs<'a> {
@@ -56,6 +76,13 @@ impl<T: ?Sized + 'static, Rest: Lent> Lent for (Mut<T>, Rest) {
 
 impl<T: ?Sized + 'static, Rest: Lent> Lent for (Ref<T>, Rest) {
     type Refs<'a> = (&'a T, Rest::Refs<'a>);
+    type First = T;
+    type Rest = Rest;
+
+    #[inline(always)]
+    fn join<'a>(first: &'a mut T, rest: Rest::Refs<'a>) -> Self::Refs<'a> {
+        (first, rest)
+    }
 
     #[inline(always)]
     fn reborrow<'a>((first, rest): &'a mut Self::Refs<'_>) -> Self::Refs<'a> {

@@ -60,13 +60,19 @@ impl Schedule {
     #[inline(always)]
     pub(super) fn set_alarm(&mut self, index: usize, alarm: Moment, now: Moment) {
         let (block, bit) = (&mut self.blocks[index / BLOCK], 1 << (index % BLOCK));
-        if alarm.frames <= now.frames.wrapping_add(1) {
+        if alarm.rings_in_the_frame_after(now) {
             block.next |= bit;
         } else if alarm != Moment::NEVER {
             block.asleep |= bit;
             block.earliest = block.earliest.earliest(alarm);
             self.note_alarm(index, alarm);
         }
+    }
+
+    /// Has the routines of a block with these bits woken in the next step.
+    #[inline]
+    pub(super) fn wake_next_step(&mut self, block: usize, bits: u64) {
+        self.blocks[block].next |= bits;
     }
 
     /// Remembers an alarm for [`take_rung`](Self::take_rung), even if the routine is not asleep.

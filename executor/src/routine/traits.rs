@@ -15,10 +15,9 @@ use super::outline::Outline;
 /// Every type with these supertraits has it. Snapshots clone and drop such values freely, so a
 /// destructor must not matter to the game; use `#[cleanup]` for that.
 #[diagnostic::on_unimplemented(
-    message = "a routine cannot keep `{Self}` across an `.await`",
+    message = "a routine cannot keep `{Self}` across an `.await`; keep an id or a copy",
     label = "this is used after an `.await`",
-    note = "derive `Clone`, `Serialize` and `Deserialize` for it; \
-            in place of a reference, keep an id or a copy and look it up again"
+    note = "if the type is yours, derive `Clone`, `Serialize` and `Deserialize` for it"
 )]
 pub trait Saveable: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
 
@@ -89,7 +88,8 @@ pub trait Cancel<L: Lent> {
 /// saving of time, so a save holds no timers or lists of waiters.
 #[diagnostic::on_unimplemented(
     message = "this routine cannot await `{Self}`",
-    note = "await a `#[framebeat::routine]` function, or a wait from `framebeat::routine`"
+    note = "await a `#[framebeat::routine]` function, or a wait from `framebeat::routine`",
+    note = "for a handle or a claim, add `control: &mut Control<World>` after the world"
 )]
 pub trait Resume<L: Lent, B: Lent>: Awaitable + Cancel<L> {
     fn resume(

@@ -77,3 +77,12 @@ async fn ordinary_mistake(w: &mut u32) {
     next_frame().await;
     *w = "one"; //~ expected `u32`
 }
+
+macro_rules! skip { () => { continue } } //~ unlabeled `continue`
+#[routine]
+async fn hides_a_jump() {
+    loop {
+        next_frame().await;
+        skip!();
+    }
+}

@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprCall, ExprMethodCall};
 
-use crate::emit::{self, hidden, machine, near, nth, pairs, run_label, variant};
+use crate::emit::{self, hidden, hidden_near, machine, near, nth, pairs, run_label, variant};
 use crate::flow::BlockId;
 use crate::syntax::{callee, place_root, plain_name};
 
@@ -131,7 +131,8 @@ impl Lowering<'_> {
 
     /// Code that resumes what is awaited where it lies, and returns unless that is over.
     pub(super) fn resume(&self, block: BlockId, suspension: &Suspension) -> TokenStream {
-        let [state, point, lent, cx] = ["__state", "__point", "__lent", "__cx"].map(hidden);
+        let [state, point, lent, cx] = ["__state", "__point", "__lent", "__cx"]
+            .map(|name| hidden_near(name, suspension.operand));
         let kept = self.kept_for(block);
         let borrowed = pairs(suspension.lending.iter().map(|&var| {
             let place = match kept.iter().position(|&kept| kept == var) {

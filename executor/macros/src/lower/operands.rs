@@ -6,7 +6,7 @@
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{BinOp, Expr, ExprBinary, Token, parse_quote};
+use syn::{BinOp, Expr, ExprBinary, parse_quote};
 
 use crate::fingerprint::fingerprint;
 use crate::syntax::{Code, has_word, leading_attrs, place_root, plain_name};
@@ -66,14 +66,7 @@ impl Lowering<'_> {
                 };
                 self.hoist(expr);
             }
-            _ => {
-                self.hoist_operands(operands(expr));
-                if let Expr::Struct(it) = expr {
-                    it.fields
-                        .iter_mut()
-                        .for_each(|it| it.colon_token = Some(<Token![:]>::default()));
-                }
-            }
+            _ => self.hoist_operands(operands(expr)),
         }
     }
 

@@ -8,10 +8,10 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Arm, Attribute, Block, Expr, ExprLit, FieldValue, Item, Label, Lifetime, Lit, LitStr, Local,
-    Macro, Token,
+    Macro, Member, Token,
 };
 
-use crate::emit::{hidden, machine, near};
+use crate::emit::{hidden_near, machine, near};
 use crate::parse::Migration;
 use crate::syntax::{format_arguments, plain_name};
 
@@ -132,7 +132,8 @@ impl Lowering<'_> {
                 Some(self.leave_with(value_of(&it.expr, span), span))
             }
             Expr::Try(it) => {
-                let (span, value, inner) = (it.question_token.span(), &it.expr, hidden("__inner"));
+                let (span, value) = (it.question_token.span(), &it.expr);
+                let inner = hidden_near("__inner", span);
                 let (machine, span) = (machine(span), near(span));
                 let failure = quote_spanned!(span=> #machine::FromFailure::from_failure(#inner));
                 let leave = self.leave_with(failure, span);
@@ -186,7 +187,7 @@ impl VisitMut for Lowering<'_> {
     fn visit_field_value_mut(&mut self, field: &mut FieldValue) {
         self.give_away(&field.expr);
         self.visit_expr_mut(&mut field.expr);
-        if plain_name(&field.expr).is_none() {
+        if !matches!(&field.member, Member::Named(name) if plain_name(&field.expr) == Some(name)) {
             field.colon_token.get_or_insert_default();
         }
     }
@@ -228,7 +229,7 @@ impl VisitMut for Lowering<'_> {
                 };
                 let Some(var) = self.find_ident(name) else { return };
                 let written = self.mention(var, name.span());
-                if written.to_string() != name.to_string() {
+                if *name != written.to_string() {
                     let attrs = &path.attrs;
                     *expr = Expr::Verbatim(quote!(#(#attrs)* #written));
                 }

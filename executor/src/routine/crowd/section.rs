@@ -1,8 +1,10 @@
 //! The routines of a run of neighbouring items, which one thread steps.
 
+use arrayvec::ArrayVec;
+
 use crate::platform::{Payload, catch};
-use crate::routine::clock::{Clock, Context};
-use crate::routine::columns::{Columns, Seat};
+use crate::routine::clock::Clock;
+use crate::routine::columns::{Columns, Seat, Stop, Turn};
 use crate::routine::erased::AnyRoutine;
 use crate::routine::report::StepReport;
 use crate::routine::schedule::{BLOCK, Schedule, bits};
@@ -11,6 +13,13 @@ use super::{List, Outbox};
 
 /// Items in a section. It does not depend on the number of threads, so neither do the results.
 pub(super) const SECTION: usize = 4 * BLOCK;
+
+/// The routines of one block that are due in a step, and those of them that have yet to run at all.
+struct Masks {
+    block: usize,
+    due: u64,
+    new: u64,
+}
 
 /// Sections are written by different threads, so they share no cache line.
 #[repr(align(128))]
@@ -81,46 +90,81 @@ impl<I, S, E> Section<I, S, E> {
         scene: &S,
         [before, after]: [Clock; 2],
     ) {
+        let mut chunks = items.chunks_mut(BLOCK);
         for block in 0..self.schedule.block_count() {
             let new = self.schedule.take_block(block);
             self.schedule.advance_block(block, after.now);
-            for bit in bits(new | self.schedule.take_block(block)) {
-                let index = block * BLOCK + bit;
-                let Some(seat) = self.seat(index) else { continue };
-                let Some(item) = items.get_mut(index).and_then(select) else {
-                    self.remove(index);
-                    continue;
-                };
-                if new >> bit & 1 == 0 || self.catch_up(index, seat, item, scene, before) {
-                    self.resume(index, seat, item, scene, after);
-                }
+            let (due, items) = (new | self.schedule.take_block(block), chunks.next());
+            if due != 0 {
+                let masks = Masks { block, due, new };
+                self.step_block(masks, items.unwrap_or_default(), select, scene, [before, after]);
             }
         }
     }
 
-    #[inline(never)]
-    fn catch_up(&mut self, index: usize, seat: Seat, item: &mut I, scene: &S, at: Clock) -> bool {
-        self.run(index, seat, item, scene, &mut Context::new(at))
-    }
-
-    #[inline(always)]
-    fn resume(&mut self, index: usize, seat: Seat, item: &mut I, scene: &S, clock: Clock) {
-        let mut cx = Context::new(clock);
-        if self.run(index, seat, item, scene, &mut cx) {
-            self.schedule.set_alarm(index, cx.alarm(), clock.now);
+    fn step_block<T>(
+        &mut self,
+        Masks { block, mut due, new }: Masks,
+        items: &mut [T],
+        select: &impl Fn(&mut T) -> Option<&mut I>,
+        scene: &S,
+        [before, after]: [Clock; 2],
+    ) {
+        let (mut turns, mut items) = (ArrayVec::<Turn<'_, I>, BLOCK>::new(), items.iter_mut());
+        let mut passed = 0;
+        for bit in bits(due) {
+            let (index, item) = (block * BLOCK + bit, items.nth(bit - passed).and_then(select));
+            passed = bit + 1;
+            if let (Some(seat), Some(item)) = (self.seat(index), item) {
+                turns.push(Turn { seat, item });
+            } else {
+                self.remove(index);
+                due &= !(1 << bit);
+            }
+        }
+        if new == 0 {
+            return self.take_turns(block, due, &mut turns, scene, after);
+        }
+        // A new routine has two turns, and what it emits in both comes before its neighbour's.
+        for (turn, bit) in turns.chunks_mut(1).zip(bits(due)) {
+            if new >> bit & 1 == 1 {
+                self.take_turns(block, 1 << bit, turn, scene, before);
+            }
+            if self.seat(block * BLOCK + bit).is_some() {
+                self.take_turns(block, 1 << bit, turn, scene, after);
+            }
         }
     }
 
-    /// Returns whether the routine is still running.
-    #[inline(always)]
-    fn run(&mut self, index: usize, seat: Seat, item: &mut I, scene: &S, cx: &mut Context) -> bool {
-        let lent = (&mut *item, (scene, (&mut self.outbox, ())));
-        match catch(|| self.columns.resume(seat, lent, cx).is_none()) {
-            Ok(true) => return true,
-            Ok(false) => self.remove(index),
-            Err(payload) => self.fail(index, seat, item, scene, payload),
+    /// `due` has a bit for each of the turns.
+    fn take_turns(
+        &mut self,
+        block: usize,
+        due: u64,
+        turns: &mut [Turn<'_, I>],
+        scene: &S,
+        clock: Clock,
+    ) {
+        let (mut next, mut awake) = (0, due);
+        let (mut indices, mut passed) = (bits(due), 0);
+        while next < turns.len() {
+            let shared = (scene, (&mut self.outbox, ()));
+            let stop = catch(|| self.columns.resume_many(turns, &mut next, shared, clock));
+            if let Ok(Stop::EndOfRun) = stop {
+                continue;
+            }
+            let bit = indices.nth(next - passed).expect("each turn has a bit");
+            let (index, Turn { seat, item }) = (block * BLOCK + bit, &mut turns[next]);
+            match stop {
+                Ok(Stop::Asleep(alarm)) => self.schedule.set_alarm(index, alarm, clock.now),
+                Ok(_) => self.remove(index),
+                Err(payload) => self.fail(index, *seat, item, scene, payload),
+            }
+            awake &= !(1 << bit);
+            next += 1;
+            passed = next;
         }
-        false
+        self.schedule.wake_next_step(block, awake);
     }
 
     #[cold]

@@ -59,10 +59,6 @@ impl<T> fmt::Debug for RoutineHandle<T> {
 }
 
 /// The references of a routine that has asked for its store's [`Control`].
-#[diagnostic::on_unimplemented(
-    message = "a routine needs its store's `Control` to wait for another",
-    note = "add `control: &mut Control<World>` as its second reference parameter"
-)]
 pub trait WithControl: Lent {
     type World: 'static;
 

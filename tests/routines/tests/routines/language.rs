@@ -107,7 +107,7 @@ fn what_is_not_used_later_need_not_be_saveable() {
         const STEP: u32 = 2;
         let number = &mut w.number;
         let add = |x: u32| x + a + b + STEP;
-        *number = add(*number);
+        [*number] = [*number].map(add);
         let names = vec![String::from("kept")];
         let moved = names;
         next_frame().await;
