@@ -43,6 +43,7 @@
 //! | restart a task that panics | [`TaskBuilder::supervise`] |
 //! | split a heavy loop | [`parallel`] |
 //! | save a running game, and load it | `durable`, with the feature of that name |
+//! | write game logic that saves anywhere and rolls back | `routine`, with the feature `routines` |
 //! | repeat a run exactly | [`Builder::deterministic`], [`replay`] |
 //! | pause and shut down | [`Handle`] |
 //! | see where the time goes | [`profile`] |
@@ -55,6 +56,8 @@ mod models;
 
 #[cfg(feature = "durable")]
 pub mod durable;
+#[cfg(feature = "routines")]
+pub mod routine;
 
 mod commands;
 mod graph;
@@ -87,6 +90,8 @@ mod priority;
 
 pub use std::time::Duration;
 
+#[cfg(feature = "routines")]
+pub use framebeat_macros::routine;
 pub use futures::future::Either;
 
 pub use commands::{CommandBuffers, SortKey};
