@@ -72,7 +72,8 @@ impl Group {
     /// use framebeat::prelude::*;
     ///
     /// let exec = Executor::new();
-    /// let level = exec.new_group().named("crypt");
+    /// let _entered = exec.handle().enter();
+    /// let level = Group::new().named("crypt");
     /// let ghoul = level.child().named(format!("ghoul {}", 12));
     /// assert_eq!(ghoul.path().unwrap(), "crypt/ghoul 12");
     /// ```

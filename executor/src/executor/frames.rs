@@ -153,7 +153,7 @@ impl Engine {
             real_dt > STALL && real_dt / 2 > usual && (time.frame() > 0 || time.was_clamped);
         time.stall =
             if is_stall { (1.0 - usual.div_duration_f32(steady_dt)).max(0.0) } else { 0.0 };
-        (time.frame_start, time.real_dt) = (Some(core.wall.shown()), real_dt);
+        (time.frame_start, time.real_dt) = (core.wall.offset(core.wall.shown()), real_dt);
         time.clocks[STEADY].begin_frame(Some(nanos(steady_dt)));
         time.clocks[GAME].begin_frame((!frame.is_paused).then_some(game_dt));
         time.clocks.iter_mut().for_each(|clock| clock.step = step);

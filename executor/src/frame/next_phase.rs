@@ -97,10 +97,8 @@ impl Listing {
     fn new(core: &Core, waker: &Waker) -> Self {
         let vtable = std::ptr::from_ref(waker.vtable()).addr() as u64;
         let data = waker.data().addr() as u64;
-        Self(
-            (data ^ ((data >> 48) << 32) ^ (vtable << 20)) << 16
-                | u64::from(core.id.short()) % Self::MOVE,
-        )
+        let digest = data ^ ((data >> 48) << 32) ^ (vtable << 20);
+        Self((digest << 16) | (u64::from(core.id.short()) % Self::MOVE))
     }
 
     /// The same wait, listed again.
@@ -234,7 +232,7 @@ impl NextPhase {
     fn poll_out_of_phase(&mut self, current: Current<'_>, waker: &Waker, begun: u64) -> Poll<()> {
         let (phase, target) = (self.goal.phase(), self.goal.occurrence());
         let is_listed = if begun < target {
-            (self.task == task_id(current)
+            (self.task == current.task_id()
                 && self.listing == self.listing.renewed(current.core(), waker))
                 || self.enlist(current, waker, |_| target)
         } else {
@@ -252,7 +250,7 @@ impl NextPhase {
         waker: &Waker,
         target: impl Fn(&Beat) -> u64,
     ) -> bool {
-        let task = task_id(current);
+        let task = current.task_id();
         let listed = phase::enlist(current, self.goal.phase(), target, waker, self.task != task);
         if let Some(target) = listed {
             (self.goal, self.task) = (self.goal.at(target), task);
@@ -270,11 +268,6 @@ pub(super) fn leave_turn_for_rounds(current: Current<'_>, clock: &TaskClock) {
     {
         thread.timetable.leave_turn();
     }
-}
-
-#[inline]
-fn task_id(current: Current<'_>) -> TaskId {
-    current.task.map_or(TaskId::NONE, |task| task.id())
 }
 
 impl Future for NextPhase {

@@ -9,9 +9,8 @@ use std::time::Duration;
 
 use crate::platform::nanos;
 use crate::runtime::group::{Axis, Clock, Waiter};
-use crate::runtime::observe::{Awaited, Note};
 use crate::runtime::phase::{self, TaskClock, is_resuming};
-use crate::runtime::{Current, TimerKey, current};
+use crate::runtime::{Current, Origin, TimerKey, current};
 
 use super::next_phase::{leave_turn_for_rounds, next_tick, phase_of};
 use super::{NextPhase, next_frame, next_phase};
@@ -93,9 +92,10 @@ pub fn wait_frames(count: u64) -> Wait {
 #[must_use = "a wait does nothing unless it is awaited"]
 pub struct Wait {
     state: State,
-    site: &'static Location<'static>,
-    note: Note,
+    site: Site,
 }
+
+type Site = &'static Location<'static>;
 
 enum State {
     For(u64),
@@ -117,22 +117,18 @@ impl Wait {
     #[inline]
     #[track_caller]
     fn new(state: State) -> Self {
-        Self { state, site: Location::caller(), note: Note::default() }
+        Self { state, site: Location::caller() }
     }
 
-    pub(super) fn until(
-        axis: Axis,
-        moment: u64,
-        clock: Arc<Clock>,
-        site: &'static Location<'static>,
-    ) -> Self {
-        Self { state: State::Until(axis, moment, clock), site, note: Note::default() }
+    pub(super) fn until(axis: Axis, moment: u64, clock: Arc<Clock>, site: Site) -> Self {
+        Self { state: State::Until(axis, moment, clock), site }
     }
 
     /// A timer that is set at once, for a moment on the task's clock that may have passed.
     #[cfg(feature = "durable")]
     pub(crate) fn timer(waker: &Waker, axis: Axis, moment: u64) -> Self {
-        Self::new(current("wait", |current| arm(current, waker, axis, moment)))
+        let site = Location::caller();
+        Self::new(current("wait", |current| arm(current, waker, site, axis, moment)))
     }
 
     #[cfg(feature = "durable")]
@@ -140,21 +136,8 @@ impl Wait {
         Self::new(State::InPhase(phase))
     }
 
-    #[inline]
-    fn update_note(&mut self, current: Current<'_>) {
-        match self.state {
-            State::Armed { axis, moment, ref clock, .. } if is_own(current, clock) => {
-                // The frame's start spares most timers a read of the clock.
-                self.note.leave_since(self.site, Awaited::GameTimer(axis, moment), |thread| {
-                    let start = thread.with_beat(|beat| beat.phase.and(beat.frame_start));
-                    start.unwrap_or_else(|| thread.core.wall.shown())
-                });
-            }
-            _ => self.note.take_back(),
-        }
-    }
-
     fn poll_timer(&mut self, current: Current<'_>, waker: &Waker) -> Poll<()> {
+        let site = self.site;
         let next = match &self.state {
             State::For(0) => State::InPhase(next_tick(TaskClock::of(current).axis())),
             &State::For(span) => {
@@ -162,31 +145,32 @@ impl Wait {
                 let (now, span) = (own.now(), own.span(span));
                 match phase::carried_moment(current) {
                     Some(start) => {
-                        reach(current, &own, waker, own.axis(), start.saturating_add(span))
+                        reach(current, &own, waker, site, own.axis(), start.saturating_add(span))
                     }
-                    None => arm(current, waker, own.axis(), now.saturating_add(span)),
+                    None => arm(current, waker, site, own.axis(), now.saturating_add(span)),
                 }
             }
             &State::Frames(count) => {
                 let own = TaskClock::of(current);
                 let now = own.read(Axis::Frames);
-                arm(current, waker, Axis::Frames, now.saturating_add(count))
+                arm(current, waker, site, Axis::Frames, now.saturating_add(count))
             }
             &State::At(moment) => {
                 let own = TaskClock::of(current);
-                reach(current, &own, waker, own.axis(), moment)
+                reach(current, &own, waker, site, own.axis(), moment)
             }
             &State::Until(axis, moment, ref clock) if !is_own(current, clock) => {
                 if clock.now(axis) >= moment {
                     self.state = State::Over;
                     return Poll::Ready(());
                 }
-                let key = clock.arm(axis, moment, 0, Waiter { task: None, relay: None });
+                let waiter = Waiter { task: None, relay: None };
+                let key = clock.arm(axis, moment, 0, waiter, origin(current, site));
                 self.state = State::Armed { axis, key, moment, clock: clock.clone() };
                 return self.poll_timer(current, waker);
             }
             &State::Until(axis, moment, _) => {
-                reach(current, &TaskClock::of(current), waker, axis, moment)
+                reach(current, &TaskClock::of(current), waker, site, axis, moment)
             }
             &State::Armed { axis, key, moment, ref clock } => {
                 if keep_listed(current, waker, axis, clock, key) {
@@ -225,7 +209,14 @@ pub(super) fn note_end(current: Current<'_>, own: &TaskClock, moment: Option<u64
 }
 
 /// Sets a timer, unless it would have fired by now.
-fn reach(current: Current<'_>, own: &TaskClock, waker: &Waker, axis: Axis, moment: u64) -> State {
+fn reach(
+    current: Current<'_>,
+    own: &TaskClock,
+    waker: &Waker,
+    site: Site,
+    axis: Axis,
+    moment: u64,
+) -> State {
     let is_due = current.with_beat(|beat| {
         let has_fired = axis == Axis::Fixed || beat.has_reached_update();
         has_fired && own.read(axis) >= moment
@@ -234,15 +225,28 @@ fn reach(current: Current<'_>, own: &TaskClock, waker: &Waker, axis: Axis, momen
         note_end(current, own, (axis == own.axis()).then_some(moment));
         return State::Over;
     }
-    arm(current, waker, axis, moment)
+    arm(current, waker, site, axis, moment)
 }
 
 #[inline(always)]
-fn arm(current: Current<'_>, waker: &Waker, axis: Axis, moment: u64) -> State {
+fn arm(current: Current<'_>, waker: &Waker, site: Site, axis: Axis, moment: u64) -> State {
     let order = current.thread.map_or(0, |thread| thread.timetable.next_timer_order());
     let clock = TaskClock::for_timers(current).clone();
-    let key = clock.arm(axis, moment, order, phase::waiter_for(current, waker));
+    let key =
+        clock.arm(axis, moment, order, phase::waiter_for(current, waker), origin(current, site));
     State::Armed { axis, key, moment, clock }
+}
+
+#[inline(always)]
+fn origin(current: Current<'_>, site: Site) -> Origin {
+    // The frame's start spares most timers a read of the clock.
+    let (start, wall) =
+        (current.with_beat(|beat| beat.phase.map(|_| beat.frame_start)), &current.core().wall);
+    Origin {
+        task: current.task_id(),
+        site,
+        since: start.unwrap_or_else(|| wall.offset(wall.shown())),
+    }
 }
 
 /// Makes sure that the timer wakes this poll's waker. Returns `false` if it has fired.
@@ -255,11 +259,15 @@ fn keep_listed(
 ) -> bool {
     // Wakers are cloned and dropped outside the clock's lock.
     let replace_with = |mut waiter| {
-        clock.revisit(axis, key, |listed| std::mem::swap(listed, &mut waiter)).is_some()
+        let replace = |listed: &mut Waiter, origin: &mut Origin| {
+            origin.task = current.task_id();
+            std::mem::swap(listed, &mut waiter);
+        };
+        clock.revisit(axis, key, replace).is_some()
     };
     if is_own(current, clock) {
         return clock
-            .revisit(axis, key, |listed| phase::wakes_as(listed, current, waker))
+            .revisit(axis, key, |listed, _| phase::wakes_as(listed, current, waker))
             .is_some_and(|is_same| is_same || replace_with(phase::waiter_for(current, waker)));
     }
     // The clock's executor must not step this task, and only wakes it.
@@ -295,11 +303,7 @@ impl Future for Wait {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        ready!(current("wait", |current| {
-            let polled = self.poll_timer(current, cx.waker());
-            self.update_note(current);
-            polled
-        }));
+        ready!(current("wait", |current| self.poll_timer(current, cx.waker())));
         if let State::InPhase(phase) = &mut self.state {
             ready!(Pin::new(phase).poll(cx));
             self.state = State::Over;

@@ -12,7 +12,7 @@ use crate::platform::{defer, thread_slot};
 
 use super::group::Scope;
 use super::phase::Beat;
-use super::task::TaskRef;
+use super::task::{TaskId, TaskRef};
 use super::{Core, ThreadContext};
 
 thread_slot! {
@@ -134,6 +134,11 @@ impl<'a> Current<'a> {
     #[inline]
     pub(crate) fn core(self) -> &'a Arc<Core> {
         self.thread.map_or_else(|| self.scope.core(), |thread| &thread.core)
+    }
+
+    #[inline]
+    pub(crate) fn task_id(self) -> TaskId {
+        self.task.map_or(TaskId::NONE, |task| task.id())
     }
 
     #[inline(always)]

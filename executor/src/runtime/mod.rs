@@ -44,5 +44,5 @@ pub(crate) use current::{Current, Entered, Resident, current, running, thread_of
 pub(crate) use lanes::{Lane, Lanes};
 pub use settings::PanicPolicy;
 pub(crate) use settings::Settings;
-pub(crate) use timer_queue::TimerKey;
+pub(crate) use timer_queue::{Origin, TimerKey};
 pub use wall_clock::ManualClock;

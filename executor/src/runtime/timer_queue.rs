@@ -6,10 +6,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::panic::Location;
 
 use slab::Slab;
 
 use super::spare_room::{ALWAYS_KEPT, is_wasteful};
+use super::task::TaskId;
 
 /// Names one insertion. A slab reuses its slots, so the serial tells a later occupant apart.
 ///
@@ -19,6 +21,15 @@ use super::spare_room::{ALWAYS_KEPT, is_wasteful};
 pub(crate) struct TimerKey {
     serial: u64,
     slot: u32,
+}
+
+/// What a dump shows of a timer. It is kept with the timer, so that a wait takes no other lock for it.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub(crate) task: TaskId,
+    pub(crate) site: &'static Location<'static>,
+    /// When the wait began, as an offset on the wall clock.
+    pub(crate) since: u64,
 }
 
 /// Of two nodes the earlier is the greater, and of equal deadlines the one inserted first.
@@ -114,6 +125,12 @@ impl<T> TimerQueue<T> {
             }
         }
         self.tidy();
+    }
+
+    /// The timers with their deadlines, in no order.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
+        let live = self.heap.iter().filter(|Reverse((_, key))| is_live(&self.values, *key));
+        live.map(|&Reverse((deadline, key))| (deadline, &self.values[key.slot()].1))
     }
 
     pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {

@@ -4,12 +4,9 @@ use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
 use crate::platform::{Instant, Mutex};
-use crate::runtime::Core;
-use crate::runtime::Current;
-use crate::runtime::TimerKey;
 use crate::runtime::group::Scope;
 use crate::runtime::task::{Details, Follower, TaskId, TaskRef, Traits};
-use crate::runtime::threads;
+use crate::runtime::{Core, Current, Origin, TimerKey, threads};
 
 use super::Spec;
 
@@ -67,7 +64,9 @@ impl Starter {
     fn set(&self, task: TaskRef) {
         let waker = Waker::from(Arc::new(Unpark(task.clone())));
         let core = task.scope().core();
-        *self.timer.lock() = core.timers.set(core, self.start, waker);
+        let since = core.wall.offset(core.wall.shown());
+        let origin = Origin { task: task.id(), site: task.site(), since };
+        *self.timer.lock() = core.timers.set(core, self.start, waker, origin);
         if task.has_ended() {
             self.task_ended(task.id());
         }

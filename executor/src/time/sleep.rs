@@ -8,9 +8,8 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use crate::platform::{Instant, later};
-use crate::runtime::TimerKey;
-use crate::runtime::observe::{Awaited, Note};
-use crate::runtime::{Core, current, try_current};
+use crate::runtime::task::TaskId;
+use crate::runtime::{Core, Origin, TimerKey, current, try_current};
 
 /// The time that the current executor's wall timers go by.
 ///
@@ -72,7 +71,6 @@ pub struct Sleep {
     deadline: Instant,
     timer: Timer,
     site: &'static Location<'static>,
-    note: Note,
 }
 
 enum Timer {
@@ -86,7 +84,7 @@ impl Sleep {
     #[inline]
     #[track_caller]
     fn new(deadline: Instant, timer: Timer) -> Self {
-        Self { deadline, timer, site: Location::caller(), note: Note::default() }
+        Self { deadline, timer, site: Location::caller() }
     }
 
     /// When it ends.
@@ -109,26 +107,25 @@ impl Sleep {
     /// Moves the deadline, even after it has passed. A task that is waiting goes on waiting.
     pub fn reset(&mut self, deadline: Instant) {
         self.deadline = deadline;
-        if let Some((core, waker)) = self.cancel() {
-            let key = set_timer(&core, deadline, waker);
-            self.note.change(Awaited::WallTimer(deadline));
+        if let Some((core, (waker, origin))) = self.cancel() {
+            let key = set_timer(&core, deadline, waker, origin);
             self.timer = Timer::Set(core, key);
         }
     }
 
     #[inline]
-    fn cancel(&mut self) -> Option<(Arc<Core>, Waker)> {
+    fn cancel(&mut self) -> Option<(Arc<Core>, (Waker, Origin))> {
         let Timer::Set(core, key) = std::mem::replace(&mut self.timer, Timer::Unset) else {
             return None;
         };
-        let waker = core.timers.cancel(key)?;
-        Some((core, waker))
+        let timer = core.timers.cancel(key)?;
+        Some((core, timer))
     }
 }
 
-fn set_timer(core: &Arc<Core>, deadline: Instant, waker: Waker) -> TimerKey {
+fn set_timer(core: &Arc<Core>, deadline: Instant, waker: Waker, origin: Origin) -> TimerKey {
     core.timers
-        .set(core, deadline, waker)
+        .set(core, deadline, waker, origin)
         .expect("a timer was polled after its executor had shut down")
 }
 
@@ -143,24 +140,22 @@ impl Future for Sleep {
         }
         let now = self.now();
         if now >= self.deadline {
-            self.note.take_back();
             // The timer is due, so it goes without this thread taking the lock of those that fire.
             self.timer = Timer::Unset;
             return Poll::Ready(());
         }
-        let core = match &self.timer {
+        let (core, task) = match &self.timer {
             Timer::Set(core, key) => {
                 if core.timers.will_wake(*key, cx.waker()) {
                     return Poll::Pending;
                 }
-                core.clone()
+                (core.clone(), try_current(|current| current.task_id()).unwrap_or(TaskId::NONE))
             }
-            _ => current("sleep", |current| current.core().clone()),
+            _ => current("sleep", |current| (current.core().clone(), current.task_id())),
         };
-        self.cancel();
-        let key = set_timer(&core, self.deadline, cx.waker().clone());
-        let (site, awaited) = (self.site, Awaited::WallTimer(self.deadline));
-        self.note.leave_since(site, awaited, |_| now);
+        let since = self.cancel().map_or_else(|| core.wall.offset(now), |(_, (_, old))| old.since);
+        let origin = Origin { task, site: self.site, since };
+        let key = set_timer(&core, self.deadline, cx.waker().clone(), origin);
         self.timer = Timer::Set(core, key);
         Poll::Pending
     }

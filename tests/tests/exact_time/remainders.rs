@@ -141,5 +141,5 @@ fn a_loop_of_waits_that_all_end_at_once_is_cut_and_reported() {
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn the_waits_stay_small() {
-    assert_eq!((size_of::<framebeat::NextPhase>(), size_of::<framebeat::Wait>()), (24, 56));
+    assert_eq!((size_of::<framebeat::NextPhase>(), size_of::<framebeat::Wait>()), (24, 40));
 }

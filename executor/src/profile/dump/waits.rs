@@ -1,14 +1,16 @@
 //! What the tasks of a dump wait for.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::panic::Location;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::platform::Instant;
-use crate::runtime::Core;
 use crate::runtime::group::Axis;
 use crate::runtime::observe::{Awaited, Entry};
 use crate::runtime::task::{TaskId, TaskRef};
+use crate::runtime::{Core, Origin};
 
 /// One thing that a task waits for.
 #[derive(Clone, Debug)]
@@ -31,7 +33,7 @@ pub enum WaitReason {
     GameTime(Duration),
     /// [`wait_frames`](crate::wait_frames), with the number that is left.
     Frames(u64),
-    /// A timer of [`time`](crate::time), with what is left of it.
+    /// A timer of [`time`](crate::time) or a task's `start_at`, with what is left of it.
     WallTime(Duration),
     /// [`until`](crate::Local::until) or [`until_some`](crate::Local::until_some).
     Condition,
@@ -59,34 +61,51 @@ pub(super) struct Known<'a> {
 
 /// The waits of each registered task, oldest first.
 pub(super) fn waits_by_task(core: &Core, known: &Known<'_>) -> HashMap<TaskId, Vec<WaitInfo>> {
-    let mut entries = core.notes.all();
-    entries.retain(|entry| {
-        known.registered.get(&entry.task).is_some_and(|task| task.site() == entry.spawned_at)
-    });
-    entries.sort_by_key(|entry| (entry.since, entry.site));
     let (now, mut waits) = (core.wall.shown(), HashMap::<_, Vec<_>>::new());
-    for Entry { task, awaited, site, since, .. } in entries {
-        let reason = reason_of(awaited, known.registered[&task], known, now);
+    let mut add = |task, reason, site, since: Instant| {
         let waited = now.saturating_duration_since(since);
         waits.entry(task).or_default().push(WaitInfo { reason, site, waited });
+    };
+    for (reason, Origin { task, site, since }) in timers(core, known, now) {
+        add(task, reason, site, core.wall.instant(since));
+    }
+    for Entry { task, spawned_at, awaited, site, since } in core.notes.all() {
+        if known.registered.get(&task).is_some_and(|task| task.site() == spawned_at) {
+            add(task, reason_of(awaited, known), site, since);
+        }
+    }
+    for waits in waits.values_mut() {
+        waits.sort_by_key(|wait| (Reverse(wait.waited), wait.site));
     }
     waits
 }
 
-fn reason_of(awaited: Awaited, waiter: &TaskRef, known: &Known<'_>, now: Instant) -> WaitReason {
+fn timers(core: &Core, known: &Known<'_>, now: Instant) -> Vec<(WaitReason, Origin)> {
+    let wall_time =
+        |deadline| WaitReason::WallTime(core.wall.instant(deadline).saturating_duration_since(now));
+    let wall = core.timers.all().into_iter();
+    let mut timers = Vec::from_iter(wall.map(|(deadline, origin)| (wall_time(deadline), origin)));
+
+    // A task without a group sets its timers on the clock of whichever thread is polling it.
+    let roots = core.groups.roots();
+    let scopes = known.registered.values().map(|task| task.scope()).chain(&roots);
+    let clocks = scopes.map(|scope| scope.clock()).chain([core.groups.steady_clock()]);
+    let mut seen = HashSet::new();
+    for clock in clocks.filter(|clock| seen.insert(Arc::as_ptr(clock))) {
+        for axis in Axis::ALL {
+            timers.extend(clock.timers(axis).into_iter().map(|(left, origin)| match axis {
+                Axis::Frames => (WaitReason::Frames(left), origin),
+                Axis::Nanos | Axis::Fixed => {
+                    (WaitReason::GameTime(Duration::from_nanos(left)), origin)
+                }
+            }));
+        }
+    }
+    timers
+}
+
+fn reason_of(awaited: Awaited, known: &Known<'_>) -> WaitReason {
     match awaited {
-        Awaited::GameTimer(axis, moment) => {
-            let scope = waiter.scope();
-            let is_steady = waiter.traits().has_steady_clock();
-            let clock = if is_steady { scope.core().groups.steady_clock() } else { scope.clock() };
-            match moment.saturating_sub(clock.now(axis)) {
-                left if axis == Axis::Frames => WaitReason::Frames(left),
-                left => WaitReason::GameTime(Duration::from_nanos(left)),
-            }
-        }
-        Awaited::WallTimer(deadline) => {
-            WaitReason::WallTime(deadline.saturating_duration_since(now))
-        }
         Awaited::Condition => WaitReason::Condition,
         Awaited::Signal(event) => WaitReason::Signal(event),
         Awaited::Lock(taker) => {

@@ -13,7 +13,7 @@ use std::task::Waker;
 
 use crate::platform::{Mutex, MutexGuard};
 use crate::runtime::task::TaskRef;
-use crate::runtime::timer_queue::{TimerKey, TimerQueue};
+use crate::runtime::timer_queue::{Origin, TimerKey, TimerQueue};
 
 use super::{Agenda, Axis, DueTimers, Rate, RootClock, Source};
 
@@ -44,7 +44,7 @@ struct ClockState {
 #[derive(Default)]
 struct Timers {
     /// Each waiter with its place in the order of its thread.
-    own: TimerQueue<(u64, Waiter)>,
+    own: TimerQueue<(u64, Waiter, Origin)>,
     children: Option<Box<TimerQueue<Weak<Clock>>>>,
     /// The deadline that has been filed, in this clock's time.
     filed: Option<(u64, TimerKey)>,
@@ -140,10 +140,11 @@ impl Clock {
         deadline: u64,
         order: u64,
         waiter: Waiter,
+        origin: Origin,
     ) -> TimerKey {
         let mut state = self.state.lock();
         let timers = state.on(axis);
-        let key = timers.own.insert(deadline, (order, waiter));
+        let key = timers.own.insert(deadline, (order, waiter, origin));
         if timers.needs_filing(deadline) {
             self.file(state, axis);
         }
@@ -160,9 +161,21 @@ impl Clock {
         &self,
         axis: Axis,
         key: TimerKey,
-        update: impl FnOnce(&mut Waiter) -> R,
+        update: impl FnOnce(&mut Waiter, &mut Origin) -> R,
     ) -> Option<R> {
-        self.state.lock().on(axis).own.get_mut(key).map(|(_, waiter)| update(waiter))
+        self.state
+            .lock()
+            .on(axis)
+            .own
+            .get_mut(key)
+            .map(|(_, waiter, origin)| update(waiter, origin))
+    }
+
+    /// The timers that are set on `axis`, each with what is left of it.
+    pub(crate) fn timers(&self, axis: Axis) -> Vec<(u64, Origin)> {
+        let (now, state) = (self.now(axis), self.state.lock());
+        let timers = state.axes[axis as usize].iter().flat_map(|timers| timers.own.iter());
+        timers.map(|(deadline, &(.., origin))| (deadline.saturating_sub(now), origin)).collect()
     }
 
     /// What is filed stays, and is corrected when it falls due.
@@ -183,7 +196,7 @@ impl Clock {
     pub(super) fn take_relays(&self) -> Vec<Waker> {
         let mut state = self.state.lock();
         let waiters = state.axes.iter_mut().flatten().flat_map(|timers| timers.own.values_mut());
-        waiters.filter_map(|(_, waiter)| waiter.relay.take()).collect()
+        waiters.filter_map(|(_, waiter, _)| waiter.relay.take()).collect()
     }
 
     /// Fires the timers that are due, and lists the children that have some.
@@ -202,7 +215,7 @@ impl Clock {
         if root.substep > Some(1) && steps.is_some_and(|steps| !steps.is_taking_one()) {
             return self.file(state, axis);
         }
-        timers.own.take_due(now, |deadline, _, (order, waiter)| {
+        timers.own.take_due(now, |deadline, _, (order, waiter, _)| {
             // It is counted back from now, since the two root clocks differ.
             let lead = match axis {
                 Axis::Nanos => {

@@ -19,7 +19,7 @@ pub(crate) enum Axis {
 }
 
 impl Axis {
-    pub(super) const ALL: [Self; 3] = [Self::Nanos, Self::Frames, Self::Fixed];
+    pub(crate) const ALL: [Self; 3] = [Self::Nanos, Self::Frames, Self::Fixed];
 }
 
 /// What a clock shows.

@@ -1,7 +1,7 @@
 //! What each waiting task waits for, for the dump.
 //!
 //! A wait that has to wait leaves a note, and takes it back when it ends or is dropped. A wait for a
-//! frame leaves none, so a step pays nothing.
+//! frame leaves none, so a step pays nothing. Nor does a timer, whose queue knows where it came from.
 
 use std::panic::Location;
 use std::pin::Pin;
@@ -12,7 +12,7 @@ use std::task::{Context, Poll};
 use pin_project_lite::pin_project;
 
 use crate::platform::Instant;
-use crate::runtime::group::{Axis, Scope};
+use crate::runtime::group::Scope;
 use crate::runtime::slots::Slots;
 use crate::runtime::task::{Header, TaskId};
 use crate::runtime::{ThreadContext, running};
@@ -51,9 +51,6 @@ impl Notes {
 /// What is waited for. None of it runs the user's code when it is dropped.
 #[derive(Clone)]
 pub(crate) enum Awaited {
-    /// A moment on the clock of the task that waits.
-    GameTimer(Axis, u64),
-    WallTimer(Instant),
     Condition,
     /// With the name of the event's type.
     Signal(&'static str),
@@ -87,17 +84,7 @@ impl Note {
         site: &'static Location<'static>,
         awaited: impl FnOnce() -> Awaited,
     ) {
-        self.leave_since(site, awaited(), |thread| thread.core.wall.shown());
-    }
-
-    /// As [`leave`](Self::leave), for a caller that has the time at hand.
-    #[inline]
-    pub(crate) fn leave_since(
-        &mut self,
-        site: &'static Location<'static>,
-        awaited: Awaited,
-        since: impl FnOnce(&ThreadContext) -> Instant,
-    ) {
+        let awaited = awaited();
         running(|thread| {
             let thread = thread?;
             let (task, spawned_at) =
@@ -107,16 +94,12 @@ impl Note {
                 .is_none()
             {
                 self.take_back();
-                let entry = Entry { task, spawned_at, awaited, site, since: since(thread) };
+                let entry =
+                    Entry { task, spawned_at, awaited, site, since: thread.core.wall.shown() };
                 self.0 = Some(thread.core.notes.insert(entry));
             }
             Some(())
         });
-    }
-
-    /// Changes the note, if there is one.
-    pub(crate) fn change(&mut self, awaited: Awaited) {
-        self.edit(|entry| Some(std::mem::replace(&mut entry.awaited, awaited)));
     }
 
     #[inline]

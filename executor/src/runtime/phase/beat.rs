@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use crate::phase::Phase;
-use crate::platform::Instant;
 use crate::runtime::group::{RootClock, Round};
 
 use super::Accumulator;
@@ -23,8 +22,8 @@ pub(crate) struct Beat {
     pub(crate) clocks: [RootClock; 2],
     /// By `Source`. Fixed steps go on during a pause, while the game's stands still.
     pub(crate) accumulators: [Accumulator; 2],
-    /// By the time that tasks see.
-    pub(crate) frame_start: Option<Instant>,
+    /// An offset on the wall clock, by the time that tasks see.
+    pub(crate) frame_start: u64,
     pub(crate) real_dt: Duration,
     /// The share of this frame that was a stall in the one before.
     pub(crate) stall: f32,

@@ -7,7 +7,7 @@ use crate::platform::{
     HAS_THREADS, Instant, Mutex, Parker, PreciseTimers, Thread, Unparker, spawn_thread,
 };
 use crate::runtime::Core;
-use crate::runtime::timer_queue::{TimerKey, TimerQueue};
+use crate::runtime::timer_queue::{Origin, TimerKey, TimerQueue};
 
 use super::panics::guarded;
 
@@ -19,7 +19,7 @@ pub(crate) struct WallTimers(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    queue: TimerQueue<Waker>,
+    queue: TimerQueue<(Waker, Origin)>,
     /// Room for the timers that are being fired, each with its deadline and serial.
     due: Vec<(u64, u64, Waker)>,
     /// The thread that fires timers. It starts with the first one, and never in a deterministic run.
@@ -42,6 +42,7 @@ impl WallTimers {
         core: &Arc<Core>,
         deadline: Instant,
         waker: Waker,
+        origin: Origin,
     ) -> Option<TimerKey> {
         let deadline = core.wall.offset(deadline);
         let mut state = self.0.lock();
@@ -65,18 +66,23 @@ impl WallTimers {
                 state.thread = Some((thread.unwrap_or_else(|error| panic!("{error}")), unparker));
             }
         }
-        Some(state.queue.insert(deadline, waker))
+        Some(state.queue.insert(deadline, (waker, origin)))
     }
 
-    /// Returns the timer's waker, unless it has fired.
+    /// Returns the timer's waker and origin, unless it has fired.
     #[inline]
-    pub(crate) fn cancel(&self, key: TimerKey) -> Option<Waker> {
+    pub(crate) fn cancel(&self, key: TimerKey) -> Option<(Waker, Origin)> {
         self.0.lock().queue.cancel(key)
     }
 
     /// Whether the timer is still set, and would wake `waker`.
     pub(crate) fn will_wake(&self, key: TimerKey, waker: &Waker) -> bool {
-        self.0.lock().queue.get_mut(key).is_some_and(|own| own.will_wake(waker))
+        self.0.lock().queue.get_mut(key).is_some_and(|(own, _)| own.will_wake(waker))
+    }
+
+    /// The timers that are set, each with its deadline.
+    pub(crate) fn all(&self) -> Vec<(u64, Origin)> {
+        self.0.lock().queue.iter().map(|(deadline, &(_, origin))| (deadline, origin)).collect()
     }
 
     /// A timer that is being fired counts as due now.
@@ -98,7 +104,9 @@ impl WallTimers {
             return;
         }
         let mut due = std::mem::take(&mut state.due);
-        state.queue.take_due(now, |deadline, key, waker| due.push((deadline, key.serial(), waker)));
+        state
+            .queue
+            .take_due(now, |deadline, key, (waker, _)| due.push((deadline, key.serial(), waker)));
         state.firing += 1;
         drop(state);
         due.sort_unstable_by_key(|&(deadline, serial, _)| {
