@@ -44,13 +44,16 @@ fn promises(path: &String) -> Result<BTreeSet<String>> {
     let unstable_trait = Regex::new(r"core::marker::(Freeze|UnsafeUnpin|StructuralPartialEq) for")?;
     // Another crate shows the core's types by the private modules that define them.
     let private_path = Regex::new(r"\bframebeat::(?:[a-z_]+::)+([A-Z])")?;
+    // A user cannot tell private fields with names from those without.
+    let private_fields = Regex::new(r"^(pub struct .*?)\(_(, _)*\)")?;
     // An `async fn` is short for this.
-    let gives_future = Regex::new(r"^pub fn (.*) -> impl core::future::future::Future<Output = (.*)>$")?;
+    let gives_future =
+        Regex::new(r"^pub fn (.*) -> impl core::future::future::Future<Output = (.*)>$")?;
     let is_core = krate.index[&krate.root].name.as_deref() == Some("framebeat");
 
     let mut promises = BTreeSet::new();
     for item in api.items() {
-        let mut line = item.to_string();
+        let mut line = private_fields.replace(&item.to_string(), "$1").into_owned();
         if !is_core {
             line = private_path.replace_all(&line, "framebeat::$1").into_owned();
         }

@@ -76,6 +76,14 @@ impl<T> Future for JoinHandle<T> {
     }
 }
 
+impl<T> Drop for JoinHandle<T> {
+    #[inline]
+    fn drop(&mut self) {
+        // The note knows the task by its address, which is free once the handle has let go.
+        self.1.take_back();
+    }
+}
+
 #[inline]
 fn is_exempt_task_running() -> bool {
     let is_exempt =
