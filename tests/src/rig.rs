@@ -36,10 +36,19 @@ pub fn on_each_executor(body: impl Fn(&mut Executor<()>) + Send + Sync + 'static
 /// Runs `body` at each worker count, once with `Send` tasks and once with local ones.
 #[track_caller]
 pub fn for_send_and_local(body: impl Fn(&mut Rig) + Send + Sync + 'static) {
+    for_send_and_local_on(executor, body);
+}
+
+/// As [`for_send_and_local`], on the executors that `build` makes for each worker count.
+#[track_caller]
+pub fn for_send_and_local_on(
+    build: fn(usize) -> Executor,
+    body: impl Fn(&mut Rig) + Send + Sync + 'static,
+) {
     at_each_worker_count(move |workers| {
         for local in [false, true] {
             let kind = if local { "local tasks" } else { "Send tasks" };
-            in_case(kind, || body(&mut Rig { exec: executor(workers), local }));
+            in_case(kind, || body(&mut Rig { exec: build(workers), local }));
         }
     });
 }

@@ -104,6 +104,12 @@ impl Save {
         self.head.time.steady.1
     }
 
+    /// Whether it was made under [`exact_time`](crate::Builder::exact_time), and so thaws only under
+    /// that. Any other save thaws either way, and goes on exactly as it would have only without.
+    pub fn exact_time(&self) -> bool {
+        self.head.time.exact_time
+    }
+
     /// How many jobs it holds.
     pub fn job_count(&self) -> u64 {
         self.head.jobs

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use crate::parallel;
 use crate::phase::Phase;
 use crate::platform::{Instant, nanos, prefetch};
-use crate::runtime::group::{Reading, Source};
-use crate::runtime::phase::Beat;
+use crate::runtime::group::{Anchor, Reading, Source};
+use crate::runtime::phase::{Accumulator, Beat};
 use crate::runtime::task::{TaskId, TaskRef, Traits};
 
 use super::census::{Census, LeftOut, ScopeEntry, is_live};
 use super::encoding::encode;
 use super::format::{
-    Extras, Groups, Head, KindId, MAX_KIND_NAME, Record, SavedGroup, Shown, Time, put,
+    Extras, FixedTime, Groups, Head, KindId, MAX_KIND_NAME, Record, SavedGroup, Shown, Time, put,
 };
 use super::life::Identity;
 use super::proof::{Proof, trial};
@@ -149,6 +149,7 @@ fn extras(task: &TaskRef, identity: &Identity, kind: &str, now: Instant) -> Opti
         queue: identity.queue.as_deref().map(Into::into),
         deadline: task.timing().deadline.map(|end| nanos(end.saturating_duration_since(now))),
         while_paused: task.traits().any(Traits::WHILE_PAUSED),
+        fixed_clock: task.traits().any(Traits::FIXED_CLOCK),
     };
     (extras != Extras::default()).then_some(extras)
 }
@@ -158,13 +159,27 @@ fn shown(reading: Reading) -> Shown {
 }
 
 fn time(beat: &Beat, paused: bool) -> Time {
+    let steady = &beat.clocks[Source::Steady as usize];
+    let unstepped = beat.accumulators[Source::Steady as usize].unstepped;
+    let is_implied = !steady.is_exact && unstepped == (steady.reading.nanos % steady.step).into();
+    let fixed = |source: Source| {
+        let Accumulator { unstepped, trend } = beat.accumulators[source as usize];
+        let narrow = |nanos: i128| nanos.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+        (beat.clocks[source as usize].reading.fixed, narrow(unstepped), narrow(trend))
+    };
     Time {
-        steady: shown(beat.clocks[Source::Steady as usize]),
-        game: shown(beat.clocks[Source::Game as usize]),
+        steady: shown(steady.reading),
+        game: shown(beat.clocks[Source::Game as usize].reading),
         paused,
         fixed_steps: beat.begun(Phase::Fixed),
-        dt: beat.dt,
+        dt: steady.dt,
         real_dt: nanos(beat.real_dt),
+        exact_time: steady.is_exact,
+        fixed: (!is_implied).then(|| FixedTime {
+            step: steady.step,
+            steady: fixed(Source::Steady),
+            game: fixed(Source::Game),
+        }),
     }
 }
 
@@ -181,7 +196,8 @@ impl GroupTable {
 
     fn new(jobs: &Jobs, entries: Vec<ScopeEntry>, tasks: &[TaskRef]) -> Self {
         let guard = jobs.0.groups.lock();
-        let named = &*guard;
+        let root = jobs.0.executor.core().roster.beat().clocks[Source::Game as usize];
+        let (named, is_exact) = (&*guard, root.is_exact);
         // By scope: its name, and whether it is saved.
         let mut found = vec![(None, false); entries.len()];
         parallel::for_chunks_mut(&mut found, Piece::LENGTH, |first, found| {
@@ -212,13 +228,21 @@ impl GroupTable {
             for (offset, &(name, is_saved)) in found.iter().enumerate() {
                 Self::prefetch_after(&entries[offset..], &found[offset..]);
                 let Some(entry) = entries[offset].take().filter(|_| is_saved) else { continue };
-                let (origin, base) = entry.scope.rate().anchor();
+                let rate = entry.scope.rate();
+                let Anchor { origin, base, unstepped } = rate.anchor();
+                let fixed_anchor = (origin.fixed, base.fixed, unstepped);
                 saved.push(SavedGroup {
                     name: name.cloned(),
                     parent: entry.parent.and_then(|parent| scopes[parent].1),
                     paused: entry.own_pace.paused,
                     scale: entry.own_pace.scale,
                     anchor: (shown(origin), shown(base)),
+                    frame: rate
+                        .latest_frame(&root)
+                        .map(|frame| Box::new((frame.dt, frame.scale, frame.paused, frame.alpha))),
+                    fixed_anchor: (is_exact && fixed_anchor != (0, 0, 0))
+                        .then(|| fixed_anchor.into()),
+                    fixed_clock: is_exact && entry.scope.mode().is_on_fixed_clock(),
                 });
             }
         });

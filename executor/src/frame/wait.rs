@@ -1,23 +1,30 @@
 //! Timers on game time.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use crate::phase::Phase;
 use crate::platform::nanos;
 use crate::runtime::group::{Axis, Clock, Waiter};
+use crate::runtime::observe::{Awaited, Note};
 use crate::runtime::phase::{self, TaskClock, is_resuming};
 use crate::runtime::{Current, TimerKey, current};
 
+use super::next_phase::{leave_turn_for_rounds, next_tick, phase_of};
 use super::{NextPhase, next_frame, next_phase};
 
 /// Waits for `duration` of game time, which pauses and scales with the task's group.
 ///
 /// It starts at its first poll, costs nothing per frame, and resumes in `Update` of the first
-/// frame at or past its moment. `wait(Duration::ZERO)` is [`next_frame`].
+/// frame at or past its moment. `wait(Duration::ZERO)` is [`next_frame`]. On the
+/// [fixed clock](crate::TaskBuilder::on_fixed_clock), read "fixed step" for "frame".
+///
+/// Under [`exact_time`](crate::Builder::exact_time), a wait that begins in the poll in which another
+/// has ended counts from that one's moment. So waits in a row end when their lengths add up, and
+/// several short ones may end in one frame.
 ///
 /// ```
 /// use framebeat::prelude::*;
@@ -29,12 +36,29 @@ use super::{NextPhase, next_frame, next_phase};
 /// exec.advance(&mut (), Duration::from_millis(1));
 /// assert!(fuse.is_finished());
 /// ```
+#[track_caller]
 pub fn wait(duration: Duration) -> Wait {
-    Wait(if duration.is_zero() {
-        State::InPhase(next_frame())
-    } else {
-        State::For(Axis::Nanos, nanos(duration))
-    })
+    Wait::new(State::For(nanos(duration)))
+}
+
+/// Waits until [`game_time`] reaches `moment`, and resumes where [`wait`] would. If the moment has
+/// passed, that is at once, or in this frame's `Update` if that is still to come.
+///
+/// ```
+/// use framebeat::prelude::*;
+///
+/// let mut exec = Executor::new();
+/// let drop = exec.spawn(async {
+///     wait(Duration::from_millis(123)).await;
+///     framebeat::wait_until(Duration::from_secs(2)).await;
+///     game_time()
+/// });
+/// exec.advance(&mut (), Duration::from_secs(2));
+/// assert_eq!(exec.block_on(drop).unwrap(), Duration::from_secs(2));
+/// ```
+#[track_caller]
+pub fn wait_until(moment: Duration) -> Wait {
+    Wait::new(State::At(nanos(moment)))
 }
 
 /// Waits as `count` calls of [`next_frame`] would, but costs nothing per frame. Frames in which
@@ -51,92 +75,174 @@ pub fn wait(duration: Duration) -> Wait {
 /// exec.advance(&mut (), Duration::from_secs(1));
 /// assert_eq!(exec.block_on(resumed).unwrap(), 3);
 /// ```
+#[track_caller]
 pub fn wait_frames(count: u64) -> Wait {
-    Wait(match count {
+    Wait::new(match count {
         0 => State::Over,
         1 => State::InPhase(next_frame()),
-        _ => State::For(Axis::Frames, count),
+        _ => State::Frames(count),
     })
 }
 
-/// The future of [`wait`] and [`wait_frames`]. Dropping it frees its timer.
+/// The future of [`wait`], [`wait_until`] and [`wait_frames`]. Dropping it frees its timer.
 ///
 /// # Panics
 ///
 /// If it is polled with no current executor. A wait stays on the clock that it began on, even if a task
 /// of another executor goes on with it, so it also panics if its own executor has shut down by then.
 #[must_use = "a wait does nothing unless it is awaited"]
-pub struct Wait(State);
+pub struct Wait {
+    state: State,
+    site: &'static Location<'static>,
+    note: Note,
+}
 
 enum State {
-    For(Axis, u64),
-    /// A moment in nanoseconds: on the task's clock or, if that is another executor's, on this one.
-    Until(u64, Arc<Clock>),
-    Armed(Axis, Arc<Clock>, TimerKey),
+    For(u64),
+    Frames(u64),
+    At(u64),
+    /// A moment on the task's clock or, if that is another executor's, on this one.
+    Until(Axis, u64, Arc<Clock>),
+    Armed {
+        axis: Axis,
+        key: TimerKey,
+        moment: u64,
+        clock: Arc<Clock>,
+    },
     InPhase(NextPhase),
     Over,
 }
 
 impl Wait {
-    pub(super) fn until(moment: u64, clock: Arc<Clock>) -> Self {
-        Self(State::Until(moment, clock))
+    #[inline]
+    #[track_caller]
+    fn new(state: State) -> Self {
+        Self { state, site: Location::caller(), note: Note::default() }
+    }
+
+    pub(super) fn until(
+        axis: Axis,
+        moment: u64,
+        clock: Arc<Clock>,
+        site: &'static Location<'static>,
+    ) -> Self {
+        Self { state: State::Until(axis, moment, clock), site, note: Note::default() }
     }
 
     /// A timer that is set at once, for a moment on the task's clock that may have passed.
     #[cfg(feature = "durable")]
     pub(crate) fn timer(waker: &Waker, axis: Axis, moment: u64) -> Self {
-        Self(current("wait", |current| arm(current, waker, axis, |_| moment)))
+        Self::new(current("wait", |current| arm(current, waker, axis, moment)))
     }
 
     #[cfg(feature = "durable")]
     pub(crate) fn phase(phase: NextPhase) -> Self {
-        Self(State::InPhase(phase))
+        Self::new(State::InPhase(phase))
+    }
+
+    #[inline]
+    fn update_note(&mut self, current: Current<'_>) {
+        match self.state {
+            State::Armed { axis, moment, ref clock, .. } if is_own(current, clock) => {
+                // The frame's start spares most timers a read of the clock.
+                self.note.leave_since(self.site, Awaited::GameTimer(axis, moment), |thread| {
+                    let start = thread.with_beat(|beat| beat.phase.and(beat.frame_start));
+                    start.unwrap_or_else(|| thread.core.wall.shown())
+                });
+            }
+            _ => self.note.take_back(),
+        }
     }
 
     fn poll_timer(&mut self, current: Current<'_>, waker: &Waker) -> Poll<()> {
-        self.0 = match &self.0 {
-            &State::For(axis, span) => arm(current, waker, axis, |now| now.saturating_add(span)),
-            State::Until(moment, clock) if !is_own(current, clock) => {
-                if clock.now().nanos >= *moment {
-                    self.0 = State::Over;
+        let next = match &self.state {
+            State::For(0) => State::InPhase(next_tick(TaskClock::of(current).axis())),
+            &State::For(span) => {
+                let own = TaskClock::of(current);
+                let (now, span) = (own.now(), own.span(span));
+                match phase::carried_moment(current) {
+                    Some(start) => {
+                        reach(current, &own, waker, own.axis(), start.saturating_add(span))
+                    }
+                    None => arm(current, waker, own.axis(), now.saturating_add(span)),
+                }
+            }
+            &State::Frames(count) => {
+                let own = TaskClock::of(current);
+                let now = own.read(Axis::Frames);
+                arm(current, waker, Axis::Frames, now.saturating_add(count))
+            }
+            &State::At(moment) => {
+                let own = TaskClock::of(current);
+                reach(current, &own, waker, own.axis(), moment)
+            }
+            &State::Until(axis, moment, ref clock) if !is_own(current, clock) => {
+                if clock.now(axis) >= moment {
+                    self.state = State::Over;
                     return Poll::Ready(());
                 }
-                let key = clock.arm(Axis::Nanos, *moment, 0, Waiter { task: None, relay: None });
-                self.0 = State::Armed(Axis::Nanos, clock.clone(), key);
+                let key = clock.arm(axis, moment, 0, Waiter { task: None, relay: None });
+                self.state = State::Armed { axis, key, moment, clock: clock.clone() };
                 return self.poll_timer(current, waker);
             }
-            &State::Until(moment, _) => {
-                let clock = TaskClock::of(current);
-                if current
-                    .with_beat(|beat| beat.has_reached_update() && clock.read(beat).nanos >= moment)
-                {
-                    State::Over
-                } else {
-                    arm(current, waker, Axis::Nanos, |_| moment)
-                }
+            &State::Until(axis, moment, _) => {
+                reach(current, &TaskClock::of(current), waker, axis, moment)
             }
-            State::Armed(axis, clock, key) => {
-                if keep_listed(current, waker, *axis, clock, *key) {
+            &State::Armed { axis, key, moment, ref clock } => {
+                if keep_listed(current, waker, axis, clock, key) {
                     return Poll::Pending;
                 }
-                after_firing(current)
+                after_firing(current, axis, is_own(current, clock).then_some(moment))
             }
             State::InPhase(_) | State::Over => return Poll::Ready(()),
         };
-        if matches!(self.0, State::Armed(..)) { Poll::Pending } else { Poll::Ready(()) }
+        self.state = next;
+        if matches!(self.state, State::Armed { .. }) { Poll::Pending } else { Poll::Ready(()) }
     }
 }
 
-fn arm(current: Current<'_>, waker: &Waker, axis: Axis, deadline: impl Fn(u64) -> u64) -> State {
-    let task_clock = TaskClock::of(current);
-    let deadline = deadline(current.with_beat(|beat| task_clock.read(beat)).on(axis));
+/// The moment from which a wait that begins now counts.
+pub(super) fn start_of_wait(current: Current<'_>, own: &TaskClock) -> u64 {
+    phase::carried_moment(current).unwrap_or_else(|| own.now())
+}
+
+/// When a [`wait`] for `span` that begins now is due, if `span` is not zero.
+#[cfg(feature = "durable")]
+pub(crate) fn end_of_wait(current: Current<'_>, span: u64) -> (Axis, u64) {
+    let own = TaskClock::of(current);
+    let span = own.span(span);
+    (own.axis(), start_of_wait(current, &own).saturating_add(span))
+}
+
+/// Follows the end of a wait that was for `moment`, if that is one on the axis of the task's clock.
+#[inline(always)]
+pub(super) fn note_end(current: Current<'_>, own: &TaskClock, moment: Option<u64>) {
+    leave_turn_for_rounds(current, own);
+    if current.core().settings.exact_time {
+        let is_recent = |&moment: &u64| own.has_just_passed(moment);
+        phase::carry_on_from(current, moment.filter(is_recent));
+    }
+}
+
+/// Sets a timer, unless it would have fired by now.
+fn reach(current: Current<'_>, own: &TaskClock, waker: &Waker, axis: Axis, moment: u64) -> State {
+    let is_due = current.with_beat(|beat| {
+        let has_fired = axis == Axis::Fixed || beat.has_reached_update();
+        has_fired && own.read(axis) >= moment
+    });
+    if is_due && phase::may_end_at_once(current) {
+        note_end(current, own, (axis == own.axis()).then_some(moment));
+        return State::Over;
+    }
+    arm(current, waker, axis, moment)
+}
+
+#[inline(always)]
+fn arm(current: Current<'_>, waker: &Waker, axis: Axis, moment: u64) -> State {
     let order = current.thread.map_or(0, |thread| thread.timetable.next_timer_order());
-    let clock = TaskClock::for_timers(current);
-    State::Armed(
-        axis,
-        clock.clone(),
-        clock.arm(axis, deadline, order, phase::waiter_for(current, waker)),
-    )
+    let clock = TaskClock::for_timers(current).clone();
+    let key = clock.arm(axis, moment, order, phase::waiter_for(current, waker));
+    State::Armed { axis, key, moment, clock }
 }
 
 /// Makes sure that the timer wakes this poll's waker. Returns `false` if it has fired.
@@ -172,12 +278,16 @@ fn is_own(current: Current<'_>, clock: &Clock) -> bool {
     Arc::ptr_eq(clock.agenda(), current.core().groups.agenda())
 }
 
-fn after_firing(current: Current<'_>) -> State {
-    if current.with_beat(|beat| beat.phase == Some(Phase::Update)) {
+/// `moment` is `None` if the timer was on another executor's clock.
+fn after_firing(current: Current<'_>, axis: Axis, moment: Option<u64>) -> State {
+    let phase = phase_of(axis);
+    if current.with_beat(|beat| beat.phase == Some(phase)) {
         phase::join_phase(current);
     } else if is_resuming(current) {
-        return State::InPhase(next_phase(Phase::Update));
+        return State::InPhase(next_phase(phase));
     }
+    let own = TaskClock::of(current);
+    note_end(current, &own, moment.filter(|_| axis == own.axis()));
     State::Over
 }
 
@@ -185,10 +295,14 @@ impl Future for Wait {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        ready!(current("wait", |current| self.poll_timer(current, cx.waker())));
-        if let State::InPhase(phase) = &mut self.0 {
+        ready!(current("wait", |current| {
+            let polled = self.poll_timer(current, cx.waker());
+            self.update_note(current);
+            polled
+        }));
+        if let State::InPhase(phase) = &mut self.state {
             ready!(Pin::new(phase).poll(cx));
-            self.0 = State::Over;
+            self.state = State::Over;
         }
         Poll::Ready(())
     }
@@ -196,7 +310,7 @@ impl Future for Wait {
 
 impl Drop for Wait {
     fn drop(&mut self) {
-        if let State::Armed(axis, clock, key) = &self.0 {
+        if let State::Armed { axis, key, clock, .. } = &self.state {
             clock.cancel(*axis, *key);
         }
     }
@@ -208,17 +322,9 @@ impl fmt::Debug for Wait {
     }
 }
 
-/// The current task's game time, in nanoseconds.
-#[track_caller]
-pub(super) fn game_now(what: &str) -> u64 {
-    current(what, |current| {
-        let clock = TaskClock::of(current);
-        current.with_beat(|beat| clock.read(beat).nanos)
-    })
-}
-
 /// The game time on the current task's clock, as [`Frame::elapsed`](crate::Frame::elapsed) would
-/// give it, without waiting for a frame.
+/// give it, without waiting for a frame. On the [fixed clock](crate::TaskBuilder::on_fixed_clock) it is
+/// the time that fixed steps have covered.
 ///
 /// # Panics
 ///
@@ -238,5 +344,5 @@ pub(super) fn game_now(what: &str) -> u64 {
 /// ```
 #[track_caller]
 pub fn game_time() -> Duration {
-    Duration::from_nanos(game_now("game_time"))
+    Duration::from_nanos(current("game_time", |current| TaskClock::of(current).now()))
 }

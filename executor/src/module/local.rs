@@ -3,10 +3,11 @@
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::Location;
 
 use crate::error::Error;
-use crate::frame::next_phase;
-use crate::phase::Phase;
+use crate::frame::checks;
+use crate::runtime::observe::{Awaited, Note};
 use crate::runtime::threads::ModuleEntry;
 use crate::task::{Bound, Handle};
 
@@ -104,7 +105,8 @@ impl<S: 'static> Local<S> {
         State::find(self.id)?.with(body)
     }
 
-    /// Waits until `condition` holds. It is checked at the first poll, and then in each `Update`.
+    /// Waits until `condition` holds. It is checked at the first poll, and then in each `Update` or,
+    /// on the [fixed clock](crate::TaskBuilder::on_fixed_clock), in each fixed step.
     ///
     /// ```
     /// use framebeat::prelude::*;
@@ -117,17 +119,27 @@ impl<S: 'static> Local<S> {
     /// assert!(rich.is_finished());
     /// # Ok::<(), framebeat::Error>(())
     /// ```
-    pub async fn until(self, mut condition: impl FnMut(&S) -> bool) {
-        self.until_some(|state| condition(state).then_some(())).await;
+    #[track_caller]
+    pub fn until(self, mut condition: impl FnMut(&S) -> bool) -> impl Future<Output = ()> {
+        self.until_some(move |state| condition(state).then_some(()))
     }
 
     /// Waits until `find` returns `Some`. It is called when [`until`](Self::until) would check.
-    pub async fn until_some<R>(self, mut find: impl FnMut(&S) -> Option<R>) -> R {
-        loop {
-            if let Some(found) = self.with(|state| find(state)) {
-                return found;
+    #[track_caller]
+    pub fn until_some<R>(self, mut find: impl FnMut(&S) -> Option<R>) -> impl Future<Output = R> {
+        let site = Location::caller();
+        async move {
+            let (mut next_check, mut note) = (None, Note::default());
+            loop {
+                if let Some(found) = self.with(|state| find(state)) {
+                    return found;
+                }
+                let next = next_check.get_or_insert_with(|| {
+                    note.leave(site, || Awaited::Condition);
+                    checks()
+                });
+                next().await;
             }
-            next_phase(Phase::Update).await;
         }
     }
 

@@ -46,7 +46,7 @@ use crate::task::Handle;
 use timeline::Timeline;
 
 pub use crate::runtime::observe::Activity;
-pub use dump::{TaskDump, TaskInfo, TaskState};
+pub use dump::{TaskDump, TaskInfo, TaskState, WaitInfo, WaitReason};
 pub use figures::{
     Cause, Effect, FrameProfile, KindProfile, PhaseProfile, RingProfile, Tally, ThreadProfile,
     Usage,

@@ -12,7 +12,7 @@ use super::group::Groups;
 use super::idle::Idle;
 use super::idle::Seat;
 use super::jobs::Board;
-use super::observe::Recording;
+use super::observe::{Notes, Recording};
 use super::phase::Roster;
 use super::queue::Queues;
 use super::step::StepCount;
@@ -21,6 +21,7 @@ use super::threads::BlockingPool;
 use super::threads::Losses;
 use super::threads::Modules;
 use super::threads::Panics;
+use super::threads::Requests;
 use super::threads::Status;
 use super::threads::WallTimers;
 use super::wall_clock::WallClock;
@@ -40,10 +41,12 @@ pub(crate) struct Core {
     pub(crate) forecast: CachePadded<Forecast>,
     pub(crate) deadlines: Deadlines,
     pub(crate) recording: Recording,
+    pub(crate) notes: Notes,
     pub(crate) blocking: BlockingPool,
     pub(crate) modules: Modules,
     pub(crate) timers: WallTimers,
     pub(crate) status: Status,
+    pub(crate) requests: Requests,
     pub(crate) panics: Panics,
     pub(crate) losses: Losses,
 }
@@ -67,10 +70,12 @@ impl Core {
             forecast: CachePadded::default(),
             deadlines: Deadlines::default(),
             recording: Recording::default(),
+            notes: Notes::default(),
             blocking: BlockingPool::default(),
             modules: Modules::new(),
             timers: WallTimers::default(),
             status: Status::default(),
+            requests: Requests::default(),
             panics: Panics::default(),
             losses: Losses::default(),
             idle: Idle::new(seats),

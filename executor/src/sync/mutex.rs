@@ -4,6 +4,7 @@
 use std::cell::UnsafeCell;
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::guard::guard;
@@ -50,9 +51,13 @@ impl<T> Mutex<T> {
 
 impl<T: ?Sized> Mutex<T> {
     /// Waits for the lock. A task that holds it already waits for ever.
-    pub async fn lock(&self) -> MutexGuard<'_, T> {
-        self.permits.acquire(1).await;
-        MutexGuard { lock: self, marker: PhantomData }
+    #[track_caller]
+    pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
+        let site = Location::caller();
+        async move {
+            self.permits.acquire(1, site).await;
+            MutexGuard { lock: self, marker: PhantomData }
+        }
     }
 
     /// Takes the lock, unless it is held or a waiter that is not paused is about to take it.
@@ -61,9 +66,13 @@ impl<T: ?Sized> Mutex<T> {
     }
 
     /// As [`lock`](Self::lock), with a guard that borrows nothing.
-    pub async fn lock_owned(self: Arc<Self>) -> OwnedMutexGuard<T> {
-        self.permits.acquire(1).await;
-        OwnedMutexGuard { lock: self, marker: PhantomData }
+    #[track_caller]
+    pub fn lock_owned(self: Arc<Self>) -> impl Future<Output = OwnedMutexGuard<T>> {
+        let site = Location::caller();
+        async move {
+            self.permits.acquire(1, site).await;
+            OwnedMutexGuard { lock: self, marker: PhantomData }
+        }
     }
 
     /// As [`try_lock`](Self::try_lock), with a guard that borrows nothing.

@@ -12,6 +12,7 @@
 //! release either comes before that read or sees the bit and takes the line's lock.
 
 use std::collections::BTreeMap;
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock, Weak};
 use std::task::{Context, Poll, Wake, Waker};
@@ -20,6 +21,7 @@ use crate::platform::Mutex;
 use crate::platform::atomic::AtomicUsize;
 use crate::platform::atomic::Ordering::{AcqRel, Acquire};
 use crate::runtime::group::{HoldWatch, is_paused};
+use crate::runtime::observe::{Awaited, Note, Taker};
 use crate::runtime::running;
 use crate::runtime::task::{Flags, TaskRef};
 use crate::signal::wake_each;
@@ -39,6 +41,7 @@ pub(super) struct WaitList {
 struct Shared {
     count: AtomicUsize,
     line: Mutex<Line>,
+    taker: Arc<Taker>,
 }
 
 #[derive(Default)]
@@ -82,7 +85,7 @@ impl WaitList {
     fn shared(&self) -> &Arc<Shared> {
         self.shared.get_or_init(|| {
             let count = AtomicUsize::new(self.initial * PERMIT);
-            Arc::new(Shared { count, line: Mutex::new(Line::default()) })
+            Arc::new(Shared { count, line: Mutex::new(Line::default()), taker: Arc::default() })
         })
     }
 
@@ -92,19 +95,27 @@ impl WaitList {
 
     /// Once the future is ready, the caller owes a [`release`](Self::release).
     #[inline]
-    pub(super) fn acquire(&self, permits: usize) -> Acquisition<'_> {
-        Acquisition { shared: self.shared(), permits, ticket: None }
+    pub(super) fn acquire(
+        &self,
+        permits: usize,
+        site: &'static Location<'static>,
+    ) -> Acquisition<'_> {
+        Acquisition { shared: self.shared(), permits, ticket: None, site, note: Note::default() }
     }
 
     #[inline]
     pub(super) fn try_acquire(&self, permits: usize) -> bool {
         let shared = self.shared();
-        shared.take_unopposed(permits)
+        let has_taken = shared.take_unopposed(permits)
             || shared.available() >= permits
                 && shared.visit(|visit| {
                     visit.pass_over_paused(None);
                     visit.take(permits, visit.line.demand + permits as u128)
-                })
+                });
+        if has_taken {
+            shared.taker.set_to_running();
+        }
+        has_taken
     }
 
     #[inline]
@@ -238,6 +249,8 @@ pub(super) struct Acquisition<'a> {
     shared: &'a Arc<Shared>,
     permits: usize,
     ticket: Option<u64>,
+    site: &'static Location<'static>,
+    note: Note,
 }
 
 impl Acquisition<'_> {
@@ -270,7 +283,12 @@ impl Future for Acquisition<'_> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let has_taken = self.ticket.is_none() && self.shared.take_unopposed(self.permits)
             || self.take_in_turn(cx.waker());
-        if has_taken { Poll::Ready(()) } else { Poll::Pending }
+        let (taker, site) = (&self.shared.taker, self.site);
+        if has_taken {
+            taker.set_to_running();
+        }
+        let polled = if has_taken { Poll::Ready(()) } else { Poll::Pending };
+        self.note.follow(polled, site, || Awaited::Lock(taker.clone()))
     }
 }
 

@@ -30,7 +30,8 @@ fn record(workers: usize) -> Profile {
             }
         });
     }
-    exec.new_task().name("autosave").spawn(async {
+    let group = exec.new_group().named(MARKUP_AS_NAME);
+    exec.new_task().group(&group).name("autosave").spawn(async {
         wait_frames(7).await;
         sleep(ms(30));
     });
@@ -49,7 +50,7 @@ fn page_and_figures(profile: &Profile) -> Value {
     let kinds = profile.kinds().iter().map(|kind| {
         let (polls, waits) = (kind.polls, kind.waits);
         let times = [polls.total, polls.mean(), polls.worst, waits.mean(), waits.worst];
-        json!({ "label": kind.label, "polls": polls.count, "times": times.map(|t| t.as_nanos()) })
+        json!({ "label": kind.label, "polls": polls.count, "worstIn": kind.worst_group, "times": times.map(|t| t.as_nanos()) })
     });
     let frames = profile.worst_frames().into_iter().map(|frame| {
         let causes = frame.causes.iter().map(|cause| {

@@ -6,5 +6,7 @@ mod dump;
 mod exports;
 mod figures;
 mod frames;
+mod group_names;
 mod support;
+mod waits;
 mod watchdog;

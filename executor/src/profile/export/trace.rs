@@ -62,6 +62,7 @@ fn poll_event(profile: &Profile, row: usize, span: &Span, kind: usize) -> Value 
     let args = json!({
         "site": span.subject.site.map(ToString::to_string),
         "ring": format!("{:?}", span.subject.ring),
+        "group": span.group.as_deref(),
         "polls": span.polls.count,
         "worst_us": micros(span.polls.worst),
         "worst_wait_us": (span.waits.count > 0).then(|| micros(span.waits.worst)),

@@ -18,10 +18,10 @@ mod held;
 mod hold_watch;
 mod mode;
 mod pace;
-mod parked;
 mod rate;
+mod root;
 mod scope;
-mod slots;
+mod skip;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
@@ -29,30 +29,34 @@ use std::sync::{Arc, Weak};
 use slab::Slab;
 
 use crate::platform::Mutex;
+use crate::runtime::slots::Slots;
 
-pub(crate) use agenda::{Agenda, DueTimers};
+pub(crate) use agenda::{Agenda, DueTimers, Round};
 pub(crate) use cancel::shut_out;
 pub(crate) use clock::{Clock, Waiter};
 pub(crate) use gate::Gate;
 pub(crate) use held::{
-    Ended, Postponed, Restriction, is_cancelled, is_paused, is_restricted, restriction,
+    Ended, Postponed, Restriction, is_cancelled, is_cancelled_by_program, is_paused, is_restricted,
+    restriction,
 };
 pub(crate) use hold_watch::HoldWatch;
 pub(crate) use mode::Mode;
 pub(crate) use pace::{Pace, RateCache, RateKey, Released};
-pub(crate) use parked::ParkedTasks;
-pub(crate) use rate::{Axis, Rate, Reading, Source};
+pub(crate) use rate::Rate;
+#[cfg(feature = "durable")]
+pub(crate) use rate::{Anchor, LatestFrame};
+pub(crate) use root::{Axis, Reading, RootClock, Source, share};
 pub(crate) use scope::Scope;
+pub(crate) use skip::Wanted;
 
 use cancel::Unswept;
 use held::Held;
 use hold_watch::HoldWatches;
 use mode::Editions;
-use slots::Slots;
 
 /// A call that finds more tasks and groups than this below its group treats them as a *crowd*. It
 /// leaves their destructors to the background, and puts off their steps by the batch.
-const CROWD: usize = 2048;
+const CROWD: usize = if cfg!(loom) { 2 } else { 2048 };
 
 pub(crate) struct Groups {
     editions: Editions,
@@ -63,7 +67,6 @@ pub(crate) struct Groups {
     /// The numbers of the groups that have a rate of their own.
     rate_numbers: Mutex<Slab<()>>,
     watches: HoldWatches,
-    keepers: parked::Keepers,
     agenda: Arc<Agenda>,
     steady_clock: Arc<Clock>,
 }
@@ -88,7 +91,6 @@ impl Groups {
             roots: Mutex::default(),
             rate_numbers: Mutex::default(),
             watches: HoldWatches::default(),
-            keepers: parked::Keepers::default(),
             steady_clock: Clock::root(Source::Steady, agenda.clone()),
             agenda,
         }

@@ -20,6 +20,7 @@ mod flags;
 mod harness;
 mod header;
 mod home;
+mod item;
 mod join_error;
 mod output;
 mod poller;
@@ -30,6 +31,8 @@ mod waker;
 
 // Only reports read these atomics, so loom sees them in `models::current_poll` alone.
 use std::sync::atomic as current_poll_atomics;
+// Every clone of a waker would multiply the interleavings, so loom sees these in `models::references`.
+use std::sync::atomic as reference_atomics;
 
 pub(crate) use batch::Batch;
 pub(crate) use claim::{Claim, Polled};
@@ -38,8 +41,9 @@ pub(crate) use details::{Annex, Details, Follower, Timing};
 pub(crate) use flags::Flags;
 pub(crate) use header::{Blueprint, Header, TaskId};
 pub(crate) use home::{ExecutorId, Home, HomeKey};
+pub(crate) use item::{Aborted, Item, ItemOutput, ItemOwner, Items, Offered};
 pub use join_error::JoinError;
-pub(crate) use output::Output;
+pub(crate) use output::{Output, Target};
 pub(crate) use poller::{Marks, Poller};
 pub(crate) use task_ref::TaskRef;
 pub(crate) use traits::{Place, Traits};

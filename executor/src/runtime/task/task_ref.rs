@@ -10,13 +10,13 @@ use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::Waker;
 
 use crate::platform::prefetch;
 
 use super::Header;
+use super::reference_atomics::AtomicU32;
 
 /// A count that reaches the top bit stays there, so forgotten wakers leak the task and cannot free it.
 pub(super) struct References(AtomicU32);
@@ -91,6 +91,7 @@ impl TaskRef {
     }
 
     /// Asks for the memory of the header and of the start of the future.
+    #[cfg(feature = "durable")]
     #[inline(always)]
     pub(crate) fn prefetch(&self) {
         prefetch_task(self.0);

@@ -1,29 +1,34 @@
 //! One poll: the checks before it, and what follows when the task stays pending or ends.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use crate::platform::{Instant, later};
 use crate::runtime::group::{self, Restriction};
+use crate::runtime::observe::is_observed;
+use crate::runtime::queue::is_urgent_work_waiting;
 use crate::runtime::task::{Claim, Flags, Marks, Place, Polled, TaskRef, Traits};
-use crate::runtime::{ThreadContext, running};
+use crate::runtime::{Lane, ThreadContext, running};
 
 use super::panics::guarded;
 use super::route::{route_wake, wake};
 
-/// Whether the task's own flags call for [`poll_with_care`].
+/// Whether nothing calls for [`poll_with_care`]. The caller holds the claim, which orders this after the
+/// task's last poll.
 #[inline(always)]
-pub(super) fn needs_care(task: &TaskRef) -> bool {
+pub(super) fn is_plain(thread: &ThreadContext, task: &TaskRef) -> bool {
     let of_pauses = Flags::HELD | Flags::RESUMED | Flags::POSTPONED;
-    task.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
+    !task.flags().any(Flags::ABORTED | Flags::OWED | Flags::WOKEN | of_pauses)
+        && !group::is_restricted(&thread.core, task)
 }
 
-/// Polls the task, unless it is paused or cancelled. Returns a claim that is to be queued: its own, if it
-/// was woken meanwhile.
+/// Polls the task, unless it is paused or cancelled. Returns the claim if it was woken meanwhile.
 #[inline(always)]
 pub(super) fn poll(thread: &ThreadContext, claim: Claim) -> Option<Claim> {
-    if needs_care(&claim) || group::is_restricted(&thread.core, &claim) {
-        poll_with_care(thread, claim)
-    } else {
+    if is_plain(thread, &claim) {
         poll_plainly(thread, claim)
+    } else {
+        poll_with_care(thread, claim)
     }
 }
 
@@ -92,7 +97,10 @@ fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
             claim.sleep(&thread.poller)
         }
         Polled::Ended(None) => None,
-        Polled::Ended(Some(task)) => follow_end(thread, &task),
+        Polled::Ended(Some(task)) => {
+            tell_of_end(&task);
+            None
+        }
         Polled::Refused(claim) => {
             send_home(thread, claim);
             None
@@ -100,19 +108,53 @@ fn follow_poll(thread: &ThreadContext, polled: Polled) -> Option<Claim> {
     }
 }
 
-/// Returns a task that the end of this one has started, as if it had been woken during the poll.
-#[inline(never)]
-fn follow_end(thread: &ThreadContext, task: &TaskRef) -> Option<Claim> {
-    // Recordings depend on such a task going through a queue.
-    let Some(follower) = task.follower().filter(|_| !thread.core.settings.is_seeded()) else {
-        tell_of_end(task);
-        return None;
-    };
-    leave_scope(task);
-    let mut next = None;
-    guarded(&thread.core, "a waker", || follower.pass_on(task.id(), &mut next));
-    thread.poller.clear_marks();
-    next
+/// One poll of a task that runs several items.
+pub(crate) struct Stint {
+    end: Instant,
+    last_read: Instant,
+    /// How many items have ended since the clock was read.
+    untimed: u32,
+    /// Reading the clock costs as much as a small item, so it is read less often while items are small.
+    stride: u32,
+}
+
+impl Stint {
+    const LONGEST_STRIDE: u32 = 8;
+    const BRIEF: Duration = Duration::from_micros(2);
+
+    pub(crate) fn begin(thread: &ThreadContext) -> Self {
+        let now = thread.core.wall.read();
+        Self { end: later(now, thread.core.settings.slice), last_read: now, untimed: 0, stride: 1 }
+    }
+
+    /// Whether the task may begin another item. If not, that would have had to wait had it been a task,
+    /// or is to be timed by itself.
+    #[inline]
+    pub(crate) fn may_go_on(&mut self, thread: &ThreadContext, task: &TaskRef) -> bool {
+        let ring = task.ring();
+        let lane = if thread.stepper.is_in_step() { Lane::step } else { Lane::free };
+        ring.is_frame_ring()
+            && is_plain(thread, task)
+            && !is_observed(&thread.core)
+            && !thread.seat.is_summoned()
+            && !is_urgent_work_waiting(thread, lane(ring))
+            && self.has_time(thread)
+    }
+
+    #[inline]
+    fn has_time(&mut self, thread: &ThreadContext) -> bool {
+        let needed_at = thread.allowance.needed_at();
+        self.untimed += 1;
+        // The next item may be a long one, so a thread that a frame will need always looks.
+        if self.untimed < self.stride && needed_at.is_none() {
+            return true;
+        }
+        let now = thread.core.wall.read();
+        let is_brief = now.saturating_duration_since(self.last_read) < Self::BRIEF;
+        self.stride = if is_brief { (2 * self.stride).min(Self::LONGEST_STRIDE) } else { 1 };
+        (self.last_read, self.untimed) = (now, 0);
+        now < self.end && needed_at.is_none_or(|needed_at| now < needed_at)
+    }
 }
 
 #[cold]
@@ -168,17 +210,13 @@ pub(crate) fn retire(task: &TaskRef) -> Option<TaskRef> {
 /// Tells the scope and the follower. Whoever they wake expects the task's handle to be ready.
 #[inline]
 pub(super) fn tell_of_end(task: &TaskRef) {
-    leave_scope(task);
-    if let Some(follower) = task.follower() {
-        guarded(task.scope().core(), "a waker", || follower.task_ended(task.id()));
-    }
-}
-
-#[inline]
-fn leave_scope(task: &TaskRef) {
+    let core = task.scope().core();
     if let Some(key) = task.key() {
         for scope in task.scope().unregister(key) {
-            guarded(scope.core(), "a waker", || scope.tell_of_emptying());
+            guarded(core, "a waker", || scope.tell_of_emptying());
         }
+    }
+    if let Some(follower) = task.follower() {
+        guarded(core, "a waker", || follower.task_ended(task.id()));
     }
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::panic::Location;
 
 use crate::platform::{Mutex, thread_slot};
+use crate::runtime::group::is_cancelled_by_program;
 use crate::runtime::queue::Mailbox;
 use crate::runtime::task::{Claim, Flags, Header, Polled, TaskRef, Traits};
-use crate::runtime::thread_of;
+use crate::runtime::{running, thread_of};
 
 use super::poll::tell_of_end;
 
@@ -36,20 +37,23 @@ impl Losses {
     /// Precedes the drop of a cancelled task, and counts it if it is the shutdown that has kept it from
     /// running.
     pub(super) fn note(&self, claim: &Claim) {
-        if !claim.has_been_polled() || claim.flags().any(Flags::NOT_BEGUN) {
-            self.note_unrun(claim);
-        }
+        let is_unrun = !claim.has_been_polled() || claim.flags().any(Flags::NOT_BEGUN);
+        self.note_unrun(claim, usize::from(is_unrun) + claim.further_items());
     }
 
     /// Counts the calls that wait behind a poll which the shutdown has left behind.
     pub(crate) fn note_stranded(&self, mailbox: &Mailbox) {
-        mailbox.visit(|task| _ = task.traits().any(Traits::CALL).then(|| self.note_unrun(task)));
+        mailbox.visit(|task| self.note_unrun(task, usize::from(task.traits().any(Traits::CALL))));
     }
 
-    fn note_unrun(&self, task: &Header) {
-        let (flags, mut record) = (task.flags(), self.0.lock());
-        if (flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED)) && !record.is_reported {
-            *record.unrun.entry(label_of(task)).or_default() += 1;
+    fn note_unrun(&self, task: &Header, count: usize) {
+        let flags = task.flags();
+        let is_shut_out = flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED);
+        if count > 0 && is_shut_out && !is_cancelled_by_program(task) {
+            let mut record = self.0.lock();
+            if !record.is_reported {
+                *record.unrun.entry(label_of(task)).or_default() += count;
+            }
         }
     }
 
@@ -107,6 +111,9 @@ pub(crate) fn cancel_in_place(claim: Claim) {
         while let Ok(Some(claim)) = LATER.try_with(|later| later.borrow_mut().pop_front()) {
             let may_drop = claim.scope().core().losses.allows_respawn(&claim);
             end(claim, may_drop);
+            if may_drop {
+                running(|thread| thread.map(|thread| thread.poller.note_progress()));
+            }
         }
     }
     GENERATION.with(|own| own.set(generation));

@@ -5,13 +5,13 @@ const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 function readData() {
-  const { summary, spanFields, spans } = JSON.parse(byId("data").textContent);
-  const unpack = (numbers) => {
-    const span = {};
+  const { summary, spanFields, spans, groups } = JSON.parse(byId("data").textContent);
+  const unpack = (numbers, group) => {
+    const span = { group };
     spanFields.forEach((field, at) => (span[field] = numbers[at]));
     return span;
   };
-  return { summary, spans: spans.map((row) => row.map(unpack)) };
+  return { summary, spans: spans.map((row, thread) => row.map((numbers, at) => unpack(numbers, groups[thread][at]))) };
 }
 
 const { summary, spans } = readData();
@@ -87,7 +87,8 @@ function sumKinds(start = -Infinity, end = Infinity) {
       row.threads.add(thread);
       row.polls += polls;
       row.total += time;
-      row.worst = Math.max(row.worst, Math.min(span.worst, time));
+      const worst = Math.min(span.worst, time);
+      if (worst > row.worst) [row.worst, row.worstGroup] = [worst, span.group];
       row.waits += (span.waits * polls) / span.polls;
       row.waited += (span.waited * polls) / span.polls;
       if (span.waits) row.worstWait = Math.max(row.worstWait, span.worstWait);

@@ -88,6 +88,7 @@
     share("Share", (row) => row.share),
     time("Mean", (row) => row.mean),
     time("Worst", (row) => row.worst),
+    ...(spans.some((row) => row.some((span) => span.group)) ? [words("Worst in", (row) => row.worstGroup ?? "")] : []),
     time("Mean wait", (row) => (row.waits ? row.waited / row.waits : null)),
     time("Worst wait", (row) => row.worstWait),
   ], {

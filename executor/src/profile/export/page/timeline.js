@@ -99,6 +99,7 @@
     return [
       kindName(span.kind),
       isRun ? `${counted(span.polls, "brief poll")}, ${time} in all, the longest ${formatTime(span.worst)}` : time,
+      span.group && `In the group ${span.group}`,
       span.waits > 0 && `Waited ${isRun ? "up to " : ""}${formatTime(span.worstWait)} for a thread`,
       element("span", "faint", [`${summary.rings[span.ring].name} ring`, kinds[span.kind].site].filter(Boolean).join(", ")),
     ].filter(Boolean);

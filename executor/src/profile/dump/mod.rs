@@ -1,9 +1,10 @@
 //! Listing the live tasks.
 
+mod tree;
+mod waits;
+
 use std::collections::{HashMap, HashSet};
-use std::fmt;
 use std::panic::Location;
-use std::sync::Arc;
 
 use crate::group::GroupHandle;
 use crate::priority::Priority;
@@ -14,10 +15,13 @@ use crate::runtime::task::{Header, TaskId};
 use crate::runtime::threads::visit_queued;
 use crate::task::Handle;
 
-use super::summary::OneLine;
 use super::threads::polling_threads;
 
-/// The live tasks of an executor. It comes from [`Handle::dump_tasks`], and displays as a table.
+use waits::{Known, waits_by_task};
+pub use waits::{WaitInfo, WaitReason};
+
+/// The live tasks of an executor. It comes from [`Handle::dump_tasks`], and displays as a tree of
+/// groups in which like tasks share a row.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct TaskDump {
@@ -44,6 +48,8 @@ pub struct TaskInfo {
     pub state: TaskState,
     /// The thread that is running it.
     pub thread: Option<String>,
+    /// What it waits for, oldest first. Waits for a frame and futures of other crates are not listed.
+    pub waits: Vec<WaitInfo>,
 }
 
 /// What a live task is doing.
@@ -75,7 +81,7 @@ impl Handle {
     ///
     /// ```
     /// use framebeat::prelude::*;
-    /// use framebeat::profile::TaskState;
+    /// use framebeat::profile::{TaskState, WaitReason};
     ///
     /// let mut exec = Executor::new();
     /// exec.new_task().name("fuse").spawn(wait(Duration::from_secs(60)));
@@ -84,24 +90,36 @@ impl Handle {
     /// let dump = exec.handle().dump_tasks();
     /// assert_eq!(dump.tasks[0].name.as_deref(), Some("fuse"));
     /// assert_eq!(dump.tasks[0].state, TaskState::Waiting);
+    /// assert_eq!(dump.tasks[0].waits[0].reason, WaitReason::GameTime(Duration::from_millis(59_984)));
     /// println!("{dump}");
     /// ```
     pub fn dump_tasks(&self) -> TaskDump {
         let core = self.core();
         let registered = registered_tasks(core, |_| true);
-        let known: HashSet<_> = registered.iter().map(|task| task.id()).collect();
+        let by_id = registered.iter().map(|task| (task.id(), task)).collect();
+        let mut known = Known { registered: by_id, unregistered: HashMap::new() };
         let (mut tasks, mut queued) = (Vec::new(), HashSet::new());
         visit_queued(core, |task| {
-            if queued.insert(task.id()) && !known.contains(&task.id()) {
+            if queued.insert(task.id()) && !known.registered.contains_key(&task.id()) {
+                known.unregistered.insert(task.id(), task.site());
                 tasks.push(describe(task, true, None));
             }
         });
 
         let mut running = running_tasks(core);
+        let sites = running.iter().filter_map(|(&id, (running, _))| Some((id, running.site?)));
+        known.unregistered.extend(sites);
+        let mut waits = waits_by_task(core, &known);
         for task in &registered {
             let thread = running.remove(&task.id()).map(|(_, thread)| thread);
             if !task.has_ended() {
-                tasks.push(describe(task, queued.contains(&task.id()), thread));
+                let info = describe(task, queued.contains(&task.id()), thread);
+                let is_stopped = matches!(info.state, TaskState::Cancelled | TaskState::Paused);
+                let state = if is_stopped { info.state } else { TaskState::NotStarted };
+                let behind = TaskInfo { state, thread: None, ..info.clone() };
+                tasks
+                    .push(TaskInfo { waits: waits.remove(&task.id()).unwrap_or_default(), ..info });
+                tasks.extend(std::iter::repeat_n(behind, task.further_items()));
             }
         }
         tasks.extend(running.into_values().filter_map(|(running, thread)| {
@@ -112,6 +130,7 @@ impl Handle {
                 group: None,
                 state: TaskState::Running,
                 thread: Some(thread),
+                waits: Vec::new(),
             })
         }));
         tasks.sort_by_key(|task| (task.state, task.site));
@@ -145,29 +164,6 @@ fn describe(task: &Header, is_queued: bool, thread: Option<String>) -> TaskInfo 
         group: task.group().cloned().map(GroupHandle),
         state: state.unwrap_or(TaskState::Waiting),
         thread,
-    }
-}
-
-impl fmt::Display for TaskDump {
-    /// Groups have no names, so they are numbered as they appear.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut groups = HashMap::new();
-        writeln!(f, "state         ring     group task")?;
-        for task in &self.tasks {
-            let next = groups.len() + 1;
-            let group = task.group.as_ref().map_or("-".to_owned(), |group| {
-                groups.entry(Arc::as_ptr(&group.0)).or_insert(next).to_string()
-            });
-            let ring = task.ring.map_or("?".to_owned(), |ring| format!("{ring:?}"));
-            write!(f, "{:<13} {ring:<8} {group:<5} ", format!("{:?}", task.state))?;
-            task.name.iter().try_for_each(|name| write!(f, "{} at ", OneLine(name)))?;
-            write!(f, "{}", task.site)?;
-            task.thread.iter().try_for_each(|thread| write!(f, " on {}", OneLine(thread)))?;
-            writeln!(f)?;
-        }
-        match self.arriving {
-            0 => Ok(()),
-            arriving => writeln!(f, "and {arriving} spawns or wakes on their way in"),
-        }
+        waits: Vec::new(),
     }
 }

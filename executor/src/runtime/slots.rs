@@ -1,11 +1,11 @@
-//! Values in numbered slots, at one word a slot.
+//! Values in numbered slots. A slot for a pointer takes one word.
 //!
 //! The slot that was freed last is used first. A seeded run knows its tasks by these numbers, so that
 //! order is part of what recordings depend on.
 
 use crate::runtime::spare_room::is_wasteful;
 
-pub(super) struct Slots<T> {
+pub(crate) struct Slots<T> {
     slots: Vec<Option<T>>,
     free: Vec<u32>,
     /// A slot near the end may stay in use, so a trim is tried only each time the values halve.
@@ -19,21 +19,21 @@ impl<T> Default for Slots<T> {
 }
 
 impl<T> Slots<T> {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.slots.len() - self.free.len()
     }
 
     /// No key is as high as this.
-    pub(super) fn end(&self) -> usize {
+    pub(crate) fn end(&self) -> usize {
         self.slots.len()
     }
 
     /// The key that the next value will get.
-    pub(super) fn next_key(&self) -> usize {
+    pub(crate) fn next_key(&self) -> usize {
         self.free.last().map_or(self.slots.len(), |&key| key as usize)
     }
 
-    pub(super) fn insert(&mut self, value: T) {
+    pub(crate) fn insert(&mut self, value: T) {
         match self.free.pop() {
             Some(key) => self.slots[key as usize] = Some(value),
             None => {
@@ -43,11 +43,15 @@ impl<T> Slots<T> {
         }
     }
 
-    pub(super) fn get(&self, key: usize) -> Option<&T> {
+    pub(crate) fn get(&self, key: usize) -> Option<&T> {
         self.slots.get(key)?.as_ref()
     }
 
-    pub(super) fn remove(&mut self, key: usize) -> Option<T> {
+    pub(crate) fn get_mut(&mut self, key: usize) -> Option<&mut T> {
+        self.slots.get_mut(key)?.as_mut()
+    }
+
+    pub(crate) fn remove(&mut self, key: usize) -> Option<T> {
         let value = self.slots.get_mut(key)?.take()?;
         // This gives out the same keys, and spares a small group the list's allocation.
         if self.free.is_empty() && key + 1 == self.slots.len() {
@@ -60,9 +64,11 @@ impl<T> Slots<T> {
 
     /// Follows a removal, and gives back room if most of it is free. That changes the next keys.
     #[inline]
-    pub(super) fn trim(&mut self) {
-        let len = self.len();
-        if len < self.trim_below as usize && is_wasteful(self.slots.capacity(), 2 * len) {
+    pub(crate) fn trim(&mut self) {
+        let (len, words) = (self.len(), size_of::<Option<T>>() / size_of::<usize>());
+        if len < self.trim_below as usize
+            && is_wasteful(words * self.slots.capacity(), words * 2 * len)
+        {
             self.shrink();
         }
     }
@@ -79,7 +85,7 @@ impl<T> Slots<T> {
         self.trim_below = (self.len() / 2 + 1) as u32;
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         self.slots.iter().flatten()
     }
 }
