@@ -9,7 +9,6 @@ use crate::options::{MAX_AGENTS, Options};
 use crate::sim::{Input, World};
 use anyhow::{Context, Result, ensure};
 use framebeat::durable::Save;
-use framebeat::routine::Timing;
 use serde::{Deserialize, Serialize};
 use std::thread::{self, JoinHandle};
 use std::{cell::Cell, path::Path, rc::Rc};
@@ -21,15 +20,11 @@ pub struct Tape {
     /// Each frame's input, and the world's checksum after it.
     pub frames: Vec<(Input, u64)>,
     /// Version 1 has neither this field nor the next.
-    #[serde(default = "timing_of_version_1")]
-    pub timing: Timing,
+    #[serde(default)]
+    pub exact_time: bool,
     /// The match after the last of the frames.
     #[serde(default)]
     pub state: Option<Snapshot>,
-}
-
-fn timing_of_version_1() -> Timing {
-    Timing::WholeFrames
 }
 
 impl Tape {
@@ -87,7 +82,7 @@ impl<'a> Deck<'a> {
                 seed: options.seed,
                 agents: options.agents,
                 frames: Vec::new(),
-                timing: Timing::Exact,
+                exact_time: true,
                 state: None,
             },
         };
@@ -114,7 +109,9 @@ impl<'a> Deck<'a> {
     /// The match to begin with.
     pub fn take_start(&mut self) -> Snapshot {
         let saved = self.tape.state.take().filter(|_| self.options.thaw.is_some());
-        saved.unwrap_or_else(|| Snapshot::new(self.tape.seed, self.tape.agents, self.tape.timing))
+        saved.unwrap_or_else(|| {
+            Snapshot::new(self.tape.seed, self.tape.agents, self.tape.exact_time)
+        })
     }
 
     /// The frame to wind to before anything is shown.

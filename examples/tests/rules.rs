@@ -5,7 +5,7 @@ use arena::present::mixer::Mixer;
 use arena::rewind::TimeMachine;
 use arena::script::bugs::Swarm;
 use arena::sim::*;
-use framebeat::routine::{Catalog, Routines, Timing};
+use framebeat::routine::{Catalog, Routines};
 use framebeat::{Executor, prelude::Duration};
 use glam::Vec2;
 use winit::keyboard::KeyCode;
@@ -24,7 +24,7 @@ impl Match {
         let exec = Executor::builder().workers(0).build().unwrap();
         let handle = exec.handle();
         let _executor = handle.enter();
-        let Snapshot { world, minds } = Snapshot::new(1, agents, Timing::Exact);
+        let Snapshot { world, minds } = Snapshot::new(1, agents, true);
         let game = Game::start(exec.world(), minds, |_| Input::default());
         Self { world, game, exec }
     }

@@ -4,7 +4,7 @@ use super::paths::Request;
 use crate::script::bugs::{self, Swarm};
 use crate::script::story;
 use crate::sim::{Bug, Crowd, Scene, Species, World};
-use framebeat::routine::{Owner, Routines, StepReport, Timing};
+use framebeat::routine::{Owner, Routines, StepReport};
 use serde::{Deserialize, Serialize};
 use std::{sync::Arc, time::Duration};
 
@@ -17,9 +17,9 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// A match that has yet to begin.
-    pub fn new(seed: u64, agents: usize, timing: Timing) -> Self {
+    pub fn new(seed: u64, agents: usize, exact_time: bool) -> Self {
         let world = World::new(seed, agents);
-        Self { minds: Minds::new(&world, timing), world }
+        Self { minds: Minds::new(&world, exact_time), world }
     }
 
     /// Whether a loaded match fits its seed and agents, so that no index in it is out of range.
@@ -43,10 +43,10 @@ pub struct Minds {
 }
 
 impl Minds {
-    fn new(world: &World, timing: Timing) -> Self {
+    fn new(world: &World, exact_time: bool) -> Self {
         let (mut scripts, mut swarm) = (Routines::new(), Swarm::new());
-        scripts.set_timing(timing);
-        swarm.set_timing(timing);
+        scripts.set_exact_time(exact_time);
+        swarm.set_exact_time(exact_time);
         let enemies = scripts.new_owner();
         scripts.start(story::rounds(enemies));
         scripts.start(story::breeding());

@@ -9,20 +9,6 @@ use crate::platform::nanos;
 /// How many timers one resume may run through. It bounds a loop of short waits in a huge step.
 const TIMERS_PER_RESUME: u32 = 100_000;
 
-/// How waits meet the edges of frames.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Timing {
-    /// A wait starts at the moment at which the last one was due, so waits in a row end when their
-    /// lengths add up, at any frame rate. A tween shows its first value at once.
-    #[default]
-    Exact,
-    /// A wait starts at the time of the frame, and a tween shows its first value in the next. In a
-    /// store, routines whose timers are due go first, by deadline. Logic that was written for tasks
-    /// with these rules does exactly the same as routines.
-    WholeFrames,
-}
-
 /// A step, on the routine's own clock. It comes from [`next_frame`](super::next_frame).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Frame {
@@ -100,7 +86,8 @@ pub(super) struct Clock {
     pub(super) now: Moment,
     /// The length of the latest step.
     pub(super) dt: u64,
-    pub(super) timing: Timing,
+    /// Whether exact time has been turned off.
+    pub(super) whole_frames: bool,
 }
 
 impl Clock {
@@ -139,8 +126,8 @@ impl Context {
     }
 
     #[inline]
-    pub(super) fn timing(&self) -> Timing {
-        self.clock.timing
+    pub(super) fn is_exact(&self) -> bool {
+        !self.clock.whole_frames
     }
 
     #[inline]
@@ -168,7 +155,7 @@ impl Context {
             return false;
         }
         self.timers_left -= 1;
-        if self.clock.timing == Timing::Exact {
+        if self.is_exact() {
             self.reached = moment;
         }
         true

@@ -69,7 +69,7 @@ mod outline;
 mod traits;
 
 pub use catalog::{Catalog, Holder, Kinds};
-pub use clock::{Frame, Timing};
+pub use clock::Frame;
 pub use crowd::{Crowd, Outbox};
 pub use dump::{Position, RoutineDump, RoutineInfo};
 pub use lent::Signature;

@@ -12,7 +12,7 @@ use crate::parallel;
 use crate::task::Handle;
 
 use super::catalog::{Catalog, Holder, Kinds, LoadedRoutine};
-use super::clock::{Clock, Timing};
+use super::clock::Clock;
 use super::dump::RoutineDump;
 use super::erased::AnyRoutine;
 use super::lent::{Lends, Mut, Ref};
@@ -79,9 +79,9 @@ impl<I, S, E> Crowd<I, S, E> {
 }
 
 impl<I, S, E, C> Crowd<I, S, E, C> {
-    /// Sets how waits meet the edges of frames. Saves carry it.
-    pub fn set_timing(&mut self, timing: Timing) {
-        self.clock.timing = timing;
+    /// As [`Control::set_exact_time`](super::Control::set_exact_time).
+    pub fn set_exact_time(&mut self, exact: bool) {
+        self.clock.whole_frames = !exact;
     }
 
     /// Gives the item at `index` a routine, which first runs in the next step. Its output is dropped.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::routine::catalog::Returned;
-use crate::routine::clock::{Clock, Timing};
+use crate::routine::clock::Clock;
 use crate::routine::columns::Seat;
 use crate::routine::erased::AnyRoutine;
 use crate::routine::lent::Lends;
@@ -173,9 +173,12 @@ impl<W> Control<W> {
         self.owners.request_fast_forward(owner);
     }
 
-    /// Sets how waits meet the edges of frames. Saves carry it.
-    pub fn set_timing(&mut self, timing: Timing) {
-        self.clock.timing = timing;
+    /// As [`Builder::exact_time`](crate::Builder::exact_time), but on by default. Saves carry it.
+    ///
+    /// When it is off, a wait counts from the frame, a tween shows its first value in the next, and
+    /// routines whose timers are due go first, by deadline. That is what tasks do without it.
+    pub fn set_exact_time(&mut self, exact: bool) {
+        self.clock.whole_frames = !exact;
     }
 
     fn next_number(&mut self) -> u64 {

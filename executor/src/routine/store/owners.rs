@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::routine::clock::{Clock, Moment, Timing};
+use crate::routine::clock::{Clock, Moment};
 
 /// Names a set of routines in one store, to be cancelled, paused, scaled or fast-forwarded together.
 ///
@@ -48,9 +48,9 @@ impl Rate {
             nanos: self.base.nanos.saturating_add(scaled),
             frames: self.base.frames.saturating_add(frames),
         };
-        let dt = match root.timing {
-            Timing::Exact => scaled - self.scaled(passed.saturating_sub(root.dt)).min(scaled),
-            Timing::WholeFrames => self.scaled(root.dt),
+        let dt = match root.whole_frames {
+            false => scaled - self.scaled(passed.saturating_sub(root.dt)).min(scaled),
+            true => self.scaled(root.dt),
         };
         Clock { now, dt, ..root }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::platform::{Payload, catch, discard};
 use crate::routine::catalog::Returned;
-use crate::routine::clock::{Context, Timing};
+use crate::routine::clock::Context;
 use crate::routine::erased::Output;
 use crate::routine::report::StepReport;
 use crate::routine::schedule::BLOCK;
@@ -37,7 +37,7 @@ impl<W, C> Routines<W, C> {
         for block in 0..control.schedule.block_count() {
             control.schedule.advance_block(block, control.clock.now);
         }
-        if control.clock.timing == Timing::WholeFrames {
+        if control.clock.whole_frames {
             for index in control.schedule.take_rung(control.clock.now) {
                 self.run(index, world, &mut report);
             }
@@ -131,7 +131,7 @@ impl<W, C> Routines<W, C> {
             Ok(None) => {
                 let alarm = owner.map_or(cx.alarm(), |it| control.owners.on_root(it, cx.alarm()));
                 control.schedule.set_alarm(index, alarm, control.clock.now);
-                if clock.timing == Timing::WholeFrames {
+                if clock.whole_frames {
                     control.schedule.note_alarm(index, alarm);
                 }
             }

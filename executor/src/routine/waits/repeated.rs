@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::platform::nanos;
-use crate::routine::clock::{Context, Timing};
+use crate::routine::clock::Context;
 use crate::routine::traits::Repeated;
 
 /// Waits until `condition` holds. It is checked at once, and then once in each step.
@@ -84,7 +84,7 @@ impl<F: FnOnce(f32)> Repeated for Tween<F> {
     fn poll(self, progress: &mut Tweened, cx: &mut Context) -> Poll<()> {
         if progress.next_call == 0 {
             progress.start = cx.reached();
-            if cx.timing() == Timing::WholeFrames {
+            if !cx.is_exact() {
                 progress.next_call = cx.now().next_frame();
             }
         }

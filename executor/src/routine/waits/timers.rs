@@ -21,7 +21,7 @@ pub fn next_frame() -> NextFrame {
 /// `wait(Duration::ZERO)` waits for the next frame.
 ///
 /// The next wait starts from the moment, and not from the step, so several short waits may end in
-/// one step. See [`Timing`](crate::routine::Timing).
+/// one step.
 #[inline]
 pub fn wait(duration: Duration) -> Wait {
     Wait(if duration.is_zero() { Timer::Frames(1) } else { Timer::Nanos(nanos(duration)) })

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use framebeat::routine;
 use framebeat::routine::{
-    Routines, Timing, every, join, join_all, next_frame, race, race_all, tween, until, until_some,
-    wait, wait_frames, within,
+    Routines, every, join, join_all, next_frame, race, race_all, tween, until, until_some, wait,
+    wait_frames, within,
 };
 use framebeat_tests::ms;
 
@@ -79,17 +79,16 @@ fn a_loop_of_waits_cannot_hold_a_huge_step_for_ever() {
 }
 
 #[test]
-fn whole_frames_drop_the_remainder_and_start_a_tween_late() {
+fn without_exact_time_a_wait_drops_its_remainder_and_a_tween_starts_late() {
     #[routine]
     async fn show(w: &mut World) {
         wait(ms(15)).await;
         tween(ms(20), |t| w.say(t)).await;
     }
     catalog!(show);
-    for (timing, said) in [(Timing::Exact, "2:0.25 3:0.75 4:1"), (Timing::WholeFrames, "3:0.5 4:1")]
-    {
+    for (exact, said) in [(true, "2:0.25 3:0.75 4:1"), (false, "3:0.5 4:1")] {
         let mut game = Game::<Listed>::new();
-        game.with(|routines| routines.set_timing(timing));
+        game.with(|routines| routines.set_exact_time(exact));
         game.with(|routines| routines.start(show()));
         assert_eq!(game.play(5, 10), said);
     }
@@ -179,14 +178,14 @@ fn any_number_may_be_joined() {
 }
 
 #[test]
-fn with_whole_frames_timers_go_first_by_deadline() {
+fn without_exact_time_timers_go_first_by_deadline() {
     #[routine]
     async fn watch(w: &mut World) {
         tween(ms(1), |_| w.say("tween")).await;
     }
     catalog!(watch, after);
     let mut game = Game::<Listed>::new();
-    game.with(|routines| routines.set_timing(Timing::WholeFrames));
+    game.with(|routines| routines.set_exact_time(false));
     game.with(|routines| (routines.start(watch()), [8, 3].map(|it| routines.start(after(it)))));
     assert_eq!(game.play(1, 10), "1:end3 1:end8 1:tween");
 }
