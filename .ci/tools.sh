@@ -33,6 +33,11 @@ need_rust() {
         micromamba create -y -q -p "$rust" -c conda-forge --no-deps "rust=$version" "${libraries[@]}"
 }
 
+# need_rust_with_targets: `need_rust` for the targets that the machine's own toolchain lacks.
+need_rust_with_targets() {
+    need_rust 1.96.0 x86_64-pc-windows-msvc aarch64-apple-darwin wasm32-unknown-unknown
+}
+
 # with_rust COMMAND...: runs it with the latest `need_rust`, and a target folder for that alone.
 with_rust() {
     PATH="$rust/bin:$PATH" CARGO_TARGET_DIR="$PWD/target/${rust##*/}" "$@"

@@ -9,7 +9,7 @@ check("the tables of a real recording agree with its profile", async () => {
     same(reader.rows("#kinds").length, kinds.length);
     for (const { label, polls, worstIn, times } of kinds) {
       const row = reader.rows("#kinds").find((each) => each.Kind === label || each["Spawned at"] === label);
-      same(row["Worst in"], worstIn ?? "");
+      same(row["Worst in"].trim(), worstIn ?? "");
       same(row.Polls, `${polls}`);
       ["Total", "Mean", "Worst", "Mean wait", "Worst wait"].forEach((title, at) => showsTime(row[title], times[at]));
     }

@@ -50,6 +50,7 @@ function scene(data, threadCount) {
   Object.assign(summary, { duration: (dueAt(FRAMES) + 32) * MS, budget: 20 * MS, overBudget: 6 });
   summary.kinds = KINDS.map((label) => ({ label, suffix: "", site: `src/${label}.rs:1:1`, ring: 2 }));
   summary.threads = spans.map((_, at) => ({ ...summary.threads[0], name: at ? `worker ${at}` : "frame thread" }));
+  data.groups = spans.map(() => ({}));
   data.spans = spans.map((row) => row.sort((a, b) => a.start - b.start).map((each) => spanFields.map((field) => each[field])));
 }
 
