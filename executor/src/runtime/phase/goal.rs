@@ -72,6 +72,12 @@ impl Goal {
         self.0 | Self::LATER_FRAME | Self::WATCHES
     }
 
+    /// Whether it is for an earlier occurrence of the phase that `moment` is in.
+    #[inline]
+    pub(super) fn is_before(self, moment: u64) -> bool {
+        self.moment() < moment && self.moment() % Self::KINDS == moment % Self::KINDS
+    }
+
     pub(crate) fn phase(self) -> Phase {
         Phase::ALL[(self.0 % Self::LATER_FRAME) as usize]
     }

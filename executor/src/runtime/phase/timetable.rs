@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 
 use crate::runtime::ThreadContext;
 use crate::runtime::group::{Mode, RateKey, Scope};
-use crate::runtime::task::{TaskId, TaskRef, WaitStamp};
+use crate::runtime::task::{Marks, TaskId, TaskRef, WaitStamp};
 
 use super::carry::Carry;
 use super::slot::goes_by_relay;
@@ -135,7 +135,10 @@ impl ThreadContext {
     #[inline(always)]
     pub(crate) fn end_wait_in_turn(&self, task: TaskId, goal: Goal) -> Option<&Cell<FrameFacts>> {
         self.in_turn_of(task, |task| {
-            if goal.moment() != self.timetable.moment.get() {
+            let moment = self.timetable.moment.get();
+            // A step that a pause has put off is taken in a later occurrence of its phase.
+            let is_postponed = || self.poller.is_marked(Marks::POSTPONED) && goal.is_before(moment);
+            if goal.moment() != moment && !is_postponed() {
                 return None;
             }
             let frame =
