@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{GenericParam, Lifetime, Type, parse_quote};
+use syn::{GenericParam, Type, parse_quote};
 
 use crate::parse::Function;
 
@@ -26,10 +26,6 @@ pub(crate) fn machine(span: Span) -> TokenStream {
     quote_spanned!(near(span)=> ::framebeat::routine::machine)
 }
 
-pub(crate) fn run_label() -> Lifetime {
-    Lifetime::new("'__run", Span::mixed_site())
-}
-
 /// Nests items as `(a, (b, ()))`.
 pub(crate) fn pairs(items: impl IntoIterator<Item: ToTokens>) -> TokenStream {
     Vec::from_iter(items).iter().rfold(quote!(()), |rest, item| quote!((#item, #rest)))
@@ -41,7 +37,7 @@ pub(crate) fn nth(list: impl ToTokens, index: usize) -> TokenStream {
     quote!(#list #(.#steps)*)
 }
 
-/// The variant for a block, in the enum of states or in that of blocks.
+/// The variant for a block in the enum of states.
 pub(crate) fn variant(block: usize) -> Ident {
     format_ident!("__B{block}")
 }
@@ -87,6 +83,7 @@ pub(crate) fn function(function: &Function, body: TokenStream) -> TokenStream {
         #(#attrs)*
         #[allow(unused_mut, unused_parens, unused_braces, unused_labels, unreachable_code)]
         #[allow(clippy::diverging_sub_expression, clippy::multiple_bound_locations)]
+        #[allow(clippy::never_loop)]
         #vis fn #name #generics(#(#kept),*)
             -> impl ::framebeat::routine::Routine<Lent = #lent, Output = #output>
         #where_clause
@@ -125,6 +122,7 @@ pub(crate) fn site(routine: &str, awaits: &[AwaitInfo], cleanups: &[String]) -> 
             })
         });
         quote!(#machine::AwaitInfo {
+            label: ::core::concat!(#routine, " at ", ::core::file!(), ":", #line),
             keys: &[#(#keys),*], line: #line, locals: &[#(#locals),*], cleanups: &[#(#cleanups),*],
         })
     });
@@ -150,13 +148,12 @@ pub(crate) fn captures_nothing(made: TokenStream, arities: &[usize], span: Span)
     quote!({ let #value = #made; #(#proofs)* #value.0 })
 }
 
-/// Declares `__State`, with a variant for each of `states`, and `__Go`, with one for `joins` too.
+/// Declares `__State`, with a variant for each of `states`.
 ///
 /// Each payload is a type parameter, so rustc infers the types of all locals.
-pub(crate) fn enums(states: &[Ident], joins: &[Ident]) -> TokenStream {
+pub(crate) fn state_enum(states: &[Ident]) -> TokenStream {
     let (machine, index) = (machine(Span::call_site()), Vec::from_iter(0..states.len()));
     quote_spanned! {Span::mixed_site()=>
-        enum __Go<#(#joins),*> { #(#states,)* #(#joins(#joins),)* }
         enum __State<#(#states),*> { #(#states(#states),)* Vacant }
 
         impl<#(#states: ::core::clone::Clone),*> ::core::clone::Clone for __State<#(#states),*> {

@@ -7,7 +7,8 @@
 //! | `parse` | reads the signature and the attributes |
 //! | `lower` | cuts the body into blocks at its awaits, and leaves all other code as it is |
 //! | `flow` | works out which locals each block needs |
-//! | `emit` | writes the enum of states, and the closure that runs the blocks |
+//! | `layout` | joins the blocks into the code of one closure |
+//! | `emit` | writes the enum of states, and the function around it |
 //!
 //! The body is lowered twice: first to learn the flow, and then to write each jump with the locals
 //! that its target needs.
@@ -15,6 +16,7 @@
 mod emit;
 mod fingerprint;
 mod flow;
+mod layout;
 mod lower;
 mod parse;
 mod syntax;

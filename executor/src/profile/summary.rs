@@ -58,6 +58,7 @@ pub(super) fn suffix(activity: Activity) -> &'static str {
         Activity::Call => " (call)",
         Activity::Blocking => " (blocking)",
         Activity::Job => " (parallel)",
+        Activity::Routine => " (routine)",
     }
 }
 

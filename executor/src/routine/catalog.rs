@@ -41,14 +41,22 @@ pub trait Catalog<H: Holder>: Sized + 'static {
 pub trait Holder: 'static {
     #[doc(hidden)]
     type List: Lent;
+    /// A routine of any type, as this holder takes it.
+    #[doc(hidden)]
+    type Boxed;
+
+    #[doc(hidden)]
+    fn boxed<R: Routine<Output: Saveable>>(routine: R) -> Self::Boxed
+    where
+        Self::List: Lends<ListOf<R>>;
 }
 
 type Read<T> = fn(&mut dyn AnyDeserializer<'_>) -> erased_serde::Result<T>;
 
-struct RoutineKind<L: Lent> {
+struct RoutineKind<H: Holder> {
     id: TypeId,
     name: Cow<'static, str>,
-    read: Read<Box<dyn AnyRoutine<L>>>,
+    read: Read<H::Boxed>,
     read_output: Read<Output>,
     outline: fn(&mut Outline) -> String,
 }
@@ -62,7 +70,7 @@ struct EventKind {
 
 /// The list that a [`Catalog`] fills.
 pub struct Kinds<H: Holder> {
-    routines: Vec<RoutineKind<H::List>>,
+    routines: Vec<RoutineKind<H>>,
     events: Vec<EventKind>,
 }
 
@@ -104,7 +112,7 @@ impl<H: Holder> Kinds<H> {
         self.routines.push(RoutineKind {
             id,
             name,
-            read: |from| Ok(Box::new(erased_serde::deserialize::<R>(from)?)),
+            read: |from| Ok(H::boxed(erased_serde::deserialize::<R>(from)?)),
             read_output: |from| Ok(Box::new(erased_serde::deserialize::<R::Output>(from)?)),
             outline: R::outline,
         });
@@ -165,7 +173,7 @@ impl<H: Holder> Kinds<H> {
         Tagged { name, value: log }
     }
 
-    fn routine_named(&self, name: &str) -> Option<&RoutineKind<H::List>> {
+    fn routine_named(&self, name: &str) -> Option<&RoutineKind<H>> {
         self.routines.iter().find(|kind| kind.name == name)
     }
 }
@@ -201,7 +209,9 @@ pub(super) trait Listed<H: Holder>: Sized {
     ) -> Option<erased_serde::Result<Self>>;
 }
 
-impl<H: Holder> Listed<H> for Box<dyn AnyRoutine<H::List>> {
+pub(super) struct Unfinished<H: Holder>(H::Boxed);
+
+impl<H: Holder> Listed<H> for Unfinished<H> {
     const WHAT: &str = "routine";
 
     fn read(
@@ -209,7 +219,7 @@ impl<H: Holder> Listed<H> for Box<dyn AnyRoutine<H::List>> {
         name: &str,
         from: &mut dyn AnyDeserializer<'_>,
     ) -> Option<erased_serde::Result<Self>> {
-        Some((kinds.routine_named(name)?.read)(from))
+        Some((kinds.routine_named(name)?.read)(from).map(Self))
     }
 }
 
@@ -254,7 +264,13 @@ impl<H: Holder> Listed<H> for Box<dyn AnyLog> {
 /// What a [`Tagged`] is read as, through the catalog `C`.
 pub(super) struct Loaded<T, H, C>(pub(super) T, Type<(H, C)>);
 
-pub(super) type LoadedRoutine<H, C> = Loaded<Box<dyn AnyRoutine<<H as Holder>::List>>, H, C>;
+pub(super) type LoadedRoutine<H, C> = Loaded<Unfinished<H>, H, C>;
+
+impl<H: Holder, C> LoadedRoutine<H, C> {
+    pub(super) fn into_boxed(self) -> H::Boxed {
+        self.0.0
+    }
+}
 
 impl<'de, T: Listed<H>, H: Holder, C: Catalog<H>> Deserialize<'de> for Loaded<T, H, C> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {

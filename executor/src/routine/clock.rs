@@ -38,7 +38,7 @@ impl Frame {
 
 /// What a clock shows. As an alarm, it rings when either part is reached.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Moment {
+pub struct Moment {
     pub(super) nanos: u64,
     #[serde(deserialize_with = "read_frames")]
     pub(super) frames: u64,
@@ -82,7 +82,7 @@ impl Moment {
 
 /// The clock of a store, a crowd or a single routine.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Clock {
+pub struct Clock {
     pub(super) now: Moment,
     /// The length of the latest step.
     pub(super) dt: u64,

@@ -1,13 +1,20 @@
-//! Routines of each kind in an array of their own, so that a snapshot is a few plain copies.
+//! Routines of each kind in an array of their own, so that a snapshot is a few plain copies, and
+//! neighbours of one kind are resumed in one loop.
 
 use std::any::{Any, TypeId};
+use std::task::Poll;
+
+use crate::runtime::observe::time_routine;
 
 use super::clock::{Clock, Context, Moment};
+use super::dump::Position;
 use super::erased::{AnyRoutine, Output};
-use super::lent::{Lent, Refs};
+use super::lent::{Lends, Lent};
+use super::schedule::{Due, lowest};
+use super::traits::{ListOf, Routine, Saveable};
 
 /// Where a routine is.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 // Without padding, it leaves room for the flags in a store's index, which each snapshot copies.
 #[repr(C, packed(2))]
 pub struct Seat {
@@ -16,28 +23,58 @@ pub struct Seat {
 }
 
 impl Seat {
-    /// Stands in until a routine has a seat.
+    /// Stands for no routine, or for one that has yet to be seated.
     pub(super) const NONE: Self = Self { column: u16::MAX, row: 0 };
+}
 
-    #[inline]
-    pub(super) fn is_beside(self, other: Self) -> bool {
-        self.column == other.column
+/// What a holder of columns lends to its routines.
+pub trait Seating: Lent + Sized {
+    type Block<'a>: Block<Self>;
+
+    /// A routine that takes more references than this can change which others are due.
+    const MOST_PASSIVE: usize;
+}
+
+/// A holder's view of one block of the schedule. Its routines are known by their bits.
+pub trait Block<L: Lent> {
+    /// The seat of a routine, unless it needs other treatment than the first.
+    fn seat(&self, bit: usize) -> Option<&Seat>;
+    /// What to lend to a routine. If there is nothing, the routine is dropped.
+    fn lend(&mut self, bit: usize) -> Option<L::Refs<'_>>;
+}
+
+/// What became of the last routine that [`Columns::resume`] resumed.
+pub(super) enum Outcome {
+    Waiting(Moment),
+    Ended(Option<Output>),
+}
+
+/// A routine that can be put in a column.
+pub trait Seatable<L: Seating>: AnyRoutine<L> {
+    fn boxed(&self) -> Box<dyn Seatable<L>>;
+    fn move_to(self: Box<Self>, columns: &mut Columns<L>) -> Seat;
+}
+
+impl<L: Seating + Lends<ListOf<R>>, R: Routine<Output: Saveable>> Seatable<L> for R {
+    fn boxed(&self) -> Box<dyn Seatable<L>> {
+        Box::new(self.clone())
+    }
+
+    fn move_to(self: Box<Self>, columns: &mut Columns<L>) -> Seat {
+        columns.insert(*self)
     }
 }
 
-/// A routine to resume, with the first thing that it is lent.
-pub(super) struct Turn<'a, I: ?Sized> {
-    pub(super) seat: Seat,
-    pub(super) item: &'a mut I,
-}
+impl<L: Seating> Clone for Box<dyn Seatable<L>> {
+    fn clone(&self) -> Self {
+        (**self).boxed()
+    }
 
-/// Why [`Columns::resume_many`] has stopped.
-pub(super) enum Stop {
-    /// The next turn is in another column, or there is none.
-    EndOfRun,
-    /// The routine waits for something later than the next frame.
-    Asleep(Moment),
-    Ended,
+    fn clone_from(&mut self, source: &Self) {
+        if !(**self).copy_from(&**source) {
+            *self = source.clone();
+        }
+    }
 }
 
 struct Column<R> {
@@ -45,55 +82,51 @@ struct Column<R> {
     vacant: Vec<u32>,
 }
 
-trait AnyColumn<L: Lent>: Any + Send + Sync {
-    fn resume(&mut self, row: u32, lent: L::Refs<'_>, cx: &mut Context) -> Option<Output>;
-    fn resume_many(
-        &mut self,
-        turns: &mut [Turn<'_, L::First>],
-        next: &mut usize,
-        shared: Refs<'_, L::Rest>,
-        clock: Clock,
-    ) -> Stop;
-    fn get(&self, row: u32) -> &dyn AnyRoutine<L>;
+trait AnyColumn<L: Seating>: Any + Send + Sync {
+    fn resume(&mut self, first: Seat, block: L::Block<'_>, due: &mut Due, clock: &Clock)
+    -> Outcome;
+    fn get(&self, row: u32) -> &dyn Seatable<L>;
     fn get_mut(&mut self, row: u32) -> &mut dyn AnyRoutine<L>;
     fn remove(&mut self, row: u32);
+    fn positions(&self) -> Vec<Vec<Position>>;
     fn boxed(&self) -> Box<dyn AnyColumn<L>>;
     fn copy_from(&mut self, source: &dyn Any);
 }
 
 const SEATED: &str = "a seat is given up with its routine";
 
-impl<L: Lent, R: AnyRoutine<L> + Clone> AnyColumn<L> for Column<R> {
-    fn resume(&mut self, row: u32, lent: L::Refs<'_>, cx: &mut Context) -> Option<Output> {
-        self.rows[row as usize].as_mut().expect(SEATED).resume(lent, cx)
-    }
-
-    fn resume_many(
+impl<L: Seating + Lends<ListOf<R>>, R: Routine<Output: Saveable>> AnyColumn<L> for Column<R> {
+    fn resume(
         &mut self,
-        turns: &mut [Turn<'_, L::First>],
-        next: &mut usize,
-        mut shared: Refs<'_, L::Rest>,
-        clock: Clock,
-    ) -> Stop {
-        let (first, rows) = (turns[*next].seat, &mut self.rows[..]);
-        for Turn { seat, item } in turns[*next..].iter_mut() {
-            if !seat.is_beside(first) {
-                break;
+        first: Seat,
+        mut block: L::Block<'_>,
+        due: &mut Due,
+        clock: &Clock,
+    ) -> Outcome {
+        let (rows, mut row, mut left) = (&mut self.rows[..], first.row, *due);
+        let mut bit = lowest(left);
+        loop {
+            let Some(lent) = block.lend(bit) else { return Outcome::Ended(None) };
+            let (routine, mut cx) = (rows[row as usize].as_mut(), Context::new(*clock));
+            if let Poll::Ready(output) = routine.expect(SEATED).run(L::part(lent), &mut cx) {
+                return Outcome::Ended(Some(Box::new(output)));
             }
-            let (routine, mut cx) = (rows[seat.row as usize].as_mut(), Context::new(clock));
-            let lent = L::join(item, L::Rest::reborrow(&mut shared));
-            if routine.expect(SEATED).resume(lent, &mut cx).is_some() {
-                return Stop::Ended;
+            left &= left - 1;
+            if <ListOf<R>>::LEN > L::MOST_PASSIVE
+                || !cx.alarm().rings_in_the_frame_after(clock.now)
+                || left == 0
+            {
+                return Outcome::Waiting(cx.alarm());
             }
-            if !cx.alarm().rings_in_the_frame_after(clock.now) {
-                return Stop::Asleep(cx.alarm());
+            bit = lowest(left);
+            match block.seat(bit) {
+                Some(next) if next.column == first.column => (row, *due) = (next.row, left),
+                _ => return Outcome::Waiting(cx.alarm()),
             }
-            *next += 1;
         }
-        Stop::EndOfRun
     }
 
-    fn get(&self, row: u32) -> &dyn AnyRoutine<L> {
+    fn get(&self, row: u32) -> &dyn Seatable<L> {
         self.rows[row as usize].as_ref().expect(SEATED)
     }
 
@@ -104,6 +137,10 @@ impl<L: Lent, R: AnyRoutine<L> + Clone> AnyColumn<L> for Column<R> {
     fn remove(&mut self, row: u32) {
         self.vacant.push(row);
         self.rows[row as usize] = None;
+    }
+
+    fn positions(&self) -> Vec<Vec<Position>> {
+        self.rows.iter().flatten().map(Position::all_in).collect()
     }
 
     fn boxed(&self) -> Box<dyn AnyColumn<L>> {
@@ -118,9 +155,9 @@ impl<L: Lent, R: AnyRoutine<L> + Clone> AnyColumn<L> for Column<R> {
 }
 
 /// A column, with the type of its routines.
-struct Kind<L: Lent>(TypeId, Box<dyn AnyColumn<L>>);
+struct Kind<L: Seating>(TypeId, Box<dyn AnyColumn<L>>);
 
-impl<L: Lent> Clone for Kind<L> {
+impl<L: Seating> Clone for Kind<L> {
     fn clone(&self) -> Self {
         Self(self.0, self.1.boxed())
     }
@@ -130,10 +167,13 @@ impl<L: Lent> Clone for Kind<L> {
     }
 }
 
-pub struct Columns<L: Lent>(Vec<Kind<L>>);
+pub struct Columns<L: Seating>(Vec<Kind<L>>);
 
-impl<L: Lent> Columns<L> {
-    pub(super) fn insert<R: AnyRoutine<L> + Clone>(&mut self, routine: R) -> Seat {
+impl<L: Seating> Columns<L> {
+    pub(super) fn insert<R: Routine<Output: Saveable>>(&mut self, routine: R) -> Seat
+    where
+        L: Lends<ListOf<R>>,
+    {
         let kind = TypeId::of::<R>();
         let index = self.0.iter().position(|column| column.0 == kind).unwrap_or_else(|| {
             self.0.push(Kind(kind, Box::new(Column::<R> { rows: Vec::new(), vacant: Vec::new() })));
@@ -146,34 +186,32 @@ impl<L: Lent> Columns<L> {
             u32::try_from(column.rows.len() - 1).expect("there are fewer than 2^32 routines")
         });
         column.rows[row as usize] = Some(routine);
-        Seat { column: u16::try_from(index).expect("there are fewer than 2^16 kinds"), row }
+        let column = u16::try_from(index).ok().filter(|&column| column < u16::MAX);
+        Seat { column: column.expect("there are fewer than 2^16 - 1 kinds"), row }
     }
 
-    #[inline(always)]
+    /// Resumes the first routine of `due`, which is at `first`. For as long as each just waits for
+    /// the next frame, it takes that out of `due` and goes on to the next, if that is of the same kind.
+    ///
+    /// So the outcome, or the panic, is that of the first routine that is left in `due`.
+    #[inline]
     pub(super) fn resume(
         &mut self,
-        at: Seat,
-        lent: L::Refs<'_>,
-        cx: &mut Context,
-    ) -> Option<Output> {
-        self.0[at.column as usize].1.resume(at.row, lent, cx)
+        first: Seat,
+        block: L::Block<'_>,
+        due: &mut Due,
+        clock: &Clock,
+        is_timed: bool,
+    ) -> Outcome {
+        let column = &mut self.0[first.column as usize].1;
+        if !is_timed {
+            return column.resume(first, block, due, clock);
+        }
+        let (label, mut alone) = (column.get(first.row).label(), 1 << lowest(*due));
+        time_routine(label, || column.resume(first, block, &mut alone, clock))
     }
 
-    /// Resumes routines of one kind from the turn `next` on, for as long as each just waits for the
-    /// next frame. That takes one virtual call for them all. It leaves `next` at the turn that
-    /// stopped it, or that panicked.
-    #[inline]
-    pub(super) fn resume_many(
-        &mut self,
-        turns: &mut [Turn<'_, L::First>],
-        next: &mut usize,
-        shared: Refs<'_, L::Rest>,
-        clock: Clock,
-    ) -> Stop {
-        self.0[turns[*next].seat.column as usize].1.resume_many(turns, next, shared, clock)
-    }
-
-    pub(super) fn get(&self, at: Seat) -> &dyn AnyRoutine<L> {
+    pub(super) fn get(&self, at: Seat) -> &dyn Seatable<L> {
         self.0[at.column as usize].1.get(at.row)
     }
 
@@ -184,15 +222,20 @@ impl<L: Lent> Columns<L> {
     pub(super) fn remove(&mut self, at: Seat) {
         self.0[at.column as usize].1.remove(at.row);
     }
+
+    /// Where each routine is, kind by kind.
+    pub(super) fn positions(&self) -> Vec<Vec<Position>> {
+        self.0.iter().flat_map(|kind| kind.1.positions()).collect()
+    }
 }
 
-impl<L: Lent> Default for Columns<L> {
+impl<L: Seating> Default for Columns<L> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<L: Lent> Clone for Columns<L> {
+impl<L: Seating> Clone for Columns<L> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
@@ -202,7 +245,7 @@ impl<L: Lent> Clone for Columns<L> {
     }
 }
 
-impl<L: Lent> std::fmt::Debug for Columns<L> {
+impl<L: Seating> std::fmt::Debug for Columns<L> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Columns").finish_non_exhaustive()
     }

@@ -1,6 +1,11 @@
 //! Listing live routines.
 
 use std::fmt;
+use std::sync::RwLock;
+
+pub use crate::runtime::observe::Position;
+
+use super::traits::Awaitable;
 
 /// The live routines of a store, a crowd or a [`Solo`](super::Solo). It displays as text.
 #[derive(Clone, Debug)]
@@ -22,23 +27,13 @@ pub struct RoutineInfo {
     pub positions: Vec<Position>,
 }
 
-/// The await that a routine is at.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Position {
-    /// The routine's name.
-    pub routine: &'static str,
-    /// What saves call the await.
-    pub at: &'static str,
-    /// The source file.
-    pub file: &'static str,
-    /// The await's line.
-    pub line: u32,
-    /// The locals that it keeps there, each with its value as JSON.
-    pub locals: Vec<(&'static str, String)>,
-}
-
 impl Position {
+    pub(super) fn all_in(wait: &impl Awaitable) -> Vec<Self> {
+        let mut positions = Vec::new();
+        wait.inspect(&mut positions);
+        positions
+    }
+
     pub(super) fn new(
         routine: &'static str,
         at: &'static str,
@@ -52,11 +47,10 @@ impl Position {
     }
 }
 
-impl fmt::Display for Position {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} at {} ({}:{})", self.routine, self.at, self.file, self.line)?;
-        self.locals.iter().try_for_each(|(name, value)| write!(f, ", {name} = {value:.120}"))
-    }
+/// A copy of what is behind `lock`. It does not wait for a step, since the dump may have been called
+/// for by that step, or because it is stuck.
+pub(super) fn read_unless_running<T: Clone>(lock: &RwLock<T>) -> Option<T> {
+    lock.try_read().ok().map(|routines| routines.clone())
 }
 
 impl fmt::Display for RoutineDump {

@@ -2,19 +2,16 @@
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::task::Poll;
 
 use crate::platform::catch;
 
-use super::clock::Context;
-use super::columns::{Columns, Seat};
 use super::dump::{Position, RoutineInfo};
 use super::lent::{Lends, Lent};
 use super::report::StepReport;
 use super::traits::{ListOf, Routine, Saveable};
 
 /// A routine's output.
-pub trait AnyValue: Any + erased_serde::Serialize + Send + Sync {
+pub(super) trait AnyValue: Any + erased_serde::Serialize + Send + Sync {
     fn boxed(&self) -> Box<dyn AnyValue>;
 }
 
@@ -27,16 +24,17 @@ impl<T: Saveable> AnyValue for T {
 /// A boxed output. A `()` takes no allocation.
 pub(super) type Output = Box<dyn AnyValue>;
 
+/// What every holder needs of a routine.
+///
+/// Resuming is not here. Each holder does that in one place of its own, so that the routine's code
+/// is compiled once, and into that place.
 pub trait AnyRoutine<L: Lent>: Any + erased_serde::Serialize + Send + Sync {
     fn name(&self) -> Cow<'static, str>;
-    /// Gives the output if the routine has ended.
-    fn resume(&mut self, lent: L::Refs<'_>, cx: &mut Context) -> Option<Output>;
+    fn label(&self) -> &'static str;
     fn cancel(&mut self, lent: L::Refs<'_>);
     fn positions(&self) -> Vec<Position>;
-    fn boxed(&self) -> Box<dyn AnyRoutine<L>>;
     /// As `clone_from`, if the types match.
     fn copy_from(&mut self, source: &dyn Any) -> bool;
-    fn move_to(self: Box<Self>, columns: &mut Columns<L>) -> Seat;
 }
 
 impl<L: Lends<ListOf<R>>, R: Routine<Output: Saveable>> AnyRoutine<L> for R {
@@ -44,12 +42,8 @@ impl<L: Lends<ListOf<R>>, R: Routine<Output: Saveable>> AnyRoutine<L> for R {
         <R as Routine>::name()
     }
 
-    #[inline(always)]
-    fn resume(&mut self, lent: L::Refs<'_>, cx: &mut Context) -> Option<Output> {
-        match self.run(L::part(lent), cx) {
-            Poll::Ready(output) => Some(Box::new(output)),
-            Poll::Pending => None,
-        }
+    fn label(&self) -> &'static str {
+        Routine::label(self)
     }
 
     fn cancel(&mut self, lent: L::Refs<'_>) {
@@ -57,21 +51,11 @@ impl<L: Lends<ListOf<R>>, R: Routine<Output: Saveable>> AnyRoutine<L> for R {
     }
 
     fn positions(&self) -> Vec<Position> {
-        let mut positions = Vec::new();
-        self.inspect(&mut positions);
-        positions
-    }
-
-    fn boxed(&self) -> Box<dyn AnyRoutine<L>> {
-        Box::new(self.clone())
+        Position::all_in(self)
     }
 
     fn copy_from(&mut self, source: &dyn Any) -> bool {
         source.downcast_ref().map(|source| self.clone_from(source)).is_some()
-    }
-
-    fn move_to(self: Box<Self>, columns: &mut Columns<L>) -> Seat {
-        columns.insert(*self)
     }
 }
 
@@ -85,17 +69,5 @@ impl<L: Lent> dyn AnyRoutine<L> {
 
     pub(super) fn info(&self, number: u64, is_paused: bool) -> RoutineInfo {
         RoutineInfo { number, is_paused, positions: self.positions() }
-    }
-}
-
-impl<L: Lent> Clone for Box<dyn AnyRoutine<L>> {
-    fn clone(&self) -> Self {
-        (**self).boxed()
-    }
-
-    fn clone_from(&mut self, source: &Self) {
-        if !(**self).copy_from(&**source) {
-            *self = source.clone();
-        }
     }
 }

@@ -34,13 +34,8 @@ pub trait Lent: 'static {
     /// The references themselves.
     type Refs<'a>;
 
-    /// What the first points to.
-    type First: ?Sized;
-    /// The list of the others.
-    type Rest: Lent;
-
-    /// Puts the list together.
-    fn join<'a>(first: &'a mut Self::First, rest: Refs<'a, Self::Rest>) -> Self::Refs<'a>;
+    /// How many there are.
+    const LEN: usize;
 
     /// Lends them on, for a shorter time.
     fn reborrow<'a>(refs: &'a mut Self::Refs<'_>) -> Self::Refs<'a>;
@@ -48,11 +43,7 @@ pub trait Lent: 'static {
 
 impl Lent for () {
     type Refs<'a> = ();
-    type First = ();
-    type Rest = ();
-
-    #[inline(always)]
-    fn join((): &mut (), (): ()) {}
+    const LEN: usize = 0;
 
     #[inline(always)]
     fn reborrow(_: &mut ()) {}
@@ -60,13 +51,7 @@ impl Lent for () {
 
 impl<T: ?Sized + 'static, Rest: Lent> Lent for (Mut<T>, Rest) {
     type Refs<'a> = (&'a mut T, Rest::Refs<'a>);
-    type First = T;
-    type Rest = Rest;
-
-    #[inline(always)]
-    fn join<'a>(first: &'a mut T, rest: Rest::Refs<'a>) -> Self::Refs<'a> {
-        (first, rest)
-    }
+    const LEN: usize = 1 + Rest::LEN;
 
     #[inline(always)]
     fn reborrow<'a>((first, rest): &'a mut Self::Refs<'_>) -> Self::Refs<'a> {
@@ -76,13 +61,7 @@ impl<T: ?Sized + 'static, Rest: Lent> Lent for (Mut<T>, Rest) {
 
 impl<T: ?Sized + 'static, Rest: Lent> Lent for (Ref<T>, Rest) {
     type Refs<'a> = (&'a T, Rest::Refs<'a>);
-    type First = T;
-    type Rest = Rest;
-
-    #[inline(always)]
-    fn join<'a>(first: &'a mut T, rest: Rest::Refs<'a>) -> Self::Refs<'a> {
-        (first, rest)
-    }
+    const LEN: usize = 1 + Rest::LEN;
 
     #[inline(always)]
     fn reborrow<'a>((first, rest): &'a mut Self::Refs<'_>) -> Self::Refs<'a> {

@@ -38,7 +38,7 @@
 //! | To | Use |
 //! |---|---|
 //! | write a routine | [`#[routine]`](macro@crate::routine) |
-//! | wait for time | [`next_frame`], [`wait_frames`], [`wait`], [`every`], [`tween`] |
+//! | wait for time | [`next_frame`], [`wait_frames`], [`wait`], [`wait_until`], [`every`], [`tween`] |
 //! | wait for the world | [`until`], [`until_some`], [`Subscription`] |
 //! | wait for several things | [`race`], [`join`], [`within`], [`race_all`], [`join_all`] |
 //! | run routines that share a world | [`Routines`], [`Control`], [`Owner`] |
@@ -81,5 +81,5 @@ pub use tasks::{play, step_in};
 pub use traits::{Awaitable, Routine, Saveable};
 pub use waits::{
     Either, Every, JoinSet, NextFrame, RaceSet, Wait, every, join, join_all, next_frame, race,
-    race_all, tween, until, until_some, wait, wait_frames, within,
+    race_all, tween, until, until_some, wait, wait_frames, wait_until, within,
 };

@@ -26,9 +26,19 @@ pub(super) struct Schedule {
     alarms: Vec<Moment>,
 }
 
+/// Some routines of one block, with a bit for each.
+pub(super) type Due = u64;
+
+/// The index of the lowest bit that is set. There must be one.
+#[inline(always)]
+pub(super) fn lowest(due: Due) -> usize {
+    // The remainder changes nothing, and lets the compiler see that the index is within a block.
+    due.trailing_zeros() as usize % BLOCK
+}
+
 /// The indices of the bits that are set, lowest first.
 #[inline(always)]
-pub(super) fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+fn bits(mut word: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros() as usize);
         word &= word.wrapping_sub(1);
@@ -69,10 +79,10 @@ impl Schedule {
         }
     }
 
-    /// Has the routines of a block with these bits woken in the next step.
+    /// Has these routines of a block woken in the next step.
     #[inline]
-    pub(super) fn wake_next_step(&mut self, block: usize, bits: u64) {
-        self.blocks[block].next |= bits;
+    pub(super) fn wake_next_step(&mut self, block: usize, due: Due) {
+        self.blocks[block].next |= due;
     }
 
     /// Remembers an alarm for [`take_rung`](Self::take_rung), even if the routine is not asleep.
@@ -119,19 +129,13 @@ impl Schedule {
         }
     }
 
-    /// Takes the routines of a block that are due.
+    /// Takes the routines of a block that are due, among those in `mask`.
     #[inline]
-    pub(super) fn take_block(&mut self, index: usize) -> u64 {
-        std::mem::take(&mut self.blocks[index].due)
-    }
-
-    /// Takes the first routine that is due in a block, among the bits in `mask`.
-    #[inline(always)]
-    pub(super) fn take_first(&mut self, index: usize, mask: u64) -> Option<usize> {
-        let due = &mut self.blocks[index].due;
-        let bit = bits(*due & mask).next()?;
-        *due &= !(1 << bit);
-        Some(bit)
+    pub(super) fn take(&mut self, block: usize, mask: Due) -> Due {
+        let due = &mut self.blocks[block].due;
+        let taken = *due & mask;
+        *due &= !mask;
+        taken
     }
 
     pub(super) fn has_due(&self) -> bool {

@@ -41,7 +41,7 @@ use super::traits::{ListOf, Routine, Saveable};
 /// assert_eq!(position.0, 4.0);
 /// ```
 pub struct Solo<P: Signature, C: ?Sized = <P as Signature>::First> {
-    routine: Option<Box<dyn AnyRoutine<P::List>>>,
+    routine: Option<Box<dyn Resumable<P::List>>>,
     clock: Clock,
     /// `None` if the routine has yet to run at the clock's present time.
     alarm: Option<Moment>,
@@ -81,28 +81,57 @@ impl<P: Signature, C: ?Sized> Solo<P, C> {
     pub fn cancel(&mut self, lent: P::Args<'_>) -> StepReport {
         let mut report = StepReport::default();
         if let Some(mut routine) = self.routine.take() {
-            routine.clean_up(P::refs(lent), 0, &mut report);
+            <dyn AnyRoutine<_>>::clean_up(&mut *routine, P::refs(lent), 0, &mut report);
         }
         report
     }
 
     /// Says where the routine is.
     pub fn dump(&self) -> RoutineDump {
-        RoutineDump { routines: self.routine.iter().map(|one| one.info(0, false)).collect() }
+        let info = self.routine.as_deref().map(|one| <dyn AnyRoutine<_>>::info(one, 0, false));
+        RoutineDump { routines: Vec::from_iter(info) }
     }
 
     #[inline]
     fn resume(&mut self, lent: &mut Refs<'_, P::List>, report: &mut StepReport) {
         let Some(routine) = &mut self.routine else { return };
-        let mut cx = Context::new(self.clock);
-        match catch(|| routine.resume(P::List::reborrow(lent), &mut cx).is_some()) {
-            Ok(false) => self.alarm = Some(cx.alarm()),
-            Ok(true) => self.routine = None,
+        match catch(|| routine.resume(P::List::reborrow(lent), &self.clock)) {
+            Ok(Some(alarm)) => self.alarm = Some(alarm),
+            Ok(None) => self.routine = None,
             Err(payload) => {
                 report.add_panic(routine.name(), 0, payload);
-                routine.clean_up(P::List::reborrow(lent), 0, report);
+                <dyn AnyRoutine<_>>::clean_up(&mut **routine, P::List::reborrow(lent), 0, report);
                 self.routine = None;
             }
+        }
+    }
+}
+
+pub trait Resumable<L: Lent>: AnyRoutine<L> {
+    /// Gives the routine's alarm, unless it has ended.
+    fn resume(&mut self, lent: L::Refs<'_>, clock: &Clock) -> Option<Moment>;
+    fn boxed(&self) -> Box<dyn Resumable<L>>;
+}
+
+impl<L: Lends<ListOf<R>>, R: Routine<Output: Saveable>> Resumable<L> for R {
+    fn resume(&mut self, lent: L::Refs<'_>, clock: &Clock) -> Option<Moment> {
+        let mut cx = Context::new(*clock);
+        self.run(L::part(lent), &mut cx).is_pending().then(|| cx.alarm())
+    }
+
+    fn boxed(&self) -> Box<dyn Resumable<L>> {
+        Box::new(self.clone())
+    }
+}
+
+impl<L: Lent> Clone for Box<dyn Resumable<L>> {
+    fn clone(&self) -> Self {
+        (**self).boxed()
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        if !(**self).copy_from(&**source) {
+            *self = source.clone();
         }
     }
 }
@@ -133,6 +162,14 @@ impl<P: Signature, C: ?Sized> fmt::Debug for Solo<P, C> {
 
 impl<P: Signature, C: 'static> Holder for Solo<P, C> {
     type List = P::List;
+    type Boxed = Box<dyn Resumable<Self::List>>;
+
+    fn boxed<R: Routine<Output: Saveable>>(routine: R) -> Self::Boxed
+    where
+        Self::List: Lends<ListOf<R>>,
+    {
+        Box::new(routine)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -153,6 +190,6 @@ impl<'de, P: Signature, C: Catalog<Self>> Deserialize<'de> for Solo<P, C> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let SavedSolo::<LoadedRoutine<Self, C>> { clock, routine } =
             Deserialize::deserialize(from)?;
-        Ok(Self { routine: routine.map(|loaded| loaded.0), clock, ..Self::default() })
+        Ok(Self { routine: routine.map(LoadedRoutine::into_boxed), clock, ..Self::default() })
     }
 }

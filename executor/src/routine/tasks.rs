@@ -1,14 +1,17 @@
 //! Routines inside the executor's tasks.
 
-use std::panic::resume_unwind;
+use std::panic::{Location, resume_unwind};
+use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
 use std::task::Poll;
 
 use crate::frame::{next_frame, next_phase};
 use crate::module::Local;
 use crate::phase::Phase;
+use crate::runtime::observe::{Awaited, Inspect, Note, time_routine};
 use crate::task::new_task;
 
 use super::clock::{Clock, Context};
+use super::dump::{Position, read_unless_running};
 use super::lent::Mut;
 use super::store::Routines;
 use super::traits::{Cancel, Resume, Routine};
@@ -41,26 +44,46 @@ pub async fn play<W: 'static, R>(world: Local<W>, routine: R) -> R::Output
 where
     R: Routine + Resume<(Mut<W>, ()), ()>,
 {
-    let mut playing = Playing { world, routine };
-    let mut clock = Clock::default();
+    let playing = Playing { world, routine: Arc::new(Played(RwLock::new(routine))) };
+    let (mut clock, mut note) = (Clock::default(), Note::default());
+    let for_the_dump = || Awaited::Routines(Arc::<Played<R>>::downgrade(&playing.routine));
+    note.leave(Location::caller(), for_the_dump);
     loop {
-        let mut cx = Context::new(clock);
-        if let Poll::Ready(output) = world.with(|w| playing.routine.resume((w, ()), (), &mut cx)) {
+        let polled = world.with(|w| {
+            let (mut routine, mut cx) = (playing.routine.write(), Context::new(clock));
+            time_routine(routine.label(), || routine.resume((w, ()), (), &mut cx))
+        });
+        if let Poll::Ready(output) = polled {
             return output;
         }
         clock.advance(next_frame().await.dt());
     }
 }
 
+/// A routine that is being played. The lock lets a dump read it from any thread.
+struct Played<R>(RwLock<R>);
+
+impl<R> Played<R> {
+    fn write(&self) -> RwLockWriteGuard<'_, R> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<R: Routine> Inspect for Played<R> {
+    fn positions(&self) -> Vec<Vec<Position>> {
+        read_unless_running(&self.0).iter().map(Position::all_in).collect()
+    }
+}
+
 struct Playing<W: 'static, R: Cancel<(Mut<W>, ())>> {
     world: Local<W>,
-    routine: R,
+    routine: Arc<Played<R>>,
 }
 
 impl<W: 'static, R: Cancel<(Mut<W>, ())>> Drop for Playing<W, R> {
     fn drop(&mut self) {
         // A world that is gone or not lent cannot be cleaned up.
-        let _ = self.world.try_with(|w| self.routine.cancel((w, ())));
+        let _ = self.world.try_with(|w| self.routine.write().cancel((w, ())));
     }
 }
 
@@ -73,10 +96,13 @@ pub async fn step_in<S: 'static, W: 'static, C>(
     state: Local<S>,
     parts: impl Fn(&mut S) -> (&mut Routines<W, C>, &mut W),
 ) {
+    let mut note = Note::default();
     loop {
         let dt = next_phase(phase).await.dt();
         let report = state.with(|state| {
             let (routines, world) = parts(state);
+            // Loading a save replaces the store, so the note is renewed in each step.
+            note.leave(Location::caller(), || Awaited::Routines(routines.for_the_dump()));
             routines.step(world, dt)
         });
         for panic in report.panics {

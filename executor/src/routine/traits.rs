@@ -66,6 +66,10 @@ pub trait Routine: Awaitable {
     #[doc(hidden)]
     fn name() -> Cow<'static, str>;
 
+    /// Its name and the line of its await, for the profiler.
+    #[doc(hidden)]
+    fn label(&self) -> &'static str;
+
     #[doc(hidden)]
     fn run(&mut self, lent: Refs<'_, ListOf<Self>>, cx: &mut Context) -> Poll<Self::Output>;
 

@@ -44,6 +44,27 @@ async fn locks(w: &Mutex<u32>) {
 }
 
 #[routine]
+async fn tries_to_lock(w: &Mutex<u32>) {
+    let held = w.try_lock(); //~ `drop` it before the `.await`
+    assert!(held.is_ok());
+    next_frame().await;
+}
+
+#[routine]
+async fn may_lock(w: &Mutex<u32>) {
+    let held = w.try_lock().ok(); //~ `drop` it before the `.await`
+    assert!(held.is_some());
+    next_frame().await;
+}
+
+#[routine]
+async fn leaves_plain_data(w: &Mutex<u32>) {
+    let (list, number) = (Some(vec![1]), "1".parse::<u32>());
+    assert!(list.is_some() && number.is_ok());
+    next_frame().await;
+}
+
+#[routine]
 async fn unlocks_in_time(w: &Mutex<u32>) {
     let held = w.lock().unwrap();
     drop(held);

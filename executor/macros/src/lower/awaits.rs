@@ -6,8 +6,9 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprCall, ExprMethodCall};
 
-use crate::emit::{self, hidden, hidden_near, machine, near, nth, pairs, run_label, variant};
+use crate::emit::{self, hidden, hidden_near, machine, near, nth, pairs, variant};
 use crate::flow::BlockId;
+use crate::layout;
 use crate::syntax::{callee, place_root, plain_name};
 
 use super::operands::temporary_name;
@@ -35,9 +36,9 @@ impl Lowering<'_> {
             let name = &self.variables[var].ident;
             self.keep(var, quote!(#name))
         }));
-        let [state, go, cx, wait, lent_locals] =
-            ["__state", "__go", "__cx", "__wait", "__lent_locals"].map(hidden);
-        let (block, run) = (variant(to.block), run_label());
+        let [state, cx, wait, lent_locals] =
+            ["__state", "__cx", "__wait", "__lent_locals"].map(hidden);
+        let (block, go) = (variant(to.block), layout::go_on(to.block, quote!()));
         let begin = quote_spanned!(here=> #machine::begin(#operand, #cx));
         self.write(quote!({
             let #lent_locals = #borrowed;
@@ -48,8 +49,7 @@ impl Lowering<'_> {
             if #wait.1 {
                 return ::core::task::Poll::Pending;
             }
-            #go = __Go::#block;
-            continue #run;
+            #go
             #probes
         }));
 

@@ -8,11 +8,10 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprAsync, LitStr};
 
-use crate::emit::{
-    self, AwaitInfo, LocalInfo, hidden, machine, near, nth, pairs, run_label, variant,
-};
+use crate::emit::{self, AwaitInfo, LocalInfo, hidden, machine, near, nth, pairs, variant};
 use crate::fingerprint::fingerprint;
 use crate::flow::VarId;
+use crate::layout::{self, Piece, Shape};
 use crate::syntax::callee;
 
 use super::variables::Kind;
@@ -242,15 +241,20 @@ impl Lowering<'_> {
     /// Puts the blocks of the current body together. `parameters` are its first state.
     fn machine(&self, parameters: &[VarId], span: Span) -> Machine {
         let body = self.body();
-        let blocks =
-            Vec::from_iter(body.blocks.iter().filter(|block| self.flow.is_reached(block.id)));
-        let (mut states, mut joins, mut awaits) = (Vec::new(), Vec::new(), Vec::new());
-        for block in &blocks {
-            let (keys, span, kept, cleanups) = match &block.entry {
-                Entry::Join => {
-                    joins.push(variant(block.id));
-                    continue;
+        let is_reached = |block: &&Block| self.flow.is_reached(block.id);
+        let (mut states, mut pieces, mut awaits) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, block) in body.blocks.iter().enumerate().filter(|(_, block)| is_reached(block))
+        {
+            let shape = match block.entry {
+                Entry::Start | Entry::Resume(_) => Shape::State,
+                Entry::Join => Shape::Join,
+                Entry::Loop(end) => {
+                    Shape::Loop(body.blocks[index + 1..end].iter().filter(is_reached).count())
                 }
+            };
+            pieces.push(Piece { id: block.id, shape, code: self.code_of(block, parameters) });
+            let (keys, span, kept, cleanups) = match &block.entry {
+                Entry::Join | Entry::Loop(_) => continue,
                 Entry::Start => (vec![START.to_owned()], span, parameters.to_vec(), Vec::new()),
                 Entry::Resume(it) => {
                     (it.keys.clone(), it.span, self.kept_for(block.id), it.in_force.clone())
@@ -260,33 +264,22 @@ impl Lowering<'_> {
             states.push(variant(block.id));
         }
 
-        let [state, cleanups, lent, borrowed, cx, go] =
-            ["__state", "__cleanups", "__lent", "__borrowed", "__cx", "__go"].map(hidden);
-        let (machine, run, items) = (machine(span), run_label(), &body.items);
-        let arms = blocks.iter().map(|block| self.arm(block, parameters));
-        let (site, enums) = (
-            emit::site(&self.function.name, &awaits, &body.cleanups),
-            emit::enums(&states, &joins),
-        );
+        let [state, cleanups, lent, borrowed, cx] =
+            ["__state", "__cleanups", "__lent", "__borrowed", "__cx"].map(hidden);
+        let (items, blocks) = (&body.items, layout::arrange(&pieces));
+        let site = emit::site(&self.function.name, &awaits, &body.cleanups);
+        let state_enum = emit::state_enum(&states);
         Machine {
-            declarations: quote!(#(#items)* #site #enums),
+            declarations: quote!(#(#items)* #site #state_enum),
             first_state: states[0].clone(),
             cleanups: pairs(body.cleanups.iter().map(|_| quote!(::core::option::Option::None))),
-            code: quote! {
-                |#state, #cleanups, mut #lent, #borrowed, #cx| {
-                    let mut #go = match #state {
-                        #(__State::#states(_) => __Go::#states,)*
-                        __State::Vacant => #machine::vacant(),
-                    };
-                    #run: loop { match #go { #(#arms)* } }
-                }
-            },
+            code: quote!(|#state, #cleanups, mut #lent, #borrowed, #cx| { #blocks }),
             returns: body.returns,
         }
     }
 
     /// The code of one block, after code that finds its variables.
-    fn arm(&self, block: &Block, parameters: &[VarId]) -> TokenStream {
+    fn code_of(&self, block: &Block, parameters: &[VarId]) -> TokenStream {
         let (name, point, state) = (variant(block.id), hidden("__point"), hidden("__state"));
         let (needed, machine) = (self.kept_for(block.id), machine(Span::call_site()));
         let take = quote! {
@@ -294,25 +287,25 @@ impl Lowering<'_> {
                 #machine::vacant()
             };
         };
-        let (pattern, entry, kept) = match &block.entry {
-            Entry::Join => (quote!(#name(#point)), quote!(), &needed[..]),
-            Entry::Start => (quote!(#name), take, parameters),
+        let (entry, kept) = match &block.entry {
+            Entry::Join | Entry::Loop(_) => (quote!(), &needed[..]),
+            Entry::Start => (take, parameters),
             Entry::Resume(suspension) => {
                 let resume = self.resume(block.id, suspension);
-                (quote!(#name), quote!(#resume #take), &needed[..])
+                (quote!(#resume #take), &needed[..])
             }
         };
         let locals = kept.iter().enumerate().filter(|(_, var)| needed.contains(var));
         let locals = locals.map(|(index, &var)| {
             let (field, local) = (syn::Index::from(index), nth(quote!(#point.locals), index));
-            let is_join = matches!(block.entry, Entry::Join);
+            let is_join = matches!(block.entry, Entry::Join | Entry::Loop(_));
             self.redeclare(var, if is_join { quote!(#point.#field) } else { quote!(#local.value) })
         });
         let (references, code) = (self.references_for(block.id), &self.body().texts[block.text]);
         // With the label, a `break` or a `continue` that some macro hides is an error, and not a jump
-        // of the loop around the blocks.
+        // of a loop around the block.
         let label = syn::Lifetime::new("'__block", Span::mixed_site());
-        quote!(__Go::#pattern => #label: { #entry #references #(#locals)* #code })
+        quote!(#label: { #entry #references #(#locals)* #code })
     }
 
     /// `types` stand for what the body borrows, and for its output.

@@ -9,6 +9,7 @@ use syn::{
 };
 
 use crate::emit::{machine, near};
+use crate::layout;
 use crate::parse::Migration;
 use crate::syntax::{Code, diverges, leading_attrs};
 
@@ -164,12 +165,15 @@ impl Lowering<'_> {
     /// `body` is given what to do at the end of each turn.
     fn lower_loop(&mut self, label: Option<Label>, then: Then, body: impl FnOnce(&mut Self, Then)) {
         let head = self.destination();
-        let jump = self.jump(head);
+        let jump = self.jump_by(head, layout::enter_loop);
         self.write(jump);
-        self.enter(head.block, Entry::Join);
+        let first = self.body().blocks.len();
+        self.enter(head.block, Entry::Loop(first + 1));
         let label: Option<Lifetime> = label.map(|label| label.name);
         let target = Target { label, is_loop: true, exits: Some((then, Some(head))) };
         self.inside(target, |this| body(this, Then::Jump(head, None)));
+        let blocks = &mut self.body_mut().blocks;
+        blocks[first].entry = Entry::Loop(blocks.len());
     }
 
     fn lower_while(

@@ -3,8 +3,9 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
-use crate::emit::{self, hidden, machine, near, nth, run_label, variant};
-use crate::flow::VarId;
+use crate::emit::{self, hidden, machine, near, nth};
+use crate::flow::{BlockId, VarId};
+use crate::layout;
 
 use super::variables::Kind;
 use super::{Destination, Lowering, Then};
@@ -37,6 +38,15 @@ impl Lowering<'_> {
 
     /// Code that runs the cleanups of the blocks that it leaves, and goes to a join.
     pub(super) fn jump(&mut self, to: Destination) -> TokenStream {
+        let is_backwards = self.body().blocks.iter().any(|block| block.id == to.block);
+        self.jump_by(to, if is_backwards { layout::repeat_loop } else { layout::go_on })
+    }
+
+    pub(super) fn jump_by(
+        &mut self,
+        to: Destination,
+        go: fn(BlockId, TokenStream) -> TokenStream,
+    ) -> TokenStream {
         let (kept, probes) = self.leave_for(to);
         let values = kept.iter().map(|&var| {
             let name = &self.variables[var].ident;
@@ -48,14 +58,12 @@ impl Lowering<'_> {
             }
         });
         let (machine, lent_type) = (machine(Span::call_site()), emit::lent_type(self.function));
-        let (go, lent, run, block) =
-            (hidden("__go"), hidden("__lent"), run_label(), variant(to.block));
+        let (go, lent) = (go(to.block, quote!((#(#values,)*))), hidden("__lent"));
         let ended = self.body().in_force[to.in_force..].iter().rev();
         let ended = ended.map(|&index| nth(hidden("__cleanups"), index));
         quote!({
             #(#machine::run_cleanup(#lent_type, &mut #ended, &mut #lent);)*
-            #go = __Go::#block((#(#values,)*));
-            continue #run;
+            #go
             #probes
         })
     }
@@ -112,7 +120,9 @@ impl Lowering<'_> {
         (self.find(&word) == Some(var)).then(|| {
             quote_spanned! {near(name.span())=> {
                 #[allow(unused_imports)]
-                use #machine::{ProbeContainer as _, ProbeGuard as _, ProbePlain as _};
+                use #machine::{
+                    ProbeContainer as _, ProbeGuard as _, ProbePlain as _, ProbeWrappedGuard as _,
+                };
                 #machine::harmless((&&&#machine::probe(&#name)).destructor());
             };}
         })

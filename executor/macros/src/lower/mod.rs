@@ -92,8 +92,10 @@ struct Block {
 
 enum Entry {
     Start,
-    /// Branches meet here, or a loop begins.
+    /// Branches meet here.
     Join,
+    /// A loop begins here. Its blocks end before this index, once it has been lowered.
+    Loop(usize),
     Resume(Suspension),
 }
 

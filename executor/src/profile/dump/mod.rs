@@ -50,6 +50,11 @@ pub struct TaskInfo {
     pub thread: Option<String>,
     /// What it waits for, oldest first. Waits for a frame and futures of other crates are not listed.
     pub waits: Vec<WaitInfo>,
+    /// The routines that it steps with [`play`](crate::routine::play) or
+    /// [`step_in`](crate::routine::step_in), unless they are running just now. Each has its own
+    /// position, followed by those of the routines that it awaits.
+    #[cfg(feature = "routines")]
+    pub routines: Vec<Vec<crate::routine::Position>>,
 }
 
 /// What a live task is doing.
@@ -117,8 +122,13 @@ impl Handle {
                 let is_stopped = matches!(info.state, TaskState::Cancelled | TaskState::Paused);
                 let state = if is_stopped { info.state } else { TaskState::NotStarted };
                 let behind = TaskInfo { state, thread: None, ..info.clone() };
-                tasks
-                    .push(TaskInfo { waits: waits.remove(&task.id()).unwrap_or_default(), ..info });
+                let found = waits.remove(&task.id()).unwrap_or_default();
+                tasks.push(TaskInfo {
+                    waits: found.waits,
+                    #[cfg(feature = "routines")]
+                    routines: found.routines,
+                    ..info
+                });
                 tasks.extend(std::iter::repeat_n(behind, task.further_items()));
             }
         }
@@ -131,6 +141,8 @@ impl Handle {
                 state: TaskState::Running,
                 thread: Some(thread),
                 waits: Vec::new(),
+                #[cfg(feature = "routines")]
+                routines: Vec::new(),
             })
         }));
         tasks.sort_by_key(|task| (task.state, task.site));
@@ -165,5 +177,7 @@ fn describe(task: &Header, is_queued: bool, thread: Option<String>) -> TaskInfo 
         state: state.unwrap_or(TaskState::Waiting),
         thread,
         waits: Vec::new(),
+        #[cfg(feature = "routines")]
+        routines: Vec::new(),
     }
 }

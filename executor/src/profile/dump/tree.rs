@@ -182,7 +182,26 @@ fn write_row(f: &mut fmt::Formatter<'_>, depth: usize, tasks: &[&TaskInfo]) -> f
     let waits = waits.map(|(at, task)| &task.waits[at]);
     fold(waits, |wait| (std::mem::discriminant(&wait.reason), wait.site))
         .iter()
-        .try_for_each(|waits| write_wait(f, depth + 1, waits))
+        .try_for_each(|waits| write_wait(f, depth + 1, waits))?;
+    #[cfg(feature = "routines")]
+    write_routines(f, depth + 1, tasks)?;
+    Ok(())
+}
+
+/// Routines that are at the same awaits share their rows, which have the locals of the first.
+#[cfg(feature = "routines")]
+fn write_routines(f: &mut fmt::Formatter<'_>, depth: usize, tasks: &[&TaskInfo]) -> fmt::Result {
+    let routines = tasks.iter().flat_map(|task| &task.routines);
+    for alike in fold(routines, |all| Vec::from_iter(all.iter().map(|it| (it.routine, it.at)))) {
+        for (index, position) in alike[0].iter().enumerate() {
+            match index {
+                0 => write_start(f, depth, alike.len())?,
+                _ => write_start(f, depth + 1, 1)?,
+            }
+            writeln!(f, "routine {position}")?;
+        }
+    }
+    Ok(())
 }
 
 /// `waits` are for the same kind of thing, at one line.

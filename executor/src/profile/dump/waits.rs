@@ -59,25 +59,39 @@ pub(super) struct Known<'a> {
     pub(super) unregistered: HashMap<TaskId, &'static Location<'static>>,
 }
 
-/// The waits of each registered task, oldest first.
-pub(super) fn waits_by_task(core: &Core, known: &Known<'_>) -> HashMap<TaskId, Vec<WaitInfo>> {
-    let (now, mut waits) = (core.wall.shown(), HashMap::<_, Vec<_>>::new());
-    let mut add = |task, reason, site, since: Instant| {
-        let waited = now.saturating_duration_since(since);
-        waits.entry(task).or_default().push(WaitInfo { reason, site, waited });
+/// What one task waits for, oldest first.
+#[derive(Default)]
+pub(super) struct Waits {
+    pub(super) waits: Vec<WaitInfo>,
+    #[cfg(feature = "routines")]
+    pub(super) routines: Vec<Vec<crate::routine::Position>>,
+}
+
+/// The waits of each registered task.
+pub(super) fn waits_by_task(core: &Core, known: &Known<'_>) -> HashMap<TaskId, Waits> {
+    let (now, mut all) = (core.wall.shown(), HashMap::<_, Waits>::new());
+    let wait = |reason, site, since: Instant| WaitInfo {
+        reason,
+        site,
+        waited: now.saturating_duration_since(since),
     };
     for (reason, Origin { task, site, since }) in timers(core, known, now) {
-        add(task, reason, site, core.wall.instant(since));
+        all.entry(task).or_default().waits.push(wait(reason, site, core.wall.instant(since)));
     }
     for Entry { task, spawned_at, awaited, site, since } in core.notes.all() {
         if known.registered.get(&task).is_some_and(|task| task.site() == spawned_at) {
-            add(task, reason_of(awaited, known), site, since);
+            let of_task = all.entry(task).or_default();
+            #[cfg(feature = "routines")]
+            if let Awaited::Routines(routines) = &awaited {
+                of_task.routines.extend(routines.upgrade().iter().flat_map(|it| it.positions()));
+            }
+            of_task.waits.extend(reason_of(awaited, known).map(|why| wait(why, site, since)));
         }
     }
-    for waits in waits.values_mut() {
-        waits.sort_by_key(|wait| (Reverse(wait.waited), wait.site));
+    for of_task in all.values_mut() {
+        of_task.waits.sort_by_key(|wait| (Reverse(wait.waited), wait.site));
     }
-    waits
+    all
 }
 
 fn timers(core: &Core, known: &Known<'_>, now: Instant) -> Vec<(WaitReason, Origin)> {
@@ -104,8 +118,8 @@ fn timers(core: &Core, known: &Known<'_>, now: Instant) -> Vec<(WaitReason, Orig
     timers
 }
 
-fn reason_of(awaited: Awaited, known: &Known<'_>) -> WaitReason {
-    match awaited {
+fn reason_of(awaited: Awaited, known: &Known<'_>) -> Option<WaitReason> {
+    Some(match awaited {
         Awaited::Condition => WaitReason::Condition,
         Awaited::Signal(event) => WaitReason::Signal(event),
         Awaited::Lock(taker) => {
@@ -123,5 +137,7 @@ fn reason_of(awaited: Awaited, known: &Known<'_>) -> WaitReason {
         Awaited::Item(site) => WaitReason::Task(Some(site.to_string())),
         Awaited::Group(scope) => WaitReason::Group(scope.upgrade().and_then(|scope| scope.path())),
         Awaited::Queue => WaitReason::Queue,
-    }
+        #[cfg(feature = "routines")]
+        Awaited::Routines(_) => return None,
+    })
 }

@@ -1,5 +1,6 @@
 //! Routines that each have an item of their own, and step on every core.
 
+mod items;
 mod section;
 
 use std::fmt;
@@ -13,12 +14,14 @@ use crate::task::Handle;
 
 use super::catalog::{Catalog, Holder, Kinds, LoadedRoutine};
 use super::clock::Clock;
+use super::columns::Seatable;
 use super::dump::RoutineDump;
 use super::erased::AnyRoutine;
 use super::lent::{Lends, Mut, Ref};
 use super::machine::Type;
 use super::report::StepReport;
 use super::traits::{ListOf, Routine, Saveable};
+use items::Items;
 use section::{SECTION, Section};
 
 type List<I, S, E> = (Mut<I>, (Ref<S>, (Mut<Outbox<E>>, ())));
@@ -127,7 +130,7 @@ impl<I, S, E, C> Crowd<I, S, E, C> {
     /// Swaps the routines of two items, either of which may have none, to follow a swap of the items.
     pub fn swap(&mut self, a: usize, b: usize) {
         let mut take = |index| {
-            let routine = self.get(index).map(AnyRoutine::boxed);
+            let routine = self.get(index).map(Seatable::boxed);
             self.forget(index);
             routine
         };
@@ -148,7 +151,9 @@ impl<I, S, E, C> Crowd<I, S, E, C> {
         S: Sync,
         E: Send,
     {
-        self.step_with(items, |item| Some(item), scene, dt)
+        self.step_sections(items, dt, |section, items, clocks| {
+            section.step(Items::Whole(items), scene, clocks);
+        })
     }
 
     /// As [`step`](Self::step), for items that are a part of a slice's elements. A routine for which
@@ -165,6 +170,21 @@ impl<I, S, E, C> Crowd<I, S, E, C> {
         S: Sync,
         E: Send,
     {
+        self.step_sections(elements, dt, |section, elements, clocks| {
+            section.step(Items::Parts(&mut (elements, &select)), scene, clocks);
+        })
+    }
+
+    #[track_caller]
+    fn step_sections<T: Send>(
+        &mut self,
+        elements: &mut [T],
+        dt: Duration,
+        step: impl Fn(&mut Section<I, S, E>, &mut [T], &[Clock; 2]) + Sync,
+    ) -> StepReport
+    where
+        E: Send,
+    {
         let before = self.clock;
         self.clock.advance(dt);
         let clocks = [before, self.clock];
@@ -173,10 +193,10 @@ impl<I, S, E, C> Crowd<I, S, E, C> {
         let parts = self.sections.iter_mut().zip(chunks);
         if is_parallel {
             parallel::for_each_mut(&mut Vec::from_iter(parts), |_, (section, chunk)| {
-                section.step(chunk, &select, scene, clocks);
+                step(section, chunk, &clocks);
             });
         } else {
-            parts.for_each(|(section, chunk)| section.step(chunk, &select, scene, clocks));
+            parts.for_each(|(section, chunk)| step(section, chunk, &clocks));
         }
         let mut report = StepReport::default();
         self.sections.iter_mut().for_each(|section| section.drain(&mut self.outbox, &mut report));
@@ -190,7 +210,7 @@ impl<I, S, E, C> Crowd<I, S, E, C> {
 
     /// Lists the live routines.
     pub fn dump(&self) -> RoutineDump {
-        let info = |index| Some(self.get(index)?.info(index as u64, false));
+        let info = |index| Some(<dyn AnyRoutine<_>>::info(self.get(index)?, index as u64, false));
         RoutineDump { routines: (0..self.end()).filter_map(info).collect() }
     }
 
@@ -200,11 +220,11 @@ impl<I, S, E, C> Crowd<I, S, E, C> {
         last.map_or(0, |last| last + 1)
     }
 
-    fn get(&self, index: usize) -> Option<&dyn AnyRoutine<List<I, S, E>>> {
+    fn get(&self, index: usize) -> Option<&dyn Seatable<List<I, S, E>>> {
         self.sections.get(index / SECTION)?.get(index % SECTION)
     }
 
-    fn put(&mut self, index: usize, routine: Box<dyn AnyRoutine<List<I, S, E>>>) {
+    fn put(&mut self, index: usize, routine: Box<dyn Seatable<List<I, S, E>>>) {
         self.section_for(index).put(index % SECTION, |columns| routine.move_to(columns));
     }
 
@@ -244,6 +264,14 @@ impl<I, S, E, C> fmt::Debug for Crowd<I, S, E, C> {
 
 impl<I, S, E, C: 'static> Holder for Crowd<I, S, E, C> {
     type List = List<I, S, E>;
+    type Boxed = Box<dyn Seatable<Self::List>>;
+
+    fn boxed<R: Routine<Output: Saveable>>(routine: R) -> Self::Boxed
+    where
+        Self::List: Lends<ListOf<R>>,
+    {
+        Box::new(routine)
+    }
 }
 
 /// Every index has an entry, so that a small file cannot ask for a huge crowd.
@@ -269,7 +297,7 @@ impl<'de, I, S, E: Deserialize<'de>, C: Catalog<Self>> Deserialize<'de> for Crow
         let outbox = Outbox { events: saved.emitted };
         let mut crowd = Self { clock: saved.clock, outbox, ..Self::default() };
         for (index, routine) in saved.routines.into_iter().enumerate() {
-            routine.into_iter().for_each(|routine| crowd.put(index, routine.0));
+            routine.into_iter().for_each(|routine| crowd.put(index, routine.into_boxed()));
         }
         Ok(crowd)
     }

@@ -1,24 +1,53 @@
 //! The routines of a run of neighbouring items, which one thread steps.
 
-use arrayvec::ArrayVec;
-
 use crate::platform::{Payload, catch};
 use crate::routine::clock::Clock;
-use crate::routine::columns::{Columns, Seat, Stop, Turn};
-use crate::routine::erased::AnyRoutine;
+use crate::routine::columns::{Block, Columns, Outcome, Seat, Seatable, Seating};
+use crate::routine::lent::Refs;
 use crate::routine::report::StepReport;
-use crate::routine::schedule::{BLOCK, Schedule, bits};
+use crate::routine::schedule::{BLOCK, Due, Schedule, lowest};
+use crate::runtime::observe::are_routines_timed;
 
+use super::items::Items;
 use super::{List, Outbox};
 
 /// Items in a section. It does not depend on the number of threads, so neither do the results.
 pub(super) const SECTION: usize = 4 * BLOCK;
 
-/// The routines of one block that are due in a step, and those of them that have yet to run at all.
-struct Masks {
-    block: usize,
-    due: u64,
-    new: u64,
+/// One block of a section, as its routines' columns see it.
+#[expect(missing_debug_implementations, reason = "no other crate can name it")]
+pub struct CrowdBlock<'a, I, S, E> {
+    /// The index of its first item in the section.
+    first: usize,
+    seats: &'a [Seat; BLOCK],
+    items: Items<'a, I>,
+    scene: &'a S,
+    outbox: &'a mut Outbox<E>,
+}
+
+impl<I: 'static, S: 'static, E: 'static> Seating for List<I, S, E> {
+    type Block<'a> = CrowdBlock<'a, I, S, E>;
+
+    const MOST_PASSIVE: usize = usize::MAX;
+}
+
+impl<I: 'static, S: 'static, E: 'static> Block<List<I, S, E>> for CrowdBlock<'_, I, S, E> {
+    #[inline(always)]
+    fn seat(&self, bit: usize) -> Option<&Seat> {
+        Some(&self.seats[bit])
+    }
+
+    #[inline(always)]
+    fn lend(&mut self, bit: usize) -> Option<Refs<'_, List<I, S, E>>> {
+        Some((self.items.get(self.first + bit)?, (self.scene, (self.outbox, ()))))
+    }
+}
+
+/// What the blocks of a section share in one step.
+struct Step<'a, I, S> {
+    items: Items<'a, I>,
+    scene: &'a S,
+    is_timed: bool,
 }
 
 /// Sections are written by different threads, so they share no cache line.
@@ -26,7 +55,7 @@ struct Masks {
 pub(super) struct Section<I: 'static, S: 'static, E: 'static> {
     /// The index of its first item in the crowd.
     first: usize,
-    seats: Vec<Option<Seat>>,
+    seats: Vec<[Seat; BLOCK]>,
     columns: Columns<List<I, S, E>>,
     schedule: Schedule,
     /// These two are empty between steps.
@@ -46,13 +75,13 @@ impl<I, S, E> Section<I, S, E> {
         }
     }
 
-    pub(super) fn get(&self, index: usize) -> Option<&dyn AnyRoutine<List<I, S, E>>> {
+    pub(super) fn get(&self, index: usize) -> Option<&dyn Seatable<List<I, S, E>>> {
         Some(self.columns.get(self.seat(index)?))
     }
 
     #[inline]
     pub(super) fn seat(&self, index: usize) -> Option<Seat> {
-        *self.seats.get(index)?
+        Some(self.seats.get(index / BLOCK)?[index % BLOCK]).filter(|&seat| seat != Seat::NONE)
     }
 
     /// Gives the vacant place `index` to the routine that `insert` adds.
@@ -61,15 +90,16 @@ impl<I, S, E> Section<I, S, E> {
         index: usize,
         insert: impl FnOnce(&mut Columns<List<I, S, E>>) -> Seat,
     ) {
-        if index >= self.seats.len() {
-            self.seats.resize(index + 1, None);
+        if index / BLOCK >= self.seats.len() {
+            self.seats.resize(index / BLOCK + 1, [Seat::NONE; BLOCK]);
         }
-        self.seats[index] = Some(insert(&mut self.columns));
+        self.seats[index / BLOCK][index % BLOCK] = insert(&mut self.columns);
         self.schedule.wake(index);
     }
 
     pub(super) fn remove(&mut self, index: usize) {
-        if let Some(seat) = self.seats.get_mut(index).and_then(Option::take) {
+        if let Some(seat) = self.seat(index) {
+            self.seats[index / BLOCK][index % BLOCK] = Seat::NONE;
             self.columns.remove(seat);
         }
     }
@@ -83,100 +113,69 @@ impl<I, S, E> Section<I, S, E> {
     }
 
     /// Steps from the clock `before` to the clock `after`.
-    pub(super) fn step<T>(
+    pub(super) fn step(
         &mut self,
-        items: &mut [T],
-        select: &impl Fn(&mut T) -> Option<&mut I>,
+        mut items: Items<'_, I>,
         scene: &S,
-        [before, after]: [Clock; 2],
+        [before, after]: &[Clock; 2],
     ) {
-        let mut chunks = items.chunks_mut(BLOCK);
+        let step = &mut Step { items: items.reborrow(), scene, is_timed: are_routines_timed() };
         for block in 0..self.schedule.block_count() {
-            let new = self.schedule.take_block(block);
+            let mut new = self.schedule.take(block, Due::MAX);
             self.schedule.advance_block(block, after.now);
-            let (due, items) = (new | self.schedule.take_block(block), chunks.next());
-            if due != 0 {
-                let masks = Masks { block, due, new };
-                self.step_block(masks, items.unwrap_or_default(), select, scene, [before, after]);
+            let mut due = new | self.schedule.take(block, Due::MAX);
+            // A new routine has two turns, and what it emits in both comes before its neighbour's.
+            while new != 0 {
+                let first = 1 << lowest(new);
+                self.resume(block, due & (first - 1), step, after);
+                self.resume(block, first, step, before);
+                (due, new) = (due & !(first - 1), new & !first);
             }
+            self.resume(block, due, step, after);
         }
     }
 
-    fn step_block<T>(
-        &mut self,
-        Masks { block, mut due, new }: Masks,
-        items: &mut [T],
-        select: &impl Fn(&mut T) -> Option<&mut I>,
-        scene: &S,
-        [before, after]: [Clock; 2],
-    ) {
-        let (mut turns, mut items) = (ArrayVec::<Turn<'_, I>, BLOCK>::new(), items.iter_mut());
-        let mut passed = 0;
-        for bit in bits(due) {
-            let (index, item) = (block * BLOCK + bit, items.nth(bit - passed).and_then(select));
-            passed = bit + 1;
-            if let (Some(seat), Some(item)) = (self.seat(index), item) {
-                turns.push(Turn { seat, item });
-            } else {
-                self.remove(index);
-                due &= !(1 << bit);
+    fn resume(&mut self, block: usize, mut due: Due, step: &mut Step<'_, I, S>, clock: &Clock) {
+        let (first, mut awake) = (block * BLOCK, due);
+        while due != 0 {
+            let (seats, outbox) = (&self.seats[block], &mut self.outbox);
+            let seat = seats[lowest(due)];
+            let outcome = (seat != Seat::NONE).then(|| {
+                let (items, scene) = (step.items.reborrow(), step.scene);
+                let view = CrowdBlock { first, seats, items, scene, outbox };
+                catch(|| self.columns.resume(seat, view, &mut due, clock, step.is_timed))
+            });
+            let index = first + lowest(due);
+            match outcome {
+                Some(Ok(Outcome::Waiting(alarm))) => {
+                    self.schedule.set_alarm(index, alarm, clock.now)
+                }
+                Some(Ok(Outcome::Ended(_))) | None => self.remove(index),
+                Some(Err(payload)) => self.fail(index, step, payload),
             }
-        }
-        if new == 0 {
-            return self.take_turns(block, due, &mut turns, scene, after);
-        }
-        // A new routine has two turns, and what it emits in both comes before its neighbour's.
-        for (turn, bit) in turns.chunks_mut(1).zip(bits(due)) {
-            if new >> bit & 1 == 1 {
-                self.take_turns(block, 1 << bit, turn, scene, before);
-            }
-            if self.seat(block * BLOCK + bit).is_some() {
-                self.take_turns(block, 1 << bit, turn, scene, after);
-            }
-        }
-    }
-
-    /// `due` has a bit for each of the turns.
-    fn take_turns(
-        &mut self,
-        block: usize,
-        due: u64,
-        turns: &mut [Turn<'_, I>],
-        scene: &S,
-        clock: Clock,
-    ) {
-        let (mut next, mut awake) = (0, due);
-        let (mut indices, mut passed) = (bits(due), 0);
-        while next < turns.len() {
-            let shared = (scene, (&mut self.outbox, ()));
-            let stop = catch(|| self.columns.resume_many(turns, &mut next, shared, clock));
-            if let Ok(Stop::EndOfRun) = stop {
-                continue;
-            }
-            let bit = indices.nth(next - passed).expect("each turn has a bit");
-            let (index, Turn { seat, item }) = (block * BLOCK + bit, &mut turns[next]);
-            match stop {
-                Ok(Stop::Asleep(alarm)) => self.schedule.set_alarm(index, alarm, clock.now),
-                Ok(_) => self.remove(index),
-                Err(payload) => self.fail(index, *seat, item, scene, payload),
-            }
-            awake &= !(1 << bit);
-            next += 1;
-            passed = next;
+            awake &= !(1 << lowest(due));
+            due &= due - 1;
         }
         self.schedule.wake_next_step(block, awake);
     }
 
     #[cold]
-    fn fail(&mut self, index: usize, seat: Seat, item: &mut I, scene: &S, payload: Payload) {
-        self.report.add_panic(self.columns.get(seat).name(), (self.first + index) as u64, payload);
-        self.cancel(index, item, scene);
+    fn fail(&mut self, index: usize, step: &mut Step<'_, I, S>, payload: Payload) {
+        let name = self.get(index).expect("it has just run").name();
+        self.report.add_panic(name, (self.first + index) as u64, payload);
+        match step.items.get(index) {
+            Some(item) => self.cancel(index, item, step.scene),
+            None => self.remove(index),
+        }
     }
 
     /// Hands over what was emitted, and what went wrong.
     pub(super) fn drain(&mut self, outbox: &mut Outbox<E>, report: &mut StepReport) {
-        outbox.events.append(&mut self.outbox.events);
-        report.panics.append(&mut self.report.panics);
+        // With nothing to take, it must not write to what is in another core's cache.
+        if !self.outbox.events.is_empty() || !self.report.panics.is_empty() {
+            outbox.events.append(&mut self.outbox.events);
+            report.panics.append(&mut self.report.panics);
+        }
     }
 }
 

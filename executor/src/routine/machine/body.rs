@@ -239,6 +239,10 @@ where
         name_of::<S, G>()
     }
 
+    fn label(&self) -> &'static str {
+        self.body.state.view().map_or(S::ROUTINE, |(at, _)| S::AWAITS[at].label)
+    }
+
     #[inline(always)]
     fn run(&mut self, lent: L::Refs<'_>, cx: &mut Context) -> Poll<T> {
         Resume::<L, ()>::resume(&mut self.body, lent, (), cx)

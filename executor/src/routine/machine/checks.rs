@@ -60,7 +60,7 @@ impl<T, E, F: From<E>> FromFailure<Result<Infallible, E>> for Result<T, F> {
 
 /// Asks whether a local that is dropped at an await, and not at the end of its block, is a guard.
 ///
-/// `(&&&probe(&local)).destructor()` picks the first of three traits that fits the local's type.
+/// `(&&&probe(&local)).destructor()` picks the first of these traits that fits the local's type.
 #[derive(Debug)]
 pub struct Probe<T>(PhantomData<T>);
 
@@ -79,6 +79,8 @@ impl<K, V> Container for BTreeMap<K, V> {}
 impl<T: ?Sized> Container for Box<T> {}
 impl<T: ?Sized> Container for Rc<T> {}
 impl<T: ?Sized> Container for Arc<T> {}
+impl<T: Container> Container for Option<T> {}
+impl<T: Container, E> Container for Result<T, E> {}
 
 pub trait ProbeContainer {
     fn destructor(&self) {}
@@ -97,6 +99,18 @@ pub trait ProbeGuard {
 
 #[expect(drop_bounds)]
 impl<T: Drop> ProbeGuard for &Probe<T> {}
+
+/// What `lock` and `try_lock` return.
+pub trait ProbeWrappedGuard {
+    fn destructor(&self) -> Destructor {
+        Destructor
+    }
+}
+
+#[expect(drop_bounds)]
+impl<T: Drop> ProbeWrappedGuard for &Probe<Option<T>> {}
+#[expect(drop_bounds)]
+impl<T: Drop, E> ProbeWrappedGuard for &Probe<Result<T, E>> {}
 
 pub trait ProbePlain {
     fn destructor(&self) {}

@@ -17,7 +17,9 @@ pub use erased_serde::{Deserializer, Error};
 pub use super::lent::{Lent, Mut, Ref};
 pub use super::outline::Outline;
 pub use body::{body, function};
-pub use checks::{FromFailure, ProbeContainer, ProbeGuard, ProbePlain, Try, harmless, probe};
+pub use checks::{
+    FromFailure, ProbeContainer, ProbeGuard, ProbePlain, ProbeWrappedGuard, Try, harmless, probe,
+};
 pub use closures::{cleanup, no_progress, poll_repeated, repeat, run_cleanup};
 pub use locals::{keep, keep_migrated};
 pub use loops::cursor;

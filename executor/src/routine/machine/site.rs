@@ -22,6 +22,8 @@ pub struct AwaitInfo {
     /// The first is what saves call it. They may also have used one of the others.
     pub keys: &'static [&'static str],
     pub line: u32,
+    /// The routine's name, the file and the line.
+    pub label: &'static str,
     pub locals: &'static [LocalInfo],
     /// The cleanups that are in force here, as indices into [`Site::CLEANUPS`].
     pub cleanups: &'static [usize],

@@ -6,8 +6,7 @@ use std::fmt;
 
 use crate::routine::catalog::Returned;
 use crate::routine::clock::Clock;
-use crate::routine::columns::Seat;
-use crate::routine::erased::AnyRoutine;
+use crate::routine::columns::{Columns, Seat, Seatable};
 use crate::routine::lent::Lends;
 use crate::routine::schedule::Schedule;
 use crate::routine::traits::{ListOf, Routine, Saveable};
@@ -52,7 +51,7 @@ pub struct Control<W: 'static> {
     pub(super) schedule: Schedule,
     pub(super) owners: Owners,
     /// The states of the last entries, which have no seats yet.
-    pub(super) unseated: Vec<Box<dyn AnyRoutine<List<W>>>>,
+    pub(super) unseated: Vec<Box<dyn Seatable<List<W>>>>,
     pub(super) started: u64,
     /// How many of the entries have ended.
     pub(super) ended: usize,
@@ -186,17 +185,24 @@ impl<W> Control<W> {
         self.started - 1
     }
 
-    fn add(&mut self, owner: Option<Place>, routine: Box<dyn AnyRoutine<List<W>>>) -> u64 {
+    fn add(&mut self, owner: Option<Place>, routine: Box<dyn Seatable<List<W>>>) -> u64 {
         let number = self.next_number();
         let status = Status::Running;
         self.push(Entry { number, seat: Seat::NONE, owner, status, is_claimed: false }, routine);
         number
     }
 
-    pub(super) fn push(&mut self, entry: Entry, routine: Box<dyn AnyRoutine<List<W>>>) {
+    pub(super) fn push(&mut self, entry: Entry, routine: Box<dyn Seatable<List<W>>>) {
         self.schedule.wake(self.entries.len());
         self.entries.push(entry);
         self.unseated.push(routine);
+    }
+
+    pub(super) fn seat_new_routines(&mut self, columns: &mut Columns<List<W>>) {
+        let first = self.entries.len() - self.unseated.len();
+        for (entry, routine) in self.entries[first..].iter_mut().zip(self.unseated.drain(..)) {
+            entry.seat = routine.move_to(columns);
+        }
     }
 
     /// The index of a routine that has yet to finish.

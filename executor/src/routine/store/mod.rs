@@ -5,11 +5,15 @@ mod events;
 mod handles;
 mod owners;
 mod saving;
+mod states;
 mod step;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::Weak;
+
+use crate::runtime::observe::Inspect;
 
 pub use control::Control;
 pub use events::Subscription;
@@ -18,12 +22,14 @@ pub use handles::{Claim, RoutineHandle};
 pub use owners::Owner;
 
 use super::catalog::Holder;
-use super::columns::Columns;
+use super::columns::{Columns, Seatable};
 use super::dump::RoutineDump;
 use super::erased::AnyRoutine;
-use super::lent::Mut;
+use super::lent::{Lends, Mut};
 use super::machine::Type;
+use super::traits::{ListOf, Routine, Saveable};
 use control::{Entry, Status};
+use states::States;
 
 type List<W> = (Mut<W>, (Mut<Control<W>>, ()));
 
@@ -34,7 +40,7 @@ type List<W> = (Mut<W>, (Mut<Control<W>>, ()));
 /// Dropping it runs no cleanup. The methods that start and steer routines are [`Control`]'s.
 pub struct Routines<W: 'static, C = W> {
     control: Control<W>,
-    columns: Columns<List<W>>,
+    states: States<W>,
     catalog: Type<C>,
 }
 
@@ -50,23 +56,33 @@ impl<W, C> Routines<W, C> {
     pub fn dump(&self) -> RoutineDump {
         let is_paused =
             |entry: &Entry| entry.owner.is_some_and(|it| self.control.owners.is_paused(it));
-        let routines =
-            self.live().map(|(entry, routine)| routine.info(entry.number, is_paused(entry)));
+        let columns = self.states.read();
+        let routines = self
+            .live(&columns)
+            .map(|(entry, routine)| routine.info(entry.number, is_paused(entry)));
         RoutineDump { routines: routines.collect() }
     }
 
-    fn live(&self) -> impl Iterator<Item = (&Entry, &dyn AnyRoutine<List<W>>)> {
+    pub(super) fn for_the_dump(&self) -> Weak<dyn Inspect> {
+        self.states.for_the_dump()
+    }
+
+    fn live<'a>(
+        &'a self,
+        columns: &'a Columns<List<W>>,
+    ) -> impl Iterator<Item = (&'a Entry, &'a dyn AnyRoutine<List<W>>)> {
         let Control { entries, unseated, .. } = &self.control;
         let (seated, new) = entries.split_at(entries.len() - unseated.len());
         let seated = seated.iter().filter(|entry| entry.status != Status::Ended);
         let new = new.iter().zip(unseated.iter().map(|routine| &**routine));
-        seated.map(|entry| (entry, self.columns.get(entry.seat))).chain(new)
+        let all = seated.map(|entry| (entry, columns.get(entry.seat))).chain(new);
+        all.map(|(entry, routine)| (entry, routine as &dyn AnyRoutine<_>))
     }
 }
 
 impl<W, C> Default for Routines<W, C> {
     fn default() -> Self {
-        Self { control: Control::empty(), columns: Columns::default(), catalog: PhantomData }
+        Self { control: Control::empty(), states: States::default(), catalog: PhantomData }
     }
 }
 
@@ -79,7 +95,7 @@ impl<W, C> Clone for Routines<W, C> {
 
     fn clone_from(&mut self, source: &Self) {
         self.control.copy_from(&source.control);
-        self.columns.clone_from(&source.columns);
+        self.states.write().clone_from(&source.states.read());
     }
 }
 
@@ -105,4 +121,12 @@ impl<W, C> fmt::Debug for Routines<W, C> {
 
 impl<W, C: 'static> Holder for Routines<W, C> {
     type List = List<W>;
+    type Boxed = Box<dyn Seatable<Self::List>>;
+
+    fn boxed<R: Routine<Output: Saveable>>(routine: R) -> Self::Boxed
+    where
+        Self::List: Lends<ListOf<R>>,
+    {
+        Box::new(routine)
+    }
 }

@@ -34,7 +34,8 @@ struct SavedEntry<R> {
 impl<W, C: Catalog<Self>> Serialize for Routines<W, C> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let (kinds, control) = (Kinds::<Self>::of::<C>(), &self.control);
-        let routines = self.live().map(|(entry, routine)| SavedEntry {
+        let columns = self.states.read();
+        let routines = self.live(&columns).map(|(entry, routine)| SavedEntry {
             number: entry.number,
             owner: entry.owner,
             cancelled: entry.status == Status::Cancelled,
@@ -82,9 +83,9 @@ impl<'de, W, C: Catalog<Self>> Deserialize<'de> for Routines<W, C> {
         for SavedEntry { number, owner, cancelled, claimed, state } in saved.routines {
             let status = if cancelled { Status::Cancelled } else { Status::Running };
             let entry = Entry { number, seat: Seat::NONE, owner, status, is_claimed: claimed };
-            control.push(entry, state.0);
+            control.push(entry, state.into_boxed());
         }
-        store.seat_new_routines();
+        control.seat_new_routines(&mut store.states.write());
         Ok(store)
     }
 }

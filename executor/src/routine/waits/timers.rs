@@ -27,6 +27,15 @@ pub fn wait(duration: Duration) -> Wait {
     Wait(if duration.is_zero() { Timer::Frames(1) } else { Timer::Nanos(nanos(duration)) })
 }
 
+/// Waits until the routine's clock shows `moment`, as [`Frame::elapsed`] does. If that has passed,
+/// it goes on at once.
+///
+/// The next wait starts from the moment, unless the routine had already reached a later one.
+#[inline]
+pub fn wait_until(moment: Duration) -> Wait {
+    Wait(Timer::Moment(nanos(moment)))
+}
+
 /// Waits as `count` calls of [`next_frame`] would, but sleeps meanwhile.
 #[inline]
 pub fn wait_frames(count: u64) -> Wait {
@@ -60,14 +69,16 @@ impl<L: Lent> Cancel<L> for NextFrame {}
 impl<L: Lent, B: Lent> Resume<L, B> for NextFrame {
     #[inline(always)]
     fn resume(&mut self, _: L::Refs<'_>, _: B::Refs<'_>, cx: &mut Context) -> Poll<Frame> {
-        if self.frame == 0 {
-            self.frame = cx.now().next_frame();
+        // One comparison tells that the wait has started, and that its frame has come.
+        if self.frame.wrapping_sub(1) < cx.now().frames {
+            return Poll::Ready(cx.frame());
         }
-        if cx.pass_frame(self.frame) { Poll::Ready(cx.frame()) } else { Poll::Pending }
+        self.frame = cx.wake_next_frame();
+        Poll::Pending
     }
 }
 
-/// The wait of [`wait`] and [`wait_frames`].
+/// The wait of [`wait`], [`wait_until`] and [`wait_frames`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
 #[must_use = "a wait does nothing unless it is awaited"]
@@ -79,6 +90,7 @@ enum Timer {
     Frames(u64),
     UntilMoment(u64),
     UntilFrame(u64),
+    Moment(u64),
 }
 
 impl Awaitable for Wait {
@@ -99,6 +111,11 @@ impl<L: Lent, B: Lent> Resume<L, B> for Wait {
             Timer::UntilFrame(frame) => cx.pass_frame(frame),
             Timer::Nanos(length) => {
                 let moment = cx.reached().saturating_add(length);
+                self.0 = Timer::UntilMoment(moment);
+                cx.pass_moment(moment)
+            }
+            Timer::Moment(moment) => {
+                let moment = moment.max(cx.reached());
                 self.0 = Timer::UntilMoment(moment);
                 cx.pass_moment(moment)
             }

@@ -60,6 +60,9 @@ pub(crate) enum Awaited {
     Item(&'static Location<'static>),
     Group(Weak<Scope>),
     Queue,
+    /// The routines that the task steps.
+    #[cfg(feature = "routines")]
+    Routines(Weak<dyn super::Inspect>),
 }
 
 #[derive(Clone)]

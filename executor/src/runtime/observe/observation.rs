@@ -93,6 +93,10 @@ impl Observation {
             Some(last_end) if last_end.0 == take => last_end,
             _ => (take, core.wall.now()),
         });
+        #[cfg(feature = "routines")]
+        if began.is_some() {
+            recorder.routines.begin_poll();
+        }
         let group = began.and(task).and_then(Header::group).cloned();
         Self { began, woken_at, span: spans::poll(core, subject), group }
     }
@@ -111,6 +115,14 @@ impl Observation {
         let track = &recorder.track.get_or_init(new_track).track;
         let group = self.group.filter(|_| end - start >= Track::BRIEF);
         let path = group.and_then(|group| group.path()).map(Arc::from);
+        #[cfg(feature = "routines")]
+        let start = {
+            let mut start = start;
+            recorder.routines.end_poll(|label, resumes| {
+                start = track.lock().add_routines(&subject, label, start, resumes, horizon());
+            });
+            start.min(end)
+        };
         track.lock().add(&subject, (start, end), wait.unwrap_or_default(), path, horizon);
         if let Some(task) = woken {
             core.recording.note_wake(task, end);

@@ -161,11 +161,19 @@ pub(crate) struct Recorder {
     /// The take and the end of the last poll, if the thread has not rested since. The next poll
     /// starts from there, which saves a clock read.
     pub(super) last_end: Cell<Option<(u64, u64)>>,
+    #[cfg(feature = "routines")]
+    pub(super) routines: super::routines::RoutineTimes,
 }
 
 impl Default for Recorder {
     fn default() -> Self {
-        Self { track: OnceCell::new(), subject: Subject::HOST.into(), last_end: Cell::new(None) }
+        Self {
+            track: OnceCell::new(),
+            subject: Subject::HOST.into(),
+            last_end: Cell::new(None),
+            #[cfg(feature = "routines")]
+            routines: Default::default(),
+        }
     }
 }
 

@@ -22,6 +22,8 @@ pub enum Activity {
     Blocking,
     /// Helping with a [`parallel`](crate::parallel) call. The caller's share is part of its poll.
     Job,
+    /// Resuming its routines from one await. That time is not counted in its poll.
+    Routine,
 }
 
 /// Whose work a span is.
@@ -140,6 +142,23 @@ impl Track {
         if !is_brief || self.run_len == Self::MOST_SUBJECTS_IN_RUN {
             self.close_run();
         }
+    }
+
+    /// Adds the resumes of routines from one await, as if they had run back to back from `start`.
+    /// Returns where that would have ended.
+    #[cfg(feature = "routines")]
+    pub(crate) fn add_routines(
+        &mut self,
+        task: &Subject,
+        label: &'static str,
+        start: u64,
+        polls: Sum,
+        horizon: u64,
+    ) -> u64 {
+        self.start_run(start, horizon);
+        let subject = Subject { name: Some(label.into()), activity: Activity::Routine, ..*task };
+        self.newest.push(Span { subject, start, polls, waits: Sum::default(), group: None });
+        start + polls.total
     }
 
     #[inline(never)]

@@ -4,6 +4,7 @@ mod cleanup;
 mod crowd;
 mod language;
 mod messages;
+mod observed;
 mod patches;
 mod saves;
 mod store;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use framebeat::routine;
 use framebeat::routine::{
     Routines, every, join, join_all, next_frame, race, race_all, tween, until, until_some, wait,
-    wait_frames, within,
+    wait_frames, wait_until, within,
 };
 use framebeat_tests::ms;
 
@@ -49,6 +49,20 @@ fn waits_in_a_row_end_when_their_lengths_add_up() {
         let late = length_at(rate, routines) - 4.0;
         assert!((-1e-6..1.001 / rate).contains(&late), "{late} s late at {rate} Hz");
     }
+}
+
+#[test]
+fn a_wait_for_a_moment_ends_there_or_at_once_if_that_has_passed() {
+    #[routine]
+    async fn timetable(w: &mut World) {
+        wait_until(ms(25)).await;
+        w.say("due");
+        wait_until(ms(5)).await;
+        w.say("past");
+        wait(ms(15)).await;
+        w.say("later");
+    }
+    assert_eq!(played!(timetable(), 5), "3:due 3:past 4:later");
 }
 
 #[test]
