@@ -1,23 +1,29 @@
-//! Finding every live task of an executor, and telling jobs from the rest.
+//! Finding every live task and group of an executor, and telling jobs from the rest.
+//!
+//! The tree of groups is visited a level at a time, and every thread takes pieces of each level. A level is
+//! listed whole before any of it is visited. So if another thread cancels a named group and makes it again,
+//! at most one of the two is found alive.
 
 use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::panic::Location;
 use std::sync::Arc;
 
+use crate::parallel;
 use crate::runtime::Core;
-use crate::runtime::group::{Pace, Scope, is_cancelled};
+use crate::runtime::group::{Scope, is_cancelled};
 use crate::runtime::observe::Running;
 use crate::runtime::queue::expose_arrivals;
-use crate::runtime::task::{Flags, Header, Place, TaskId, TaskRef};
+use crate::runtime::task::{Flags, Header, Place, TaskId, TaskRef, Traits};
 use crate::runtime::threads::visit_queued;
 
 use super::Jobs;
 use super::format::Standing;
+use super::group_table::FoundScope;
 use super::life::AnyCell;
 
-/// How many tasks ahead memory is asked for. An atomic operation lets no later miss overlap it.
-const PREFETCH_DISTANCE: usize = 16;
+/// How many scopes or tasks a thread takes at a time.
+pub(super) const PIECE: usize = 1024;
 
 /// Live tasks that a save does not hold, because they are not jobs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,27 +35,21 @@ pub struct LeftOut {
     pub count: usize,
 }
 
-pub(super) struct ScopeEntry {
-    pub(super) scope: Arc<Scope>,
-    /// An index into the same list, and a lower one.
-    pub(super) parent: Option<usize>,
-    pub(super) own_pace: Pace,
-    /// Where its tasks end in the list that comes with the census.
-    pub(super) tasks_end: usize,
-}
+/// A scope that is yet to be visited, with the number of its parent.
+type Unvisited = (Arc<Scope>, Option<u32>);
 
-impl ScopeEntry {
-    /// As [`GroupHandle::address`](crate::GroupHandle::address).
-    pub(super) fn address(&self) -> usize {
-        Arc::as_ptr(&self.scope).addr()
-    }
+/// What one thread has found in a run of scopes. Scopes are numbered in the order of these lists.
+#[derive(Default)]
+pub(super) struct Finds {
+    pub(super) scopes: Vec<FoundScope>,
+    /// Each with the number of its scope. It is an `Option` so that it can be let go in place.
+    pub(super) tasks: Vec<Option<(TaskRef, u32)>>,
+    /// The frame thread's jobs that the pauses of these scopes hold.
+    held: Vec<TaskId>,
+    children: Vec<Option<Unvisited>>,
 }
 
 pub(super) struct Census {
-    /// All that are not cancelled.
-    pub(super) scopes: Vec<ScopeEntry>,
-    /// The tasks of cancelled scopes, which have yet to be dropped.
-    pub(super) cancelled: Vec<TaskRef>,
     /// By task: the places of the frame thread's tasks that are held or ready, each in its line.
     places: HashMap<TaskId, (Standing, u64)>,
     /// By task: tasks that were met on their way to a scope, which an unnamed task joins only
@@ -60,41 +60,21 @@ pub(super) struct Census {
 }
 
 impl Census {
-    /// With it come the tasks of each of its scopes in turn.
-    pub(super) fn take(core: &Core, caller: Option<TaskId>) -> (Self, Vec<TaskRef>) {
-        const CANCELLED: usize = usize::MAX;
-        let mut newcomers = find_newcomers(core);
-        let (mut scopes, mut tasks, mut cancelled) =
-            (Vec::new(), Vec::<TaskRef>::new(), Vec::new());
-        let mut places = HashMap::new();
-        let mut line_up = |standing, task: &Header| {
-            if task.traits().place() == Place::FrameThread && task.follower().is_some() {
-                places.insert(task.id(), (standing, places.len() as u64));
-            }
+    /// With it come the scopes, parents first, and their tasks. Some of both may have been cancelled.
+    pub(super) fn take(jobs: &Jobs, caller: Option<TaskId>) -> (Self, Vec<Finds>) {
+        let (core, _entered) = (jobs.0.executor.core(), jobs.0.executor.enter());
+        let (mut newcomers, mut places) = (find_newcomers(core), HashMap::new());
+        let mut line_up = |standing, task: Option<TaskId>| {
+            places.extend(task.map(|task| (task, (standing, places.len() as u64))));
         };
-        core.queues.frame_mailbox().visit(|task| line_up(Standing::Ready, task));
-        let mut hold = |task: &TaskRef| line_up(Standing::Held, task);
-        core.groups.visit_held(&mut hold);
-        Scope::walk(core.groups.roots(), None, |scope, state, parent| {
-            let mut ahead = state.tasks().skip(PREFETCH_DISTANCE);
-            let members = state.tasks().map(|task| {
-                ahead.next().inspect(|next| next.prefetch());
-                task.clone()
-            });
-            if state.is_swept() || parent == Some(CANCELLED) {
-                cancelled.extend(members);
-                return Some(Some(CANCELLED));
-            }
-            state.held().for_each(&mut hold);
-            tasks.extend(members);
-            let (own_pace, tasks_end) = (state.own_pace(), tasks.len());
-            scopes.push(ScopeEntry { scope: scope.clone(), parent, own_pace, tasks_end });
-            Some(Some(scopes.len() - 1))
-        });
+        core.queues.frame_mailbox().visit(|task| line_up(Standing::Ready, in_line(task)));
+        core.groups.visit_held(|task| line_up(Standing::Held, in_line(task)));
+        let finds = Finds::of_tree(jobs);
+        finds.iter().flat_map(|finds| &finds.held).for_each(|&id| line_up(Standing::Held, Some(id)));
         if !newcomers.is_empty() {
-            tasks.iter().chain(&cancelled).for_each(|task| _ = newcomers.remove(&task.id()));
+            finds.iter().flat_map(Finds::tasks).for_each(|task| _ = newcomers.remove(&task.id()));
         }
-        (Self { scopes, cancelled, places, newcomers, caller }, tasks)
+        (Self { places, newcomers, caller }, finds)
     }
 
     /// Where a job is lined up. `ticket` is its place if it is waiting.
@@ -108,10 +88,6 @@ impl Census {
             flags if flags.any(Flags::RESUMED) => (Standing::Ready, 0),
             _ => (Standing::Waiting, 0),
         }
-    }
-
-    pub(super) fn is_caller(&self, task: &TaskRef) -> bool {
-        Some(task.id()) == self.caller
     }
 
     /// Sums up `others`, which are among the tasks from [`Self::take`], and the newcomers.
@@ -129,6 +105,63 @@ impl Census {
             label.map_or_else(ToString::to_string, str::to_owned)
         };
         counts.into_iter().map(|(label, count)| LeftOut { task: text(label), count }).collect()
+    }
+}
+
+/// The task, if it may be a job that steps in a fixed order.
+fn in_line(task: &Header) -> Option<TaskId> {
+    (task.traits().place() == Place::FrameThread && task.follower().is_some()).then(|| task.id())
+}
+
+impl Finds {
+    pub(super) fn tasks(&self) -> impl Iterator<Item = &TaskRef> {
+        self.tasks.iter().flatten().map(|(task, _)| task)
+    }
+
+    fn of_tree(jobs: &Jobs) -> Vec<Self> {
+        let (names, roots) = (jobs.0.groups.lock().token(), jobs.0.executor.core().groups.roots());
+        let mut level = Vec::from_iter(roots.into_iter().map(|scope| Some((scope, None))));
+        let (mut all, mut visited) = (Vec::<Self>::new(), 0);
+        while !level.is_empty() {
+            let mut pieces = Vec::from_iter(level.chunks_mut(PIECE).map(|run| (run, Self::default())));
+            parallel::for_each_mut(&mut pieces, |piece, (run, finds)| {
+                finds.visit(jobs, &names, run, visited + piece * PIECE);
+            });
+            let first = all.len();
+            all.extend(pieces.into_iter().map(|(_, finds)| finds));
+            visited += level.len();
+            level = std::mem::take(&mut all[first].children);
+            all[first + 1..].iter_mut().for_each(|finds| level.append(&mut finds.children));
+        }
+        all
+    }
+
+    /// Each scope is let go as it is visited, while it is in the cache. `first` is the first one's number.
+    fn visit(&mut self, jobs: &Jobs, names: &Arc<()>, run: &mut [Option<Unvisited>], first: usize) {
+        const STEP: usize = Scope::PREFETCH_DISTANCE / 2;
+        self.scopes.reserve_exact(run.len());
+        self.tasks.reserve(run.len());
+        for offset in 0..run.len() {
+            let ahead = |steps: usize| Some(&run.get(offset + steps * STEP)?.as_ref()?.0);
+            ahead(3).inspect(|scope| scope.prefetch());
+            ahead(2).inspect(|scope| scope.lock().prefetch());
+            ahead(1).inspect(|scope| _ = scope.lock().tasks().next().map(TaskRef::prefetch));
+
+            let Some((scope, parent)) = run[offset].take() else { continue };
+            let (number, state) = ((first + offset) as u32, scope.lock());
+            let mut ahead = state.tasks().skip(Scope::PREFETCH_DISTANCE);
+            self.tasks.extend(state.tasks().map(|task| {
+                ahead.next().inspect(|next| next.prefetch());
+                Some((task.clone(), number))
+            }));
+            self.held.extend(state.held().filter_map(|task| in_line(task)));
+            self.children.extend(state.children().map(|child| Some((child, Some(number)))));
+            let has_job = || {
+                let grouped = state.tasks().take_while(|task| task.traits().any(Traits::GROUPED));
+                grouped.filter(|task| is_live(task)).any(|task| jobs.cell_of(task).is_some())
+            };
+            self.scopes.push(FoundScope::new(&scope, &state, parent, names, has_job));
+        }
     }
 }
 

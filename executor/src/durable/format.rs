@@ -6,7 +6,9 @@
 
 use std::collections::HashSet;
 use std::io::Cursor;
-use std::sync::Arc;
+use std::ops::Deref;
+use std::panic::UnwindSafe;
+use std::sync::{Arc, LazyLock};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -66,35 +68,39 @@ pub(super) struct FixedTime {
 /// The time that fixed steps have covered, and the two fields of their accumulator.
 pub(super) type FixedShown = (u64, i64, i64);
 
-/// One array in a file. In memory it stays in the pieces that a freeze's threads made.
-#[derive(Clone, Default)]
-pub(super) struct Groups(Vec<Vec<SavedGroup>>);
+/// An array, which is made when it is first needed, so that a freeze does not hold the game for that.
+#[derive(Clone)]
+pub(super) struct Groups(Arc<LazyLock<Vec<SavedGroup>, MakeGroups>>);
+
+type MakeGroups = Box<dyn FnOnce() -> Vec<SavedGroup> + Send + UnwindSafe>;
 
 impl Groups {
-    pub(super) fn iter(&self) -> impl Iterator<Item = &SavedGroup> {
-        self.0.iter().flatten()
+    pub(super) fn later(make: impl FnOnce() -> Vec<SavedGroup> + Send + UnwindSafe + 'static) -> Self {
+        Self(Arc::new(LazyLock::new(Box::new(make))))
     }
 }
 
-impl FromIterator<Vec<SavedGroup>> for Groups {
-    fn from_iter<I: IntoIterator<Item = Vec<SavedGroup>>>(pieces: I) -> Self {
-        Self(pieces.into_iter().collect())
+impl Deref for Groups {
+    type Target = [SavedGroup];
+
+    fn deref(&self) -> &[SavedGroup] {
+        &self.0
     }
 }
 
 impl Serialize for Groups {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Vec::from_iter(self.iter()).serialize(serializer)
+        (**self).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Groups {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(vec![Vec::deserialize(deserializer)?]))
+        Vec::deserialize(deserializer).map(|groups| Self::later(|| groups))
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct SavedGroup {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) name: Option<Arc<str>>,
@@ -312,7 +318,7 @@ impl Head {
         let mut parts = parts.iter().map(Vec::as_slice).filter(|part| !part.is_empty());
         let mut states = parts.next().unwrap_or_default();
         let world = take_state(&mut states, "the world's state")?;
-        let group_count = self.groups.iter().count();
+        let group_count = self.groups.len();
         for _ in 0..self.jobs {
             if states.is_empty() {
                 states = parts.next().unwrap_or_default();

@@ -9,15 +9,15 @@ use crate::frame::race;
 use crate::module::Local;
 use crate::platform::{Instant, Parker, later};
 use crate::runtime::current;
+use crate::runtime::observe::registered_tasks;
 use crate::runtime::task::TaskId;
 use crate::runtime::threads;
 use crate::task::yield_now;
 use crate::time::{self, sleep_until};
 
-use super::census::Census;
 use super::gate::Closure;
 use super::pause::hold_unless_paused;
-use super::stall::{Stall, Stalled};
+use super::stall::Stall;
 use super::{Jobs, LeftOut, Save, SaveError, SavedWorld, snapshot};
 
 /// How often the host looks again while steps on other threads are ending.
@@ -180,25 +180,16 @@ impl Jobs {
 
     /// The error that names the jobs that are inside a step, if any are.
     fn busy(&self, caller: Option<TaskId>) -> Option<SaveError> {
-        let (census, tasks) = Census::take(self.0.executor.core(), caller);
         let mut stall = Stall::default();
-        for (index, task) in tasks.iter().chain(&census.cancelled).enumerate() {
-            let Some((_, cell)) = self.cell_of(task) else { continue };
-            let name = || task.label();
+        for task in registered_tasks(self.0.executor.core(), |_| true) {
+            let Some((_, cell)) = self.cell_of(&task) else { continue };
             if cell.is_stepping() {
-                let scope = census.scopes.partition_point(|entry| entry.tasks_end <= index);
-                let scope = (index < tasks.len()).then_some(scope);
-                stall.stalled.push(Stalled {
-                    name: name(),
-                    scope,
-                    is_caller: census.is_caller(task),
-                });
+                stall.stalled.push(task);
             } else if cell.rests_until_phase() {
-                *stall.resting_until_frame.entry(name()).or_default() += 1;
+                *stall.resting_until_frame.entry(task.label()).or_default() += 1;
             }
         }
-        // Only a task's freeze lets frames pass.
-        (!stall.stalled.is_empty()).then(|| stall.into_error(self, &census, caller.is_some()))
+        (!stall.stalled.is_empty()).then(|| stall.into_error(self, caller))
     }
 }
 

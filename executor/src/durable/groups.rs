@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use crate::group::GroupHandle;
 use crate::runtime::Core;
 use crate::runtime::group::Scope;
@@ -12,8 +10,8 @@ use crate::runtime::group::Scope;
 #[derive(Default)]
 pub(super) struct NamedGroups {
     by_path: BTreeMap<Arc<str>, GroupHandle>,
-    /// Their paths by their addresses, so that a freeze need not build this while it holds the game.
-    paths: FxHashMap<usize, Arc<str>>,
+    /// Each of the groups holds this with its path, so a freeze looks nothing up.
+    token: Arc<()>,
     /// The size at which cancelled groups are next swept out.
     sweep_at: usize,
 }
@@ -22,13 +20,7 @@ impl NamedGroups {
     /// The group at `path`. It and those above it are made if they are missing or cancelled.
     pub(super) fn find_or_make(&mut self, core: &Arc<Core>, path: &str) -> GroupHandle {
         if self.by_path.len() >= self.sweep_at {
-            self.by_path.retain(|_, group| {
-                let is_cancelled = group.is_cancelled();
-                if is_cancelled {
-                    self.paths.remove(&group.address());
-                }
-                !is_cancelled
-            });
+            self.by_path.retain(|_, group| !group.is_cancelled());
             self.sweep_at = 2 * self.by_path.len() + 16;
         }
         let above = path.match_indices('/').map(|(slash, _)| &path[..slash]);
@@ -46,15 +38,13 @@ impl NamedGroups {
     }
 
     pub(super) fn insert(&mut self, path: Arc<str>, group: GroupHandle) {
-        group.0.set_name(path.rsplit('/').next().map(Arc::from));
-        self.paths.insert(group.address(), path.clone());
-        if let Some(replaced) = self.by_path.insert(path, group) {
-            self.paths.remove(&replaced.address());
-        }
+        group.0.set_path(self.token(), path.clone());
+        self.by_path.insert(path, group);
     }
 
-    pub(super) fn path_at(&self, address: usize) -> Option<&Arc<str>> {
-        self.paths.get(&address)
+    /// What a group gives its path for, if it is one of these.
+    pub(super) fn token(&self) -> Arc<()> {
+        self.token.clone()
     }
 
     pub(super) fn first_path(&self) -> Option<Arc<str>> {

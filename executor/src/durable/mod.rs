@@ -59,6 +59,7 @@ mod stall;
 
 mod builder;
 mod census;
+mod group_table;
 mod job;
 mod jobs;
 mod life;

@@ -4,20 +4,18 @@
 //! Sorting is left to the thaw, and the checksum to the write.
 
 use std::ptr;
-use std::sync::Arc;
 
 use crate::parallel;
 use crate::phase::Phase;
 use crate::platform::{Instant, nanos, prefetch};
-use crate::runtime::group::{Anchor, Reading, Source};
+use crate::runtime::group::Source;
 use crate::runtime::phase::{Accumulator, Beat};
 use crate::runtime::task::{TaskId, TaskRef, Traits};
 
-use super::census::{Census, LeftOut, ScopeEntry, is_live};
+use super::census::{Census, LeftOut, PIECE, is_live};
 use super::encoding::encode;
-use super::format::{
-    Extras, FixedTime, Groups, Head, KindId, MAX_KIND_NAME, Record, SavedGroup, Shown, Time, put,
-};
+use super::format::{Extras, FixedTime, Head, KindId, MAX_KIND_NAME, Record, Time, put};
+use super::group_table::{self, shown};
 use super::life::Identity;
 use super::proof::{Proof, trial};
 use super::{Jobs, Save, SaveError, SavedWorld};
@@ -33,13 +31,14 @@ pub(super) fn take<W: SavedWorld>(
     let mut world_state = Vec::new();
     encode(world, &mut world_state).map_err(|why| SaveError::unsavable(W::KIND, why))?;
 
-    let (mut census, tasks) = Census::take(core, caller);
+    let ((census, mut finds), beat) = (Census::take(jobs, caller), core.roster.beat());
+    let scopes = finds.iter_mut().map(|finds| std::mem::take(&mut finds.scopes)).collect();
+    let (groups, places) = group_table::choose(scopes, beat.clocks[Source::Game as usize]);
+    let runs = finds.iter_mut().flat_map(|finds| finds.tasks.chunks_mut(PIECE));
+    let (now, mut pieces) = (core.wall.shown(), Vec::from_iter(runs.map(Piece::new)));
     let _entered = jobs.0.executor.enter();
-    let groups = GroupTable::new(jobs, std::mem::take(&mut census.scopes), &tasks);
-    let mut tasks = Vec::from_iter(tasks.into_iter().map(Some));
-    let (now, mut pieces) = (core.wall.shown(), Piece::cut(&mut tasks));
     parallel::for_each_mut(&mut pieces, |_, piece| {
-        piece.outcome = piece.encode(jobs, &census, &groups, now);
+        piece.outcome = piece.encode(jobs, &census, &places, now);
     });
     let (mut states, mut others, mut job_count) = (vec![world_state], Vec::new(), 0);
     for piece in pieces {
@@ -49,13 +48,12 @@ pub(super) fn take<W: SavedWorld>(
         job_count += piece.job_count;
     }
 
-    let beat = core.roster.beat();
     let id = |name: &str, version| KindId { name: name.into(), version };
     let head = Head {
         time: time(&beat, core.gate.is_paused()),
         world: id(W::KIND, W::VERSION),
         kinds: kinds.iter().map(|kind| id(kind.name, kind.version)).collect(),
-        groups: groups.saved,
+        groups,
         jobs: job_count,
     };
     let proof = Proof::new(trial::<W>, kinds.iter().map(|kind| kind.trial).collect());
@@ -64,10 +62,8 @@ pub(super) fn take<W: SavedWorld>(
 
 /// A run of the census's tasks, and what one thread makes of it.
 struct Piece<'a> {
-    /// The place of the first in the census.
-    start: usize,
     /// Each is let go as it is encoded, while it is in the cache.
-    tasks: &'a mut [Option<TaskRef>],
+    tasks: &'a mut [Option<(TaskRef, u32)>],
     bytes: Vec<u8>,
     job_count: u64,
     /// The live tasks that are not jobs.
@@ -76,33 +72,24 @@ struct Piece<'a> {
 }
 
 impl<'a> Piece<'a> {
-    const LENGTH: usize = 1024;
     /// How many tasks ahead each of the three allocations that lead to a state is asked for.
     const PREFETCH_STEP: usize = 4;
 
-    fn cut(tasks: &'a mut [Option<TaskRef>]) -> Vec<Self> {
-        let piece = |(index, tasks)| Self {
-            start: index * Self::LENGTH,
-            tasks,
-            bytes: Vec::new(),
-            job_count: 0,
-            others: Vec::new(),
-            outcome: Ok(()),
-        };
-        tasks.chunks_mut(Self::LENGTH).enumerate().map(piece).collect()
+    fn new(tasks: &'a mut [Option<(TaskRef, u32)>]) -> Self {
+        Self { tasks, bytes: Vec::new(), job_count: 0, others: Vec::new(), outcome: Ok(()) }
     }
 
+    /// `groups` has the place in the save of each scope's group.
     fn encode(
         &mut self,
         jobs: &Jobs,
         census: &Census,
-        groups: &GroupTable,
+        groups: &[Option<u32>],
         now: Instant,
     ) -> Result<(), SaveError> {
-        let mut group_of = groups.finder_from(self.start);
         for offset in 0..self.tasks.len() {
             self.prefetch_after(offset);
-            let Some(task) = self.tasks[offset].take().filter(|task| is_live(task)) else {
+            let Some((task, scope)) = self.tasks[offset].take().filter(|(task, _)| is_live(task)) else {
                 continue;
             };
             let Some((kind, cell)) = jobs.cell_of(&task) else {
@@ -110,8 +97,7 @@ impl<'a> Piece<'a> {
                 continue;
             };
             let (identity, name) = (cell.identity(), jobs.0.kinds[kind].name);
-            let is_grouped = task.traits().any(Traits::GROUPED);
-            let group = is_grouped.then(|| group_of(self.start + offset)).flatten();
+            let group = groups[scope as usize].map(|place| place as usize);
             let saved = cell.save(&mut self.bytes, &mut |until, ticket, out| {
                 let (ring, (wait, amount)) = (task.ring().rank() as u8, until.to_pair());
                 let extras = extras(&task, identity, name, now);
@@ -127,7 +113,7 @@ impl<'a> Piece<'a> {
 
     #[inline]
     fn prefetch_after(&self, offset: usize) {
-        let ahead = |steps: usize| self.tasks.get(offset + steps * Self::PREFETCH_STEP)?.as_ref();
+        let ahead = |steps: usize| Some(&self.tasks.get(offset + steps * Self::PREFETCH_STEP)?.as_ref()?.0);
         let header = ahead(3).map(|task| ptr::from_ref(&**task).cast::<()>());
         let details = ahead(2).and_then(|task| task.details());
         let cell = ahead(1).and_then(|task| task.follower());
@@ -154,10 +140,6 @@ fn extras(task: &TaskRef, identity: &Identity, kind: &str, now: Instant) -> Opti
     (extras != Extras::default()).then_some(extras)
 }
 
-fn shown(reading: Reading) -> Shown {
-    (reading.nanos, reading.frames)
-}
-
 fn time(beat: &Beat, paused: bool) -> Time {
     let steady = &beat.clocks[Source::Steady as usize];
     let unstepped = beat.accumulators[Source::Steady as usize].unstepped;
@@ -181,104 +163,4 @@ fn time(beat: &Beat, paused: bool) -> Time {
             game: fixed(Source::Game),
         }),
     }
-}
-
-/// The groups that are saved: those with a name or a job, and all above them.
-struct GroupTable {
-    /// By scope: where its tasks end in the census, and its place in `saved`.
-    scopes: Vec<(usize, Option<usize>)>,
-    saved: Groups,
-}
-
-impl GroupTable {
-    /// How many scopes ahead memory is asked for.
-    const PREFETCH_STEP: usize = 8;
-
-    fn new(jobs: &Jobs, entries: Vec<ScopeEntry>, tasks: &[TaskRef]) -> Self {
-        let guard = jobs.0.groups.lock();
-        let root = jobs.0.executor.core().roster.beat().clocks[Source::Game as usize];
-        let (named, is_exact) = (&*guard, root.is_exact);
-        // By scope: its name, and whether it is saved.
-        let mut found = vec![(None, false); entries.len()];
-        parallel::for_chunks_mut(&mut found, Piece::LENGTH, |first, found| {
-            for (scope, found) in (first..).zip(found) {
-                let start = scope.checked_sub(1).map_or(0, |before| entries[before].tasks_end);
-                let name = named.path_at(entries[scope].address());
-                let tasks = &tasks[start..entries[scope].tasks_end];
-                *found = (name, name.is_some() || is_group_with_job(jobs, tasks));
-            }
-        });
-        for (scope, entry) in entries.iter().enumerate().rev() {
-            if let Some(parent) = entry.parent.filter(|_| found[scope].1) {
-                found[parent].1 = true;
-            }
-        }
-        let mut places = 0..;
-        let scopes = Vec::from_iter(entries.iter().zip(&found).map(|(entry, &(_, is_saved))| {
-            (entry.tasks_end, is_saved.then(|| places.next()).flatten())
-        }));
-
-        // Each scope is let go as it is saved, while it is in the cache.
-        let mut entries = Vec::from_iter(entries.into_iter().map(Some));
-        let pieces = entries.chunks_mut(Piece::LENGTH).map(|entries| (entries, Vec::new()));
-        let mut pieces = Vec::from_iter(pieces);
-        parallel::for_each_mut(&mut pieces, |piece, (entries, saved)| {
-            let found = &found[piece * Piece::LENGTH..][..entries.len()];
-            saved.reserve_exact(found.iter().filter(|(_, is_saved)| *is_saved).count());
-            for (offset, &(name, is_saved)) in found.iter().enumerate() {
-                Self::prefetch_after(&entries[offset..], &found[offset..]);
-                let Some(entry) = entries[offset].take().filter(|_| is_saved) else { continue };
-                let rate = entry.scope.rate();
-                let Anchor { origin, base, unstepped } = rate.anchor();
-                let fixed_anchor = (origin.fixed, base.fixed, unstepped);
-                saved.push(SavedGroup {
-                    name: name.cloned(),
-                    parent: entry.parent.and_then(|parent| scopes[parent].1),
-                    paused: entry.own_pace.paused,
-                    scale: entry.own_pace.scale,
-                    anchor: (shown(origin), shown(base)),
-                    frame: rate
-                        .latest_frame(&root)
-                        .map(|frame| Box::new((frame.dt, frame.scale, frame.paused, frame.alpha))),
-                    fixed_anchor: (is_exact && fixed_anchor != (0, 0, 0))
-                        .then(|| fixed_anchor.into()),
-                    fixed_clock: is_exact && entry.scope.mode().is_on_fixed_clock(),
-                });
-            }
-        });
-        Self { saved: pieces.into_iter().map(|(_, saved)| saved).collect(), scopes }
-    }
-
-    #[inline]
-    fn prefetch_after(entries: &[Option<ScopeEntry>], found: &[(Option<&Arc<str>>, bool)]) {
-        let ahead = |steps: usize| entries.get(steps * Self::PREFETCH_STEP)?.as_ref();
-        let name = |steps: usize| found.get(steps * Self::PREFETCH_STEP)?.0;
-        let allocations = [
-            ahead(2).map(|entry| Arc::as_ptr(&entry.scope).cast::<u8>()),
-            name(2).map(|name| ptr::from_ref(name).cast()),
-            name(1).map(|name| name.as_ptr()),
-        ];
-        for start in allocations.into_iter().flatten() {
-            // An `Arc` keeps its counts just before what it points to.
-            [-16, 48, 112].into_iter().for_each(|at| prefetch(start.wrapping_offset(at)));
-        }
-    }
-
-    /// Finds the saved group of a task by its index in the census. The indices must rise.
-    fn finder_from(&self, first: usize) -> impl FnMut(usize) -> Option<usize> {
-        let mut scope = self.scopes.partition_point(|&(tasks_end, _)| tasks_end <= first);
-        move |task| {
-            while self.scopes[scope].0 <= task {
-                scope += 1;
-            }
-            self.scopes[scope].1
-        }
-    }
-}
-
-/// Whether `tasks`, which are those of one scope, are a group's and have a job among them.
-fn is_group_with_job(jobs: &Jobs, tasks: &[TaskRef]) -> bool {
-    let is_job = |task: &TaskRef| is_live(task) && jobs.cell_of(task).is_some();
-    let is_group = tasks.first().is_some_and(|task| task.traits().any(Traits::GROUPED));
-    is_group && tasks.iter().any(is_job)
 }

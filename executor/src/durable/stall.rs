@@ -5,24 +5,17 @@ use std::fmt;
 
 use crate::error::listed;
 use crate::profile::TaskState;
+use crate::runtime::group::is_cancelled;
+use crate::runtime::task::{TaskId, TaskRef};
 use crate::runtime::threads::LifecycleState;
 
-use super::census::{Census, ScopeEntry};
 use super::{Jobs, SaveError};
-
-/// A job that is inside a step.
-pub(super) struct Stalled {
-    pub(super) name: String,
-    /// The index of its scope in the census, unless that has been cancelled.
-    pub(super) scope: Option<usize>,
-    /// Whether it is the task that awaits the freeze.
-    pub(super) is_caller: bool,
-}
 
 /// What a look at every job has found.
 #[derive(Default)]
 pub(super) struct Stall {
-    pub(super) stalled: Vec<Stalled>,
+    /// The jobs that are inside a step.
+    pub(super) stalled: Vec<TaskRef>,
     /// By name: how many jobs wait for a frame between two steps, as they should.
     pub(super) resting_until_frame: HashMap<String, usize>,
 }
@@ -65,20 +58,22 @@ impl fmt::Display for Cause {
 }
 
 impl Stall {
-    pub(super) fn into_error(self, jobs: &Jobs, census: &Census, frames_pass: bool) -> SaveError {
+    /// `caller` is the task that awaits the freeze, if it is not the host's.
+    pub(super) fn into_error(self, jobs: &Jobs, caller: Option<TaskId>) -> SaveError {
+        let frames_pass = caller.is_some();
         // A dump tells tasks apart only by name, so the jobs of one name share what it says.
         let dump = jobs.0.executor.dump_tasks();
         let mut counts = HashMap::<_, usize>::new();
         for task in &dump.tasks {
             *counts.entry((task.name.as_deref(), task.state)).or_default() += 1;
         }
-        let cause = |job: &Stalled| {
-            let count = |state| counts.get(&(Some(&*job.name), state)).copied().unwrap_or(0);
-            let resting = self.resting_until_frame.get(&job.name).copied().unwrap_or(0);
-            if job.is_caller {
+        let cause = |job: &TaskRef, name: &str| {
+            let count = |state| counts.get(&(Some(name), state)).copied().unwrap_or(0);
+            let resting = self.resting_until_frame.get(name).copied().unwrap_or(0);
+            if Some(job.id()) == caller {
                 Cause::OwnFreeze
             } else if count(TaskState::Paused) > 0
-                && let Some(pause) = pause_over(jobs, &census.scopes, job.scope)
+                && let Some(pause) = pause_over(jobs, job)
             {
                 pause
             } else if count(TaskState::AwaitingFrame) > resting {
@@ -90,21 +85,23 @@ impl Stall {
             }
         };
         let mut told = HashSet::new();
-        let causes = self.stalled.iter().map(|job| (&job.name, cause(job)));
+        let names = Vec::from_iter(self.stalled.iter().map(|job| job.label()));
+        let causes = self.stalled.iter().zip(&names).map(|(job, name)| (name, cause(job, name)));
         let causes = causes.filter(|cause| told.insert(cause.clone()));
         let causes = Vec::from_iter(causes.map(|(name, cause)| format!("`{name}` {cause}")));
         let reason = listed(causes.iter());
-        SaveError::Busy { jobs: self.stalled.into_iter().map(|job| job.name).collect(), reason }
+        SaveError::Busy { jobs: names, reason }
     }
 }
 
-/// The nearest pause at or above `scope`.
-fn pause_over(jobs: &Jobs, scopes: &[ScopeEntry], scope: Option<usize>) -> Option<Cause> {
-    let above = std::iter::successors(scope, |&scope| scopes[scope].parent);
-    let Some(paused) = above.map(|scope| &scopes[scope]).find(|entry| entry.own_pace.paused) else {
+/// The nearest pause at or above the job's group.
+fn pause_over(jobs: &Jobs, job: &TaskRef) -> Option<Cause> {
+    let group = job.group().filter(|_| !is_cancelled(job));
+    let mut above = std::iter::successors(group, |group| group.parent());
+    let Some(paused) = above.find(|group| group.own_pace().paused) else {
         let is_paused = jobs.0.executor.state() == LifecycleState::Paused;
         return is_paused.then_some(Cause::PausedExecutor);
     };
-    let named = jobs.0.groups.lock();
-    Some(Cause::PausedGroup(named.path_at(paused.address()).map(ToString::to_string)))
+    let names = jobs.0.groups.lock().token();
+    Some(Cause::PausedGroup(paused.lock().path_in(&names).map(ToString::to_string)))
 }

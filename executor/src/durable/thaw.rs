@@ -15,7 +15,7 @@ use crate::runtime::group::{Anchor, LatestFrame, Reading, RootClock, Source};
 use crate::runtime::phase::{Accumulator, Beat};
 use crate::task::TaskBuilder;
 
-use super::census::{Census, is_live};
+use super::census::{Census, Finds, is_live};
 use super::format::{FixedTime, Groups, Head, SavedJob, Shown, Standing, Time};
 use super::gate::Closure;
 use super::groups::unowned_group;
@@ -96,8 +96,8 @@ impl<W: SavedWorld + 'static> Executor<W> {
 
 fn refuse_if_in_use(jobs: &Jobs) -> Result<(), SaveError> {
     let core = jobs.0.executor.core();
-    let (census, tasks) = Census::take(core, None);
-    let live = census.left_out(tasks.iter().filter(|task| is_live(task)));
+    let (census, finds) = Census::take(jobs, None);
+    let live = census.left_out(finds.iter().flat_map(Finds::tasks).filter(|task| is_live(task)));
     let group = jobs.0.groups.lock().first_path();
     let reason = match (core.roster.beat().frame(), live.first(), group) {
         (0, None, None) => return Ok(()),

@@ -81,7 +81,7 @@ impl Save {
             time: Time::default(),
             world,
             kinds: vec![],
-            groups: Groups::default(),
+            groups: Groups::later(Vec::new),
             jobs: 0,
         };
         Ok(Self::new(head, vec![state], proof))

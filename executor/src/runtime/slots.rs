@@ -85,6 +85,11 @@ impl<T> Slots<T> {
         self.trim_below = (self.len() / 2 + 1) as u32;
     }
 
+    #[cfg(feature = "durable")]
+    pub(crate) fn as_ptr(&self) -> *const u8 {
+        self.slots.as_ptr().cast()
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         self.slots.iter().flatten()
     }

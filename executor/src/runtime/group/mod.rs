@@ -47,6 +47,8 @@ pub(crate) use rate::Rate;
 pub(crate) use rate::{Anchor, LatestFrame};
 pub(crate) use root::{Axis, Reading, RootClock, Source, share};
 pub(crate) use scope::Scope;
+#[cfg(feature = "durable")]
+pub(crate) use scope::ScopeState;
 pub(crate) use skip::Wanted;
 
 use cancel::Unswept;

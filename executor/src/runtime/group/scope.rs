@@ -45,6 +45,8 @@ pub(crate) struct ScopeState {
     /// If the group has been replaced: the one that takes the work which its destructors start.
     heir: Option<Arc<Scope>>,
     name: Option<Arc<str>>,
+    /// If a save knows the group by name: the list that has it. `name` is then its whole path there.
+    listed_in: Option<Arc<()>>,
 }
 
 /// What only a group needs that a pause or a scale has touched.
@@ -69,9 +71,29 @@ impl ScopeState {
         self.own_rate().map_or(Pace::NORMAL, OwnRate::own_pace)
     }
 
+    pub(crate) fn children(&self) -> impl Iterator<Item = Arc<Scope>> {
+        let mut ahead = self.children.iter().skip(Scope::PREFETCH_DISTANCE);
+        self.children.iter().filter_map(move |child| {
+            ahead.next().inspect(|ahead| prefetch_counts(ahead.as_ptr()));
+            child.upgrade()
+        })
+    }
+
     #[cfg(feature = "durable")]
-    pub(crate) fn is_swept(&self) -> bool {
-        self.is_swept
+    pub(crate) fn path_in(&self, list: &Arc<()>) -> Option<&Arc<str>> {
+        self.name.as_ref().filter(|_| self.listed_in.as_ref().is_some_and(|own| Arc::ptr_eq(own, list)))
+    }
+
+    #[cfg(feature = "durable")]
+    pub(crate) fn has_own_rate(&self) -> bool {
+        self.own_rate().is_some()
+    }
+
+    /// Asks for the memory that leads to the name and to the first task.
+    #[cfg(feature = "durable")]
+    pub(crate) fn prefetch(&self) {
+        self.name.iter().for_each(|name| prefetch_counts(name.as_ptr()));
+        prefetch(self.tasks.as_ptr());
     }
 
     #[cfg(feature = "durable")]
@@ -89,6 +111,9 @@ impl ScopeState {
 }
 
 impl Scope {
+    /// How many scopes ahead a walk asks for memory. A lock lets no later miss overlap it.
+    pub(crate) const PREFETCH_DISTANCE: usize = 16;
+
     pub(crate) fn root(core: &Arc<Core>) -> Arc<Self> {
         let clock = Clock::root(Source::Game, core.groups.agenda.clone());
         let roots = &mut core.groups.roots.lock();
@@ -131,7 +156,18 @@ impl Scope {
     }
 
     pub(crate) fn name(&self) -> Option<Arc<str>> {
-        self.lock().name.clone()
+        let state = self.lock();
+        match &state.listed_in {
+            Some(_) => state.name.as_ref()?.rsplit('/').next().map(Arc::from),
+            None => state.name.clone(),
+        }
+    }
+
+    /// Gives the group the `path` by which the saves of `list` know it. Its last part is the group's name.
+    #[cfg(feature = "durable")]
+    pub(crate) fn set_path(&self, list: Arc<()>, path: Arc<str>) {
+        let state = &mut *self.lock();
+        (state.listed_in, state.name) = (Some(list), Some(path));
     }
 
     pub(crate) fn set_name(&self, name: Option<Arc<str>>) {
@@ -192,7 +228,7 @@ impl Scope {
     }
 
     #[inline]
-    pub(super) fn lock(&self) -> MutexGuard<'_, ScopeState> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, ScopeState> {
         self.state.lock()
     }
 
@@ -259,17 +295,17 @@ impl Scope {
     ) {
         let mut pending = VecDeque::from_iter(scopes.into_iter().map(|scope| (scope, start)));
         while let Some((scope, inherited)) = pending.pop_front() {
-            pending.get(PREFETCH_DISTANCE).inspect(|(ahead, _)| prefetch_scope(Arc::as_ptr(ahead)));
+            pending.get(Self::PREFETCH_DISTANCE).inspect(|(ahead, _)| ahead.prefetch());
             let state = scope.lock();
             if let Some(passed) = visit(&scope, &state, inherited) {
-                let mut ahead = state.children.iter().skip(PREFETCH_DISTANCE);
-                let children = state.children.iter().filter_map(|child| {
-                    ahead.next().inspect(|ahead| prefetch_scope(ahead.as_ptr()));
-                    child.upgrade()
-                });
-                pending.extend(children.map(|child| (child, passed)));
+                pending.extend(state.children().map(|child| (child, passed)));
             }
         }
+    }
+
+    pub(crate) fn prefetch(&self) {
+        let start = std::ptr::from_ref(self).cast::<u8>();
+        [-16, 48, 112, 176, 208].into_iter().for_each(|at| prefetch(start.wrapping_offset(at)));
     }
 
     /// Whether `scopes` hold a crowd. It stops counting as soon as it knows.
@@ -311,12 +347,9 @@ impl Scope {
     }
 }
 
-/// How many scopes ahead a walk asks for memory. A lock lets no later miss overlap it.
-const PREFETCH_DISTANCE: usize = 16;
-
 /// An `Arc` keeps its counts just before what it points to.
-fn prefetch_scope(scope: *const Scope) {
-    [-16, 48, 112, 176].into_iter().for_each(|at| prefetch(scope.cast::<u8>().wrapping_offset(at)));
+fn prefetch_counts<T>(shared: *const T) {
+    prefetch(shared.cast::<u8>().wrapping_sub(16));
 }
 
 impl Drop for Scope {
