@@ -70,7 +70,10 @@ impl Census {
         core.queues.frame_mailbox().visit(|task| line_up(Standing::Ready, in_line(task)));
         core.groups.visit_held(|task| line_up(Standing::Held, in_line(task)));
         let finds = Finds::of_tree(jobs);
-        finds.iter().flat_map(|finds| &finds.held).for_each(|&id| line_up(Standing::Held, Some(id)));
+        finds
+            .iter()
+            .flat_map(|finds| &finds.held)
+            .for_each(|&id| line_up(Standing::Held, Some(id)));
         if !newcomers.is_empty() {
             finds.iter().flat_map(Finds::tasks).for_each(|task| _ = newcomers.remove(&task.id()));
         }
@@ -123,7 +126,8 @@ impl Finds {
         let mut level = Vec::from_iter(roots.into_iter().map(|scope| Some((scope, None))));
         let (mut all, mut visited) = (Vec::<Self>::new(), 0);
         while !level.is_empty() {
-            let mut pieces = Vec::from_iter(level.chunks_mut(PIECE).map(|run| (run, Self::default())));
+            let mut pieces =
+                Vec::from_iter(level.chunks_mut(PIECE).map(|run| (run, Self::default())));
             parallel::for_each_mut(&mut pieces, |piece, (run, finds)| {
                 finds.visit(jobs, &names, run, visited + piece * PIECE);
             });

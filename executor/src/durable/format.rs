@@ -75,7 +75,9 @@ pub(super) struct Groups(Arc<LazyLock<Vec<SavedGroup>, MakeGroups>>);
 type MakeGroups = Box<dyn FnOnce() -> Vec<SavedGroup> + Send + UnwindSafe>;
 
 impl Groups {
-    pub(super) fn later(make: impl FnOnce() -> Vec<SavedGroup> + Send + UnwindSafe + 'static) -> Self {
+    pub(super) fn later(
+        make: impl FnOnce() -> Vec<SavedGroup> + Send + UnwindSafe + 'static,
+    ) -> Self {
         Self(Arc::new(LazyLock::new(Box::new(make))))
     }
 }

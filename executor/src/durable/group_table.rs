@@ -43,7 +43,10 @@ impl FoundScope {
 }
 
 /// Returns the groups to save and, by the number of each scope, its place among them.
-pub(super) fn choose(scopes: Vec<Vec<FoundScope>>, root: RootClock) -> (Groups, Arc<[Option<u32>]>) {
+pub(super) fn choose(
+    scopes: Vec<Vec<FoundScope>>,
+    root: RootClock,
+) -> (Groups, Arc<[Option<u32>]>) {
     let mut is_saved = vec![false; scopes.iter().map(Vec::len).sum()];
     for (number, scope) in (0..is_saved.len()).rev().zip(scopes.iter().flatten().rev()) {
         is_saved[number] |= scope.is_saved;
@@ -59,7 +62,8 @@ pub(super) fn choose(scopes: Vec<Vec<FoundScope>>, root: RootClock) -> (Groups, 
 
 fn list(scopes: Vec<Vec<FoundScope>>, places: &[Option<u32>], root: &RootClock) -> Vec<SavedGroup> {
     let mut groups = Vec::<SavedGroup>::new();
-    for (scope, _) in scopes.into_iter().flatten().zip(places).filter(|(_, place)| place.is_some()) {
+    for (scope, _) in scopes.into_iter().flatten().zip(places).filter(|(_, place)| place.is_some())
+    {
         let parent = scope.parent.and_then(|parent| Some(places[parent as usize]? as usize));
         let (pace, clock) = match (scope.own_clock.as_deref(), parent) {
             (Some((pace, rate)), _) => (*pace, clock_of(rate, root)),

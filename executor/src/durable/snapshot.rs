@@ -89,7 +89,8 @@ impl<'a> Piece<'a> {
     ) -> Result<(), SaveError> {
         for offset in 0..self.tasks.len() {
             self.prefetch_after(offset);
-            let Some((task, scope)) = self.tasks[offset].take().filter(|(task, _)| is_live(task)) else {
+            let Some((task, scope)) = self.tasks[offset].take().filter(|(task, _)| is_live(task))
+            else {
                 continue;
             };
             let Some((kind, cell)) = jobs.cell_of(&task) else {
@@ -113,7 +114,8 @@ impl<'a> Piece<'a> {
 
     #[inline]
     fn prefetch_after(&self, offset: usize) {
-        let ahead = |steps: usize| Some(&self.tasks.get(offset + steps * Self::PREFETCH_STEP)?.as_ref()?.0);
+        let ahead =
+            |steps: usize| Some(&self.tasks.get(offset + steps * Self::PREFETCH_STEP)?.as_ref()?.0);
         let header = ahead(3).map(|task| ptr::from_ref(&**task).cast::<()>());
         let details = ahead(2).and_then(|task| task.details());
         let cell = ahead(1).and_then(|task| task.follower());

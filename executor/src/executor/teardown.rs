@@ -51,7 +51,8 @@ pub(super) fn tear_down(thread: &ThreadContext, grace_end: Instant) -> Vec<Strin
         guarded(core, "a waker", || guest.wake());
     }
     core.timers.stop(core);
-    mailboxes.iter().for_each(|mailbox| core.losses.note_stranded(mailbox));
+    // What is still queued waits behind a poll that has been left behind.
+    mailboxes.iter().for_each(|mailbox| mailbox.visit(|task| core.losses.note(task)));
     teardown.stuck
 }
 

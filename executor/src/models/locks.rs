@@ -1,13 +1,14 @@
-//! An async lock is released, or its first waiter paused, as another task joins the line.
+//! An async lock is released, or its first waiter paused or cancelled, as another task joins the line.
 
 use std::sync::Arc;
+use std::task::{Context, Waker};
 
 use futures::FutureExt;
 
 use crate::Group;
 use crate::sync::Semaphore;
 
-use super::tools::{Latch, Tally, check, executor, finish, settled};
+use super::tools::{Latch, Level, Tally, check, executor, finish, settled, thread};
 
 fn acquired(lock: &Arc<Semaphore>) -> impl Future<Output = ()> + use<> {
     lock.clone().acquire_owned().map(drop)
@@ -42,5 +43,28 @@ fn a_pause_of_the_first_waiter_reaches_the_second() {
         group.pause();
         done.block();
         finish(exec, []);
+    });
+}
+
+/// With no worker and no tick, nothing sweeps the crowd.
+#[test]
+fn a_cancel_of_the_first_waiter_in_a_crowd_reaches_the_second() {
+    check(2, || {
+        let (mut exec, lock) = (executor(0), Arc::new(Semaphore::new(1)));
+        let level = settled(|| {
+            let level = Level::new(&exec);
+            level.leaf.spawn(lock.clone().acquire_many_owned(2).map(drop));
+            exec.pump(&mut ());
+            level
+        });
+        let top = level.top.handle();
+        let canceller = thread(move || top.cancel());
+        let (mut second, woken) = (Box::pin(acquired(&lock)), Latch::default());
+        let waker = Waker::from(Arc::new(woken.clone()));
+        if second.poll_unpin(&mut Context::from_waker(&waker)).is_pending() {
+            woken.block();
+            assert!(second.now_or_never().is_some());
+        }
+        finish(exec, [canceller]);
     });
 }

@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::{Poll, Waker};
+use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
 use loom::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -146,6 +146,12 @@ impl Latch {
         while !state.is_open {
             state = opened.wait(state).unwrap();
         }
+    }
+}
+
+impl Wake for Latch {
+    fn wake(self: Arc<Self>) {
+        self.open();
     }
 }
 

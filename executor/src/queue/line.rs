@@ -21,8 +21,12 @@ pub(super) enum Entry {
 }
 
 impl Entry {
+    fn task(&self) -> Option<&TaskRef> {
+        if let Self::Task(task) = self { Some(task) } else { None }
+    }
+
     fn has_ended(&self) -> bool {
-        matches!(self, Self::Task(task) if is_over(task))
+        self.task().is_some_and(is_over)
     }
 }
 
@@ -107,5 +111,12 @@ impl<L: Send + 'static> Follower for Line<L> {
             drop(state);
             drop(ended);
         }
+    }
+
+    fn tasks_before(&self, task: TaskId) -> Vec<TaskRef> {
+        let state = self.0.lock();
+        let tasks = || state.running.iter().chain(state.waiting.iter().filter_map(Entry::task));
+        let count = tasks().position(|own| own.id() == task).unwrap_or(0);
+        tasks().take(count).cloned().collect()
     }
 }

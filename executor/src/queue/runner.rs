@@ -41,6 +41,8 @@ struct RowState {
     items: Option<Items>,
     /// No item can be added once the runner has been polled or dropped.
     is_closed: bool,
+    /// A save has waited for a later row.
+    is_wanted: bool,
     added: usize,
     /// How many aborted items other tasks have dropped.
     dropped: usize,
@@ -191,6 +193,14 @@ impl Follower for Row {
     fn has_items(&self) -> bool {
         self.unfinished(&self.state.lock()) > 0
     }
+
+    fn want_all_items(&self) {
+        self.state.lock().is_wanted = true;
+    }
+
+    fn tasks_before(&self, task: TaskId) -> Vec<TaskRef> {
+        self.line.tasks_before(task)
+    }
 }
 
 struct Runner {
@@ -203,10 +213,10 @@ impl Runner {
     fn run(&mut self, thread: &ThreadContext, task: &TaskRef, cx: &mut Context<'_>) -> Poll<()> {
         let (row, mut stint) = (&self.row, Stint::begin(thread));
         let items = self.items.get_or_insert_with(|| row.close());
-        if task.flags().any(Flags::NOT_BEGUN) {
-            task.clear(Flags::NOT_BEGUN);
-        }
         while let Some(item) = items.first() {
+            if task.flags().any(Flags::NOT_BEGUN | Flags::ITEM_ABORTED) {
+                task.clear(Flags::NOT_BEGUN | Flags::ITEM_ABORTED);
+            }
             match item.offer(task, cx) {
                 Offered::Pending => return Poll::Pending,
                 Offered::Ended => row.note_finished(),
@@ -219,10 +229,9 @@ impl Runner {
             thread.poller.clear_marks();
             thread.poller.mark(Marks::NEW_ITEM);
             if task.flags().any(Flags::EXEMPT) {
-                thread
-                    .core
-                    .groups
-                    .end_exemption_unless(task, || items.iter().any(|item| item.is_wanted()));
+                let is_wanted =
+                    || items.iter().any(|item| item.is_wanted()) || row.state.lock().is_wanted;
+                thread.core.groups.end_exemption_unless(task, is_wanted);
             }
             if items.first().is_some() && !stint.may_go_on(thread, task) {
                 task.set(Flags::NOT_BEGUN);

@@ -6,7 +6,8 @@
 //!
 //! A first waiter whose task is paused is taken out of the line and woken. The pause keeps that
 //! wake, so the waiter is polled when it resumes, and goes back in under its old ticket. A pause
-//! that comes later is heard through a [`HoldWatch`].
+//! that comes later is heard through a [`HoldWatch`]. A waiter whose group is cancelled is passed over
+//! in the same way, since one of a crowd may not be dropped for many frames.
 //!
 //! No wake is lost: a waiter sets `QUEUED` before it reads the count, in the same word, so a
 //! release either comes before that read or sees the bit and takes the line's lock.
@@ -20,10 +21,10 @@ use std::task::{Context, Poll, Wake, Waker};
 use crate::platform::Mutex;
 use crate::platform::atomic::AtomicUsize;
 use crate::platform::atomic::Ordering::{AcqRel, Acquire};
-use crate::runtime::group::{HoldWatch, is_paused};
+use crate::runtime::group::{HoldWatch, is_cancelled_by_program, is_paused};
 use crate::runtime::observe::{Awaited, Note, Taker};
 use crate::runtime::running;
-use crate::runtime::task::{Flags, TaskRef};
+use crate::runtime::task::{Flags, TaskRef, Traits};
 use crate::signal::wake_each;
 
 pub(super) const MAX_PERMITS: usize = usize::MAX >> 3;
@@ -58,7 +59,7 @@ struct Waiter {
     permits: usize,
     /// `None` once it has been woken.
     waker: Option<Waker>,
-    /// The task that polled it last, if that can be paused.
+    /// The task that polled it last, if that can be passed over.
     task: Option<TaskRef>,
 }
 
@@ -109,7 +110,7 @@ impl WaitList {
         let has_taken = shared.take_unopposed(permits)
             || shared.available() >= permits
                 && shared.visit(|visit| {
-                    visit.pass_over_paused(None);
+                    visit.pass_over_stopped(None);
                     visit.take(permits, visit.line.demand + permits as u128)
                 });
         if has_taken {
@@ -187,14 +188,11 @@ impl Visit<'_> {
         self.later.watches.extend(old.map(|(_, watch)| watch));
     }
 
-    /// Takes paused waiters off the front, but not the one that is being polled.
-    fn pass_over_paused(&mut self, polled: Option<u64>) {
+    /// Takes paused and cancelled waiters off the front, but not the one that is being polled.
+    fn pass_over_stopped(&mut self, polled: Option<u64>) {
         while let Some((&ticket, first)) = self.line.waiters.iter_mut().next()
             && Some(ticket) != polled
-            && first
-                .task
-                .as_ref()
-                .is_some_and(|task| is_paused(task) && !task.flags().any(Flags::EXEMPT))
+            && first.task.as_ref().is_some_and(is_stopped)
         {
             self.later.to_wake.extend(first.waker.take());
             self.remove(ticket);
@@ -208,7 +206,7 @@ impl Visit<'_> {
             return;
         }
         loop {
-            self.pass_over_paused(None);
+            self.pass_over_stopped(None);
             let has_followers = self.line.waiters.len() > 1;
             let Some((&ticket, first)) = self.line.waiters.iter_mut().next() else { return };
             let is_watched = self.line.watch.as_ref().is_some_and(|(known, _)| *known == ticket);
@@ -228,10 +226,23 @@ impl Visit<'_> {
     }
 }
 
-fn pausable_task() -> Option<TaskRef> {
-    running(|thread| {
-        thread?.poller.with_task(|task| task.filter(|t| t.traits().can_pause()).cloned())
-    })
+fn is_stopped(task: &TaskRef) -> bool {
+    (is_paused(task) && !task.flags().any(Flags::EXEMPT))
+        || (has_crowds(task) && is_cancelled_by_program(task))
+}
+
+/// A seeded run has none, and its order of polls depends on which waiters are passed over or watched.
+fn has_crowds(task: &TaskRef) -> bool {
+    !task.scope().core().settings.is_seeded()
+}
+
+fn stoppable_task() -> Option<TaskRef> {
+    let can_stop = |task: &&TaskRef| {
+        let traits = task.traits();
+        traits.can_pause()
+            || (traits.any(Traits::GROUPED) && !traits.any(Traits::CALL) && has_crowds(task))
+    };
+    running(|thread| thread?.poller.with_task(|task| task.filter(can_stop).cloned()))
 }
 
 struct OnHold(Weak<Shared>);
@@ -256,14 +267,14 @@ pub(super) struct Acquisition<'a> {
 impl Acquisition<'_> {
     fn take_in_turn(&mut self, waker: &Waker) -> bool {
         let permits = self.permits;
-        let waiter = Waiter { permits, waker: Some(waker.clone()), task: pausable_task() };
+        let waiter = Waiter { permits, waker: Some(waker.clone()), task: stoppable_task() };
         self.shared.visit(|visit| {
             let ticket = *self.ticket.get_or_insert_with(|| {
                 visit.line.next_ticket += 1;
                 visit.line.next_ticket
             });
             visit.insert(ticket, waiter);
-            visit.pass_over_paused(Some(ticket));
+            visit.pass_over_stopped(Some(ticket));
             let is_first = visit.line.waiters.keys().next() == Some(&ticket);
             let has_taken =
                 visit.take(permits, if is_first { permits as u128 } else { visit.line.demand });

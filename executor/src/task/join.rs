@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use crate::runtime::observe::{Awaited, Note};
-use crate::runtime::task::{Flags, ItemOutput, Output, Target, TaskRef, is_task_waker};
+use crate::runtime::task::{Flags, Follower, ItemOutput, Output, Target, TaskRef, is_task_waker};
 use crate::runtime::{running, threads};
 
 use super::JoinError;
@@ -91,7 +91,8 @@ fn is_exempt_task_running() -> bool {
     running(|thread| thread.is_some_and(|thread| thread.poller.with_task(is_exempt)))
 }
 
-/// A save that waits for a paused task also waits for the tasks that this awaits.
+/// A save that waits for a paused task also waits for the task that this awaits, and for those before
+/// that one in its ordered queue.
 #[cold]
 fn exempt(target: Target) {
     let task = match target {
@@ -102,8 +103,15 @@ fn exempt(target: Target) {
         }
         Target::Ended => None,
     };
-    if let Some(task) = task.filter(|task| task.scope().core().groups.exempt(task)) {
-        threads::wake(&task);
+    let Some(task) = task else { return };
+    let line = task.follower().filter(|_| task.flags().is_parked());
+    let before = line.map(|line| line.tasks_before(task.id())).unwrap_or_default();
+    before.iter().filter_map(|task| task.follower()).for_each(Follower::want_all_items);
+    // The last goes first, so that none is started before it is exempt.
+    for task in std::iter::once(&task).chain(before.iter().rev()) {
+        if task.scope().core().groups.exempt(task) {
+            threads::wake(task);
+        }
     }
 }
 

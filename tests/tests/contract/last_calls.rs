@@ -155,6 +155,22 @@ fn calls_that_the_grace_has_no_time_for_are_reported() {
 }
 
 #[test]
+fn module_tasks_that_a_hung_call_has_kept_from_starting_are_reported() {
+    on_each_executor(|exec| {
+        let (audio, (block, key)) = (exec.handle().module("audio", || ()).unwrap(), roadblock());
+        audio.spawn(|_| hold("it has begun, so it is only cancelled"));
+        audio.call(|()| block.block());
+        key.await_arrival();
+        (0..3).for_each(|_| drop(audio.spawn(|_| async {})));
+        audio.spawn(|_| async {}).abort();
+
+        let report = exec.shutdown(&mut (), ms(20));
+        let [(task, 3)] = unrun(&report)[..] else { panic!("{report:?}") };
+        assert!(task.ends_with(" on module audio"), "{report:?}");
+    });
+}
+
+#[test]
 fn a_thread_that_gets_on_with_its_destructors_is_never_left_behind() {
     on_each_executor(|exec| {
         let (module, dropped) = (exec.handle().module("slow", || ()).unwrap(), Counter::new());

@@ -4,9 +4,11 @@ use std::future::{pending, poll_fn};
 use std::task::Poll;
 use std::thread;
 
+use framebeat::AbortHandle;
 use framebeat::prelude::*;
 use framebeat_tests::*;
 use futures::FutureExt;
+use futures::channel::oneshot;
 use futures::future::BoxFuture;
 
 use crate::cleanup::on_drop;
@@ -108,5 +110,28 @@ fn a_shutdown_waits_for_a_thread_that_gets_on_with_their_destructors() {
         drop(key);
         let report = exec.shutdown(&mut (), Duration::ZERO);
         assert_eq!((report.stuck.len(), dropped.get()), (0, 200));
+    });
+}
+
+#[test]
+fn a_checkpoint_in_an_item_yields_to_its_abort_and_the_next_item_does_not() {
+    at_each_worker_count(|workers| {
+        let mut exec = Executor::builder().workers(workers).slice(HOUR).build().unwrap();
+        let (queue, group, polls) = (queue_of(&exec), exec.new_group(), Counter::new());
+        let (send_handle, own_handle) = oneshot::channel::<AbortHandle>();
+        let aborted = async {
+            own_handle.await.unwrap().abort();
+            checkpoint().await;
+            unreachable!("it has been aborted");
+        };
+        let next = count_polls(polls.clone(), checkpoint());
+        // Both are added while this one has the turn, so they share a task.
+        let first = queue.spawn(pending::<()>());
+        let mut handles = spawn_in(&mut exec, &group, &queue, vec![aborted.boxed(), next.boxed()]);
+        send_handle.send(handles[0].abort_handle()).unwrap();
+        first.abort();
+        assert!(exec.finish(handles.remove(0)).unwrap_err().is_cancelled());
+        exec.finish(handles.remove(0)).unwrap();
+        assert_eq!(polls.get(), 1);
     });
 }

@@ -150,6 +150,35 @@ fn a_save_runs_a_paused_queue_only_as_far_as_the_item_that_a_step_awaits() {
 }
 
 #[test]
+fn a_save_runs_all_that_is_ahead_of_the_item_that_a_step_awaits() {
+    in_each_pause(|workers, pause, freeze| {
+        let (go, ran) = (Signal::<()>::new(), Log::new());
+        let (own_go, own_ran) = (go.clone(), ran.clone());
+        let (mut exec, jobs) = awaiting(workers, move |_, _| {
+            let (go, ran) = (own_go.clone(), own_ran.clone());
+            async move {
+                let queue = OrderedQueue::new();
+                queue.spawn(go.next());
+                // So many do not share one task.
+                let item = |number| {
+                    let ran = ran.clone();
+                    queue.spawn(async move { ran.push(number) })
+                };
+                Vec::from_iter((0..1000).map(item)).remove(600).await.unwrap();
+                Next::Wait(HOUR)
+            }
+        });
+        jobs.new_job().group(&jobs.group("level")).spawn(probe(0));
+        exec.step();
+        pause.set(&exec, &jobs, true);
+        go.emit(());
+        freeze(&mut exec, &jobs, LONG).unwrap();
+        exec.steps(3);
+        assert_eq!(ran.events(), Vec::from_iter(0..=600));
+    });
+}
+
+#[test]
 fn a_background_step_gets_no_frames_during_a_save() {
     in_each_pause(|workers, pause, freeze| {
         let frames = Counter::new();

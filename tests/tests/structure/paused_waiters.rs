@@ -1,6 +1,7 @@
-//! A paused waiter never blocks a free lock.
+//! A paused or cancelled waiter never blocks a free lock.
 
 use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
 
 use framebeat::prelude::*;
 use framebeat::sync::{Mutex, RwLock, Semaphore};
@@ -184,4 +185,36 @@ fn pauses_at_random_moments_strand_no_waiter() {
         });
         assert_eq!((turns.get(), semaphore.available_permits()), (13 * 200, 2));
     });
+}
+
+/// With no workers and no tick, nothing sweeps the crowd.
+#[test]
+fn a_waiter_that_is_cancelled_in_a_crowd_is_passed_before_it_is_dropped() {
+    for (ignores_pauses, is_unlocked_first) in [(false, false), (false, true), (true, true)] {
+        let mut exec = framebeat_tests::executor(0);
+        let _entered = exec.handle().enter();
+        let (names, level, wakes) = (Names::default(), Group::new(), Arc::new(Wakes::default()));
+        let entities = Vec::from_iter((0..5000).map(|_| level.child()));
+        let (task, guard) = (entities[4999].new_task(), names.try_lock().unwrap());
+        let task = if ignores_pauses { task.while_paused() } else { task };
+        let cancelled = task.spawn_local(sign(&names, "cancelled"));
+        tick(&mut exec);
+        let (mut active, waker) = (Box::pin(sign(&names, "active")), Waker::from(wakes.clone()));
+        let mut poll = || active.as_mut().poll(&mut Context::from_waker(&waker));
+        assert!(poll().is_pending());
+
+        let guard = (!is_unlocked_first).then_some(guard);
+        level.cancel();
+        drop(guard);
+        assert_eq!((wakes.0.get(), poll().is_ready(), cancelled.is_finished()), (1, true, false));
+    }
+}
+
+#[derive(Default)]
+struct Wakes(Counter);
+
+impl Wake for Wakes {
+    fn wake(self: Arc<Self>) {
+        self.0.bump();
+    }
 }

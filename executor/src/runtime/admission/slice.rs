@@ -103,12 +103,12 @@ fn is_slice_over(thread: &ThreadContext, goes_on: bool) -> bool {
     now >= slice.end
 }
 
-/// Whether the task has been cancelled or paused, or a phase waits for its next poll.
+/// Whether the task or its item has been cancelled or paused, or a phase waits for its next poll.
 fn is_called_away(thread: &ThreadContext, task: &TaskRef) -> bool {
     let flags = task.flags();
     let is_restricted = match restriction(&thread.core, task, flags) {
         Some(Restriction::Paused | Restriction::PausedInCrowd) => !flags.any(Flags::EXEMPT),
         other => other.is_some(),
     };
-    flags.any(Flags::OWED) || is_restricted
+    flags.any(Flags::OWED | Flags::ITEM_ABORTED) || is_restricted
 }

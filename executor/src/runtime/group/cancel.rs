@@ -29,6 +29,8 @@ pub(crate) struct Cancelled {
     pub(crate) to_wake: Vec<TaskRef>,
     /// The caller must see to it that [`Groups::sweep`] is called.
     pub(crate) needs_sweep: bool,
+    /// Some tasks are left to the background, and cannot be polled or dropped until then.
+    pub(crate) is_crowd: bool,
     /// These are dropped here, since that can free tasks and must not happen under a lock.
     _held: Vec<Held>,
 }
@@ -46,7 +48,8 @@ impl Scope {
         let sweeps_all = self.core().settings.is_seeded() || self.core().gate.is_closed();
         let limit = if sweeps_all { usize::MAX } else { CROWD };
         cancelled.sweep(&mut pending, limit, false);
-        if !pending.is_empty() {
+        cancelled.is_crowd = !pending.is_empty();
+        if cancelled.is_crowd {
             groups.editions.outdate_modes();
             cancelled.needs_sweep = tree.unswept.is_empty();
             tree.unswept.append(&mut pending);

@@ -10,8 +10,8 @@ use crate::runtime::task::{Flags, Header, TaskId, TaskRef};
 
 use super::Groups;
 
-/// While it lives, its waker is woken when its task is paused, and whenever a pause keeps a poll
-/// of that task from starting.
+/// While it lives, its waker is woken when its task is paused or is cancelled in a crowd, and whenever
+/// a pause keeps a poll of that task from starting.
 ///
 /// Make it before waking the task: the wake then leads to a poll or to this waker, even if the
 /// task is held already.
@@ -55,7 +55,7 @@ impl HoldWatches {
 }
 
 impl Groups {
-    /// The wakers to wake after a pause of the whole executor. They are in the order of their making,
+    /// The wakers to wake after a change that may concern any task. They are in the order of their making,
     /// since a deterministic run must not depend on addresses.
     pub(crate) fn all_watchers(&self) -> Vec<Arc<Waker>> {
         let watches = self.watches.0.lock();

@@ -81,7 +81,9 @@ impl ScopeState {
 
     #[cfg(feature = "durable")]
     pub(crate) fn path_in(&self, list: &Arc<()>) -> Option<&Arc<str>> {
-        self.name.as_ref().filter(|_| self.listed_in.as_ref().is_some_and(|own| Arc::ptr_eq(own, list)))
+        self.name
+            .as_ref()
+            .filter(|_| self.listed_in.as_ref().is_some_and(|own| Arc::ptr_eq(own, list)))
     }
 
     #[cfg(feature = "durable")]

@@ -6,7 +6,7 @@ use crate::platform::atomic::{AtomicUsize, Ordering};
 use crate::runtime::Lanes;
 use crate::runtime::idle::Seat;
 use crate::runtime::step::Stepper;
-use crate::runtime::task::{Home, TaskRef};
+use crate::runtime::task::{Claim, Home};
 
 use super::RunQueue;
 
@@ -57,7 +57,7 @@ impl Mailbox {
     }
 
     /// Shows `visit` the tasks that are queued singly, under the lock.
-    pub(crate) fn visit(&self, visit: impl FnMut(&TaskRef)) {
+    pub(crate) fn visit(&self, visit: impl FnMut(&Claim)) {
         self.queue.lock().tasks().for_each(visit);
     }
 

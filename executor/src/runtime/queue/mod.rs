@@ -121,7 +121,7 @@ impl Queues {
 
     /// Shows `visit` the `Send` tasks that are queued singly, except those in the common queue.
     pub(crate) fn visit(&self, mut visit: impl FnMut(&TaskRef)) {
-        self.shared().for_each(|queue| queue.lock().tasks().for_each(&mut visit));
+        self.shared().for_each(|queue| queue.lock().tasks().for_each(|task| visit(task)));
     }
 
     /// From now on, a `Send` task that has no thread's queue to go to is cancelled.

@@ -12,7 +12,7 @@ use crate::platform::{Mutex, MutexGuard};
 use crate::runtime::lanes::SharedLanes;
 use crate::runtime::spare_room::is_wasteful;
 use crate::runtime::step::Step;
-use crate::runtime::task::{Batch, Claim, TaskRef};
+use crate::runtime::task::{Batch, Claim};
 use crate::runtime::{Lane, Lanes};
 
 use super::{Popped, Ready, Work};
@@ -99,7 +99,7 @@ impl Locked<'_> {
     }
 
     /// The tasks that are queued singly.
-    pub(super) fn tasks(&self) -> impl Iterator<Item = &TaskRef> {
+    pub(super) fn tasks(&self) -> impl Iterator<Item = &Claim> {
         let all = self.contents.lanes.iter().flatten().chain(self.contents.with_deadline.values());
         all.filter_map(|work| match work {
             Work::Task(ready) => Some(ready.task()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::runtime::Lane;
 use crate::runtime::jobs::Helping;
 use crate::runtime::step::Step;
-use crate::runtime::task::{Batch, Claim, TaskRef};
+use crate::runtime::task::{Batch, Claim};
 
 /// A task that is ready to be polled.
 pub(crate) struct Ready {
@@ -37,7 +37,7 @@ impl Ready {
     }
 
     #[inline]
-    pub(crate) fn task(&self) -> &TaskRef {
+    pub(crate) fn task(&self) -> &Claim {
         &self.claim
     }
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 use crate::platform::Instant;
 use crate::runtime::seam::Mailbox;
 
-use super::TaskId;
+use super::{TaskId, TaskRef};
 
 /// What a spawner has asked for.
 #[derive(Default)]
@@ -45,6 +45,14 @@ pub(crate) trait Follower: Any + Send + Sync {
     /// For such a task: whether any item is left. Another task may be dropping one when it ends.
     fn has_items(&self) -> bool {
         false
+    }
+
+    /// For such a task: a save waits for all its items.
+    fn want_all_items(&self) {}
+
+    /// The tasks that must end before `task` can start.
+    fn tasks_before(&self, _task: TaskId) -> Vec<TaskRef> {
+        Vec::new()
     }
 }
 

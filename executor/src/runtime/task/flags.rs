@@ -54,6 +54,8 @@ impl Flags {
     pub(crate) const NOT_BEGUN: Self = Self(1 << 13);
     /// A pause lets the task run, other than in its turn in a phase, so that a save can be made.
     pub(crate) const EXEMPT: Self = Self(1 << 14);
+    /// The item of a queue that the task is polling has been aborted, so a checkpoint yields.
+    pub(crate) const ITEM_ABORTED: Self = Self(1 << 15);
     /// The task has not been queued yet. The flag holds its claim until then.
     pub(super) const PARKED: Self = Self(1 << 9);
     /// Some thread or queue holds the task's claim, or the task has ended.

@@ -149,10 +149,15 @@ impl Item {
     }
 
     pub(crate) fn abort(&self) {
-        if self.owner().takes_aborts()
-            && let Some(aborted) = self.mark_aborted()
-        {
-            self.block.owner().clone().drop_soon(aborted);
+        if !self.owner().takes_aborts() {
+            return;
+        }
+        match self.mark_aborted() {
+            Some(aborted) => self.block.owner().clone().drop_soon(aborted),
+            None if self.state().load(Acquire) & (BUSY | DONE) == BUSY => {
+                self.owner().runner().inspect(|runner| _ = runner.set(Flags::ITEM_ABORTED));
+            }
+            None => {}
         }
     }
 

@@ -10,6 +10,7 @@ use crate::runtime::queue::{Ready, push_sweep};
 use crate::runtime::task::{Flags, TaskRef};
 use crate::runtime::{Core, Lane, ThreadContext, thread_of};
 
+use super::lifecycle::tell_hold_watchers;
 use super::panics::contained;
 use super::route::{enqueue, is_host_side, unpark, wake};
 
@@ -52,6 +53,9 @@ pub(super) fn let_go(core: &Core, Released { to_wake, to_list }: Released) {
 pub(crate) fn cancel(group: &Arc<Scope>) {
     let (core, cancelled) = (group.core(), group.cancel());
     wake_all(core, &cancelled.to_wake);
+    if cancelled.is_crowd {
+        wake_for_catch_up(core, || tell_hold_watchers(core));
+    }
     if cancelled.needs_sweep {
         thread_of(&**core, |thread| push_sweep(core, thread));
     }

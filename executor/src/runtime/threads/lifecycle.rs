@@ -183,7 +183,7 @@ fn would_pause_crowd(core: &Core) -> bool {
     !core.gate.is_paused() && !core.settings.is_seeded() && core.groups.is_crowd()
 }
 
-/// Follows a change by which a pause may hold any task.
+/// Follows a change by which any task may have been paused or cancelled.
 pub(crate) fn tell_hold_watchers(core: &Core) {
     let watchers = core.groups.all_watchers();
     guarded(core, "a waker", || watchers.iter().for_each(|waker| waker.wake_by_ref()));

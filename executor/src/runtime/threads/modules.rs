@@ -51,7 +51,7 @@ impl Modules {
 pub(crate) fn visit_queued(core: &Core, mut visit: impl FnMut(&TaskRef)) {
     core.queues.visit(&mut visit);
     for mailbox in core.modules.mailboxes().iter().chain([core.queues.frame_mailbox()]) {
-        mailbox.visit(&mut visit);
+        mailbox.visit(|task| visit(task));
     }
     core.blocking.visit(visit);
 }

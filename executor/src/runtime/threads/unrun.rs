@@ -6,8 +6,7 @@ use std::panic::Location;
 
 use crate::platform::{Mutex, thread_slot};
 use crate::runtime::group::is_cancelled_by_program;
-use crate::runtime::queue::Mailbox;
-use crate::runtime::task::{Claim, Flags, Header, Polled, TaskRef, Traits};
+use crate::runtime::task::{Claim, Flags, Header, Polled, TaskRef};
 use crate::runtime::{running, thread_of};
 
 use super::poll::tell_of_end;
@@ -34,25 +33,15 @@ struct Record {
 }
 
 impl Losses {
-    /// Precedes the drop of a cancelled task, and counts it if it is the shutdown that has kept it from
-    /// running.
-    pub(super) fn note(&self, claim: &Claim) {
+    /// Counts a task that will never be polled again, if it is the shutdown that has kept it from running.
+    pub(crate) fn note(&self, claim: &Claim) {
         let is_unrun = !claim.has_been_polled() || claim.flags().any(Flags::NOT_BEGUN);
-        self.note_unrun(claim, usize::from(is_unrun) + claim.further_items());
-    }
-
-    /// Counts the calls that wait behind a poll which the shutdown has left behind.
-    pub(crate) fn note_stranded(&self, mailbox: &Mailbox) {
-        mailbox.visit(|task| self.note_unrun(task, usize::from(task.traits().any(Traits::CALL))));
-    }
-
-    fn note_unrun(&self, task: &Header, count: usize) {
-        let flags = task.flags();
+        let (count, flags) = (usize::from(is_unrun) + claim.further_items(), claim.flags());
         let is_shut_out = flags.any(Flags::SHUT_OUT) || !flags.any(Flags::ABORTED);
-        if count > 0 && is_shut_out && !is_cancelled_by_program(task) {
+        if count > 0 && is_shut_out && !is_cancelled_by_program(claim) {
             let mut record = self.0.lock();
             if !record.is_reported {
-                *record.unrun.entry(label_of(task)).or_default() += count;
+                *record.unrun.entry(label_of(claim)).or_default() += count;
             }
         }
     }
