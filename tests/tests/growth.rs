@@ -72,6 +72,28 @@ fn the_memory_of_many_waits_is_freed_after_they_end() {
     });
 }
 
+#[test]
+fn the_memory_of_many_waits_is_freed_after_they_are_cancelled() {
+    let _turn = take_turn();
+    for has_group_each in [false, true] {
+        let mut exec = executor(0);
+        let level = exec.new_group();
+        exec.step();
+        let before = live_bytes();
+        let tasks = Vec::from_iter((0..50_000).map(|_| {
+            let entity = has_group_each.then(|| level.child());
+            let timers = futures::future::join(wait(HOUR), time::sleep(HOUR));
+            (entity.as_ref().unwrap_or(&level).spawn(timers), entity)
+        }));
+        exec.step();
+        let peak = live_bytes() - before;
+        tasks.into_iter().for_each(|(task, _)| task.abort());
+        exec.steps(1000);
+        let kept = live_bytes() - before;
+        assert!(kept < peak / 50, "{kept} of {peak} bytes are still held");
+    }
+}
+
 /// Aborts rounds of tasks that `spawn` makes, and checks that memory does not grow with the rounds.
 #[track_caller]
 fn assert_aborted_tasks_are_freed(rig: &mut Rig, spawn: impl Fn(&Rig) -> JoinHandle<()>) {

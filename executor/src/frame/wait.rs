@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::platform::nanos;
 use crate::runtime::group::{Axis, Clock, Waiter};
 use crate::runtime::phase::{self, TaskClock, is_resuming};
-use crate::runtime::{Current, Origin, TimerKey, current};
+use crate::runtime::{Current, Origin, ThreadContext, TimerKey, current};
 
 use super::next_phase::{leave_turn_for_rounds, next_tick, phase_of};
 use super::{NextPhase, next_frame, next_phase};
@@ -239,14 +239,9 @@ fn arm(current: Current<'_>, waker: &Waker, site: Site, axis: Axis, moment: u64)
 
 #[inline(always)]
 fn origin(current: Current<'_>, site: Site) -> Origin {
-    // The frame's start spares most timers a read of the clock.
-    let (start, wall) =
-        (current.with_beat(|beat| beat.phase.map(|_| beat.frame_start)), &current.core().wall);
-    Origin {
-        task: current.task_id(),
-        site,
-        since: start.unwrap_or_else(|| wall.offset(wall.shown())),
-    }
+    let wall = &current.core().wall;
+    let since = current.thread.map_or_else(|| wall.offset(wall.shown()), ThreadContext::rough_time);
+    Origin { task: current.task_id(), site, since }
 }
 
 /// Makes sure that the timer wakes this poll's waker. Returns `false` if it has fired.

@@ -87,9 +87,9 @@ impl<T> TimerQueue<T> {
     pub(crate) fn cancel(&mut self, key: TimerKey) -> Option<T> {
         let value = take(&mut self.values, key)?;
         self.tidy();
-        // Not when they fire, which a crowd's timers may do together in every frame.
-        if self.values.is_empty() && self.is_roomy() {
-            (self.heap, self.values) = Default::default();
+        // A program that runs no frames has no other trim.
+        if self.values.is_empty() {
+            self.trim();
         }
         Some(value)
     }

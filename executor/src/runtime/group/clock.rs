@@ -145,6 +145,7 @@ impl Clock {
         let mut state = self.state.lock();
         let timers = state.on(axis);
         let key = timers.own.insert(deadline, (order, waiter, origin));
+        self.note_growth(timers);
         if timers.needs_filing(deadline) {
             self.file(state, axis);
         }
@@ -233,10 +234,16 @@ impl Clock {
         if let Some(last) = steps.and_then(|steps| steps.still_to_reach()) {
             due.has_more_in_step |= timers.next_deadline().is_some_and(|next| next <= last);
         }
-        if timers.is_roomy() && !std::mem::replace(&mut timers.is_known_as_roomy, true) {
+        self.file(state, axis);
+    }
+
+    /// Follows an insertion, and has the clock trimmed from now on if its queues have grown large.
+    #[inline]
+    fn note_growth(self: &Arc<Self>, timers: &mut Timers) {
+        if !timers.is_known_as_roomy && timers.is_roomy() {
+            timers.is_known_as_roomy = true;
             self.agenda.note_roomy(self);
         }
-        self.file(state, axis);
     }
 
     /// Gives back room that has not been needed lately, and returns whether much is left.
@@ -276,6 +283,7 @@ impl Clock {
             }
             let mut above = parent.state.lock();
             timers.filed = next.zip(replace(above.on(axis).children.get_or_insert_default(), next));
+            parent.note_growth(above.on(axis));
             if !next.is_some_and(|next| above.on(axis).needs_filing(next)) {
                 return;
             }

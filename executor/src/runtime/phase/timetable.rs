@@ -38,6 +38,8 @@ pub(crate) struct Timetable {
     turn: Cell<TaskId>,
     next_turn: Cell<Option<Slot>>,
     timers_set: Cell<u64>,
+    /// It holds only during a poll that is marked as [`Marks::DATED`].
+    date: Cell<u64>,
     carry: Carry,
 }
 
@@ -97,6 +99,18 @@ impl ThreadContext {
             copy(self, &mut beat);
         }
         body(&beat)
+    }
+
+    /// A recent offset on the wall clock. A phase needs no read of the clock for it, and any other step one.
+    #[inline]
+    pub(crate) fn rough_time(&self) -> u64 {
+        self.with_beat(|beat| beat.phase.map(|_| beat.frame_start)).unwrap_or_else(|| {
+            if !(self.stepper.is_in_step() && self.poller.is_marked(Marks::DATED)) {
+                self.poller.mark(Marks::DATED);
+                self.timetable.date.set(self.core.wall.offset(self.core.wall.shown()));
+            }
+            self.timetable.date.get()
+        })
     }
 
     /// Runs `body`, which does not unwind, as the turn of `task`. Returns the slot that the task is to

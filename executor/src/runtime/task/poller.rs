@@ -27,6 +27,8 @@ impl Marks {
     pub(crate) const POSTPONED: Self = Self(8);
     /// It has passed a checkpoint, and so has begun a slice.
     pub(crate) const SLICED: Self = Self(16);
+    /// It has read the wall clock for the record of a timer.
+    pub(crate) const DATED: Self = Self(32);
     /// It runs a queue's items, and has gone on to another.
     pub(crate) const NEW_ITEM: Self = Self(64);
     /// A wait for game time has ended in it.
