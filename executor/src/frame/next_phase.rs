@@ -97,7 +97,9 @@ impl Listing {
     fn new(core: &Core, waker: &Waker) -> Self {
         let vtable = std::ptr::from_ref(waker.vtable()).addr() as u64;
         let data = waker.data().addr() as u64;
-        let digest = data ^ ((data >> 48) << 32) ^ (vtable << 20);
+        // The data of a task's own waker is an address, which needs no mixing.
+        let digest =
+            if is_task_waker(waker) { data } else { data ^ ((data >> 48) << 32) ^ (vtable << 20) };
         Self((digest << 16) | (u64::from(core.id.short()) % Self::MOVE))
     }
 

@@ -12,21 +12,33 @@ use crate::runtime::{Core, Lane};
 
 /// One coming occurrence of a phase. `Update` has two, because in `Input` one can wait for this
 /// frame's or for the next's.
+///
+/// It is an enum so that an `Option` of it, which every step writes and reads, is one byte.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Slot(u8);
+pub(crate) enum Slot {
+    #[default]
+    Input,
+    Fixed,
+    EvenUpdate,
+    Late,
+    Render,
+    OddUpdate,
+}
 
 impl Slot {
-    pub(super) const COUNT: usize = Phase::ALL.len() + 1;
+    pub(super) const COUNT: usize = Self::ALL.len();
+    const ALL: [Self; Phase::ALL.len() + 1] =
+        [Self::Input, Self::Fixed, Self::EvenUpdate, Self::Late, Self::Render, Self::OddUpdate];
 
     #[inline]
     pub(super) fn of(phase: Phase, occurrence: u64) -> Self {
-        let odd_update = phase == Phase::Update && occurrence % 2 == 1;
-        Self(if odd_update { Phase::ALL.len() as u8 } else { phase as u8 })
+        let is_odd_update = phase == Phase::Update && occurrence % 2 == 1;
+        if is_odd_update { Self::OddUpdate } else { Self::ALL[phase as usize] }
     }
 
     #[inline]
     pub(super) fn index(self) -> usize {
-        usize::from(self.0)
+        self as usize
     }
 }
 

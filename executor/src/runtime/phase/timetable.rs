@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 
 use crate::runtime::ThreadContext;
 use crate::runtime::group::{Mode, RateKey, Scope};
-use crate::runtime::task::{Marks, TaskId, TaskRef, WaitStamp};
+use crate::runtime::task::{Marks, TaskId, TaskRef, Traits, WaitStamp};
 
 use super::carry::Carry;
 use super::slot::goes_by_relay;
@@ -117,7 +117,9 @@ impl ThreadContext {
     /// be listed in, if a wait has left that to the caller.
     #[inline(always)]
     pub(super) fn as_turn<R>(&self, task: &TaskRef, body: impl FnOnce() -> R) -> (R, Option<Slot>) {
-        if !task.traits().has_steady_clock() && !goes_by_relay(&self.core, task) {
+        // One test lets nearly every task through.
+        let is_usual = !task.traits().any(Traits::STEADY_CLOCK | Traits::DEADLINE);
+        if is_usual || !(task.traits().has_steady_clock() || goes_by_relay(&self.core, task)) {
             self.timetable.turn.set(task.id());
         }
         let result = body();

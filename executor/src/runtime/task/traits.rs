@@ -32,6 +32,8 @@ impl Traits {
     pub(crate) const DEADLINE: Self = Self(1 << 6);
     /// Its waits count fixed steps, and so do those of the tasks that it spawns.
     pub(crate) const FIXED_CLOCK: Self = Self(1 << 7);
+    /// With either of these, its clock never pauses or scales.
+    pub(crate) const STEADY_CLOCK: Self = Self(Self::WHILE_PAUSED.0 | Self::MAIN.0);
 
     #[inline]
     pub(crate) fn at(self, place: Place) -> Self {
@@ -72,7 +74,7 @@ impl Traits {
 
     #[inline]
     pub(crate) fn has_steady_clock(self) -> bool {
-        self.any(Self::WHILE_PAUSED | Self::MAIN)
+        self.any(Self::STEADY_CLOCK)
     }
 
     /// Whether the threads that run phases can poll the task.

@@ -2,6 +2,8 @@
 //!
 //! An ordinary step touches no queue, lock or shared counter.
 
+use std::mem::ManuallyDrop;
+
 use crate::runtime::group::{self, Postponed, Restriction};
 use crate::runtime::observe::{Observation, is_observed};
 use crate::runtime::phase::{Returning, owe_step};
@@ -111,12 +113,14 @@ fn give_turn<const OBSERVED: bool>(
     is_plain: bool,
 ) {
     let observation = OBSERVED.then(|| Observation::of_waiter(thread, &task));
+    // No poll unwinds. Without this, an unobserved step would still test whether there is one to drop.
+    let observation = ManuallyDrop::new(observation);
     let woken = returning.give_turn(
         task,
         #[inline(always)]
         || if is_plain { poll_plainly(thread, claim) } else { poll_with_care(thread, claim) },
     );
-    if let Some(observation) = observation {
+    if OBSERVED && let Some(observation) = ManuallyDrop::into_inner(observation) {
         observation.end(thread, woken.as_ref().map(|claim| claim.id()));
     }
     if let Some(claim) = woken {
