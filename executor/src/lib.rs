@@ -30,6 +30,7 @@
 //! | wait for game time | [`wait`], [`wait_until`], [`within`], [`every`], [`tween`], [`Tween`] |
 //! | play the same at any frame rate | [`Builder::exact_time`], [`TaskBuilder::on_fixed_clock`] |
 //! | wait for wall time | [`time`] |
+//! | await a future that never wakes, such as macroquad's | [`poll_each_frame`] |
 //! | share the thread | [`yield_now`], [`checkpoint`] |
 //! | reach state on one thread | [`Local`], [`Module`] |
 //! | collect and sort draw commands | [`CommandBuffers`], [`SortKey`] |
@@ -101,7 +102,7 @@ pub use executor::{
 };
 pub use frame::{
     Every, EveryFrame, Frame, NextPhase, Tween, Wait, every, every_frame, game_time, next_frame,
-    next_phase, race, tween, wait, wait_frames, wait_until, within,
+    next_phase, poll_each_frame, race, tween, wait, wait_frames, wait_until, within,
 };
 pub use graph::{Graph, Node, NodeBuilder};
 pub use group::{Group, GroupHandle};

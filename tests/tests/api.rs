@@ -68,6 +68,7 @@ fn waits(
     owned(signal.next());
     owned(race(yield_now(), checkpoint()));
     owned(within(second, next_frame()));
+    owned(poll_each_frame(next_frame()));
     owned(tween(second, |_| ()));
     owned(Tween::new(second).play(|_| ()));
     owned(time::timeout(second, next_frame()));

@@ -5,6 +5,7 @@ mod every;
 mod every_frame;
 mod info;
 mod next_phase;
+mod poll_each_frame;
 mod tween;
 mod wait;
 
@@ -16,6 +17,7 @@ pub use info::Frame;
 pub(crate) use info::{task_frame, task_time};
 pub(crate) use next_phase::checks;
 pub use next_phase::{NextPhase, next_frame, next_phase};
+pub use poll_each_frame::poll_each_frame;
 pub use tween::{Tween, tween};
 pub use wait::{Wait, game_time, wait, wait_frames, wait_until};
 #[cfg(feature = "durable")]

@@ -56,7 +56,13 @@ pub(super) fn next_tick(axis: Axis) -> NextPhase {
 /// Makes the waits with which the current task goes from one look at a condition to the next.
 pub(crate) fn checks() -> impl Fn() -> NextPhase {
     let phase = phase_of(current("until", |current| TaskClock::of(current).axis()));
-    move || NextPhase::new(Goal::watching(phase))
+    move || next_check(phase)
+}
+
+/// Waits until `phase` next begins. It takes part in a fast-forward, but does not keep one going.
+#[inline]
+pub(super) fn next_check(phase: Phase) -> NextPhase {
+    NextPhase::new(Goal::watching(phase))
 }
 
 /// The phase in which the timers on `axis` fire.

@@ -18,6 +18,7 @@ mod model;
 mod modules;
 mod pause;
 mod phase_end;
+mod poll_each_frame;
 mod rings;
 mod run;
 mod shutdown;

@@ -35,7 +35,8 @@ pub enum WaitReason {
     Frames(u64),
     /// A timer of [`time`](crate::time) or a task's `start_at`, with what is left of it.
     WallTime(Duration),
-    /// [`until`](crate::Local::until) or [`until_some`](crate::Local::until_some).
+    /// [`until`](crate::Local::until), [`until_some`](crate::Local::until_some) or
+    /// [`poll_each_frame`](crate::poll_each_frame).
     Condition,
     /// An event of a [`Signal`](crate::Signal), with the name of its type.
     Signal(&'static str),
