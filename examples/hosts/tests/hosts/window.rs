@@ -6,6 +6,8 @@ use std::{fs, thread};
 
 use framebeat_tests::{eventually, ms};
 
+use crate::x11::{focus, take_screen, xdotool};
+
 struct Program(Child);
 
 impl Program {
@@ -32,21 +34,12 @@ impl Drop for Program {
     }
 }
 
-fn xdotool(args: &[&str]) -> String {
-    let output = Command::new("xdotool").args(args).output().expect("xdotool runs");
-    String::from_utf8(output.stdout).unwrap().trim().to_owned()
-}
-
 #[test]
 #[ignore = "needs an X server and xdotool"]
 fn the_loop_sleeps_until_a_key_a_worker_or_a_timer_wakes_it() {
+    let _screen = take_screen();
     let mut program = Program(Command::new(env!("CARGO_BIN_EXE_winit_loop")).spawn().unwrap());
-    let mut window = String::new();
-    eventually(|| {
-        window = xdotool(&["search", "--onlyvisible", "--name", "^press space$"]);
-        !window.is_empty()
-    });
-    xdotool(&["windowfocus", "--sync", &window]);
+    let window = focus("press space");
     program.falls_asleep();
 
     // Neither key event comes after the count has ended, so only `on_wake` can tell of that.
