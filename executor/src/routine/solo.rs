@@ -62,6 +62,15 @@ impl<P: Signature, C: ?Sized> Solo<P, C> {
         self.routine.is_some()
     }
 
+    /// Whether a [`step`](Self::step) of `dt` would resume the routine. One that would not leaves
+    /// what it is lent untouched, which matters to a host that tracks changes.
+    #[inline]
+    pub fn is_due(&self, dt: Duration) -> bool {
+        let mut clock = self.clock;
+        clock.advance(dt);
+        self.is_running() && self.alarm.is_none_or(|alarm| alarm.rings_at(clock.now))
+    }
+
     /// Runs a new routine up to its first wait. Then advances the clock by `dt`, and resumes the
     /// routine if its wait is over.
     #[inline]
@@ -104,6 +113,16 @@ impl<P: Signature, C: ?Sized> Solo<P, C> {
                 self.routine = None;
             }
         }
+    }
+}
+
+/// As [`Solo::new`], for generic code that needs a bound for "any routine that fits".
+impl<P: Signature, C: ?Sized, R: Routine<Output: Saveable>> From<R> for Solo<P, C>
+where
+    P::List: Lends<ListOf<R>>,
+{
+    fn from(routine: R) -> Self {
+        Self::new(routine)
     }
 }
 
