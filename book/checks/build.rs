@@ -11,6 +11,8 @@ fn main() -> io::Result<()> {
         pages.extend(Some(entry?.path()).filter(|path| path.extension() == Some("md".as_ref())));
     }
     pages.retain(|page| cfg!(feature = "scripts") || !page.ends_with("scripts.md"));
+    // framebeat-bevy runs this one, so that the book's tests need not build bevy.
+    pages.retain(|page| !page.ends_with("bevy.md"));
     let item = |page: &PathBuf| {
         let name = page.file_stem().unwrap_or_default().to_string_lossy();
         format!("#[doc = include_str!({page:?})] mod r#{} {{}}\n", name.replace('-', "_"))

@@ -2,11 +2,12 @@
 
 pub mod allocator;
 pub mod chart;
+pub mod cli;
 pub mod report;
 mod row;
 pub mod sampling;
 pub mod stats;
 mod target;
 
-pub use row::{Contender, Row, select};
+pub use row::{Contender, Row};
 pub use target::{Rival, Target};

@@ -1,0 +1,74 @@
+//! What a routine does beyond its own components.
+
+use std::fmt;
+
+use bevy_ecs::prelude::*;
+
+use super::MappedEntity;
+
+type Queued = Box<dyn FnOnce(&mut World) + Send>;
+
+/// The commands of one routine. A [`Role`](crate::Role) lends them as `&mut RoutineCommands`.
+///
+/// They are applied after all brains of the role have stepped, in the order of their entities'
+/// indices, so the outcome does not depend on the number of threads.
+pub struct RoutineCommands {
+    entity: Entity,
+    queued: Vec<Queued>,
+}
+
+impl RoutineCommands {
+    #[inline]
+    pub(super) fn new(entity: Entity) -> Self {
+        Self { entity, queued: Vec::new() }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.queued.is_empty()
+    }
+
+    pub(super) fn apply(self, world: &mut World) {
+        for command in self.queued {
+            command(world);
+            world.flush();
+        }
+    }
+
+    /// The routine's own entity.
+    pub fn entity(&self) -> MappedEntity {
+        self.entity.into()
+    }
+
+    /// Queues any command. An error goes to bevy's error handler, as with `Commands::queue`.
+    pub fn queue(&mut self, command: impl Command) {
+        self.queued.push(Box::new(|world| command.handle_error().apply(world)));
+    }
+
+    /// Spawns an entity.
+    pub fn spawn(&mut self, bundle: impl Bundle) {
+        self.queue(|world: &mut World| _ = world.spawn(bundle));
+    }
+
+    /// Despawns an entity, if it still exists.
+    pub fn despawn(&mut self, entity: impl ContainsEntity) {
+        let entity = entity.entity();
+        self.queue(move |world: &mut World| _ = world.try_despawn(entity));
+    }
+
+    /// Writes a message.
+    pub fn write_message(&mut self, message: impl Message) {
+        self.queue(|world: &mut World| _ = world.write_message(message));
+    }
+
+    /// Triggers an event.
+    pub fn trigger<'a>(&mut self, event: impl Event<Trigger<'a>: Default>) {
+        self.queue(bevy_ecs::system::command::trigger(event));
+    }
+}
+
+impl fmt::Debug for RoutineCommands {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RoutineCommands").field("entity", &self.entity).finish_non_exhaustive()
+    }
+}
