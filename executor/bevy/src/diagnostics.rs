@@ -5,7 +5,7 @@ use bevy_diagnostic::{
     Diagnostic, DiagnosticMeasurement, DiagnosticPath, DiagnosticsStore, RegisterDiagnostic,
 };
 use bevy_ecs::prelude::*;
-use framebeat::time::Instant;
+use bevy_platform::time::Instant;
 use framebeat::{FrameReport, Overrun, ShutdownReport};
 use log::{Level, debug, error, log, warn};
 

@@ -82,9 +82,9 @@ async fn attack(me: &mut Fighter, commands: &mut RoutineCommands, hero: MappedEn
 async fn cutscene(scene: TaskEntity) -> Result {
     let world = scene.world();
     say(world, "Who comes?");
-    world.spawn(Gate(0.0)).tween(ms(2000), |gate: &mut Gate, t| gate.0 = t).await?;
+    world.spawn(Gate(0.0)).tween(ms(400), |gate: &mut Gate, t| gate.0 = t).await?;
     let hero = world.spawn(Fighter { health: 10, is_shielded: false }).id();
-    wait(ms(1000)).await;
+    wait(ms(200)).await;
     say(world, "Then fight.");
     world.spawn((Fighter { health: 2, is_shielded: false }, Brain::<Boss>::new(boss(hero.into()))));
     Ok(world.set_state(Act::Fight)?)
@@ -203,10 +203,10 @@ fn gate(app: &mut App) -> f32 {
 #[test]
 fn the_cutscene_has_the_same_effects_whether_it_is_watched_or_skipped() {
     at_each_worker_count(|workers| {
-        for (skips, frames) in [(false, 290), (true, 2)] {
+        for (skips, frames) in [(false, 50), (true, 2)] {
             let app = &mut app_with(plugin(workers));
             assert_eq!(app.add_plugins(game).play(10), ["Who comes?"]);
-            assert_eq!(gate(app), 0.05);
+            assert_eq!(gate(app), 0.25);
             if skips {
                 press(app, Key::Skip, 0);
             }
@@ -223,7 +223,7 @@ fn a_fight_is_paused_saved_and_loaded_in_the_middle_of_an_attack_and_then_won() 
         app.add_plugins(game).play(1);
         assert_eq!(press(app, Key::Skip, 26), ["Then fight.", "hero at 9"]);
         press(app, Key::Strike, 10);
-        assert_eq!(press(app, Key::Menu, 100), ["The menu has slid in."]);
+        assert_eq!(press(app, Key::Menu, 30), ["The menu has slid in."]);
         press(app, Key::Save, 1);
         press(app, Key::Menu, 1);
         let rest_of_the_attack = next_words(app);
@@ -238,6 +238,6 @@ fn a_fight_is_paused_saved_and_loaded_in_the_middle_of_an_attack_and_then_won() 
         press(app, Key::Strike, 0);
         assert_eq!(next_words(app), rest_of_the_attack, "the shield came back with the save");
         assert_eq!(press(app, Key::Strike, 2), ["Victory."]);
-        assert_eq!(press(app, Key::Menu, 100), NOTHING);
+        assert_eq!(press(app, Key::Menu, 30), NOTHING);
     });
 }
