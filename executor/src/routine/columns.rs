@@ -4,6 +4,7 @@
 use std::any::{Any, TypeId};
 use std::task::Poll;
 
+use crate::platform::discard;
 use crate::runtime::observe::time_routine;
 
 use super::clock::{Clock, Context, Moment};
@@ -136,7 +137,7 @@ impl<L: Seating + Lends<ListOf<R>>, R: Routine<Output: Saveable>> AnyColumn<L> f
 
     fn remove(&mut self, row: u32) {
         self.vacant.push(row);
-        self.rows[row as usize] = None;
+        discard(self.rows[row as usize].take());
     }
 
     fn positions(&self) -> Vec<Vec<Position>> {

@@ -1,7 +1,7 @@
 //! Listing live routines.
 
 use std::fmt;
-use std::sync::RwLock;
+use std::sync::{RwLock, TryLockError};
 
 pub use crate::runtime::observe::Position;
 
@@ -50,7 +50,11 @@ impl Position {
 /// A copy of what is behind `lock`. It does not wait for a step, since the dump may have been called
 /// for by that step, or because it is stuck.
 pub(super) fn read_unless_running<T: Clone>(lock: &RwLock<T>) -> Option<T> {
-    lock.try_read().ok().map(|routines| routines.clone())
+    match lock.try_read() {
+        Ok(routines) => Some(routines.clone()),
+        Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner().clone()),
+        Err(TryLockError::WouldBlock) => None,
+    }
 }
 
 impl fmt::Display for RoutineDump {

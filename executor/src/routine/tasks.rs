@@ -7,6 +7,7 @@ use std::task::Poll;
 use crate::frame::{next_frame, next_phase};
 use crate::module::Local;
 use crate::phase::Phase;
+use crate::platform::{catch, discard};
 use crate::runtime::observe::{Awaited, Inspect, Note, time_routine};
 use crate::task::new_task;
 
@@ -82,8 +83,20 @@ struct Playing<W: 'static, R: Cancel<(Mut<W>, ())>> {
 
 impl<W: 'static, R: Cancel<(Mut<W>, ())>> Drop for Playing<W, R> {
     fn drop(&mut self) {
+        let mut panics = Vec::new();
         // A world that is gone or not lent cannot be cleaned up.
-        let _ = self.world.try_with(|w| self.routine.write().cancel((w, ())));
+        let _ = self.world.try_with(|w| {
+            // Each try goes on with the cleanup after the one that panicked.
+            while let Err(payload) = catch(|| self.routine.write().cancel((&mut *w, ()))) {
+                panics.push(payload);
+            }
+        });
+        let mut panics = panics.into_iter();
+        let first = (!std::thread::panicking()).then(|| panics.next()).flatten();
+        panics.for_each(discard);
+        if let Some(payload) = first {
+            resume_unwind(payload);
+        }
     }
 }
 

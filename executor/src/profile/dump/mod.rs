@@ -54,7 +54,7 @@ pub struct TaskInfo {
     /// [`step_in`](crate::routine::step_in), unless they are running just now. Each has its own
     /// position, followed by those of the routines that it awaits.
     #[cfg(feature = "routines")]
-    pub routines: Vec<Vec<crate::routine::Position>>,
+    pub routines: Vec<Vec<crate::runtime::observe::Position>>,
 }
 
 /// What a live task is doing.

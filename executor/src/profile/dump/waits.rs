@@ -65,7 +65,7 @@ pub(super) struct Known<'a> {
 pub(super) struct Waits {
     pub(super) waits: Vec<WaitInfo>,
     #[cfg(feature = "routines")]
-    pub(super) routines: Vec<Vec<crate::routine::Position>>,
+    pub(super) routines: Vec<Vec<crate::runtime::observe::Position>>,
 }
 
 /// The waits of each registered task.
@@ -84,7 +84,11 @@ pub(super) fn waits_by_task(core: &Core, known: &Known<'_>) -> HashMap<TaskId, W
             let of_task = all.entry(task).or_default();
             #[cfg(feature = "routines")]
             if let Awaited::Routines(routines) = &awaited {
-                of_task.routines.extend(routines.upgrade().iter().flat_map(|it| it.positions()));
+                // This runs the game's `Clone`, `Serialize` and `Drop`, whose panics the hook shows.
+                match crate::platform::catch(|| routines.upgrade().map(|it| it.positions())) {
+                    Ok(positions) => of_task.routines.extend(positions.into_iter().flatten()),
+                    Err(payload) => crate::platform::discard(payload),
+                }
             }
             of_task.waits.extend(reason_of(awaited, known).map(|why| wait(why, site, since)));
         }

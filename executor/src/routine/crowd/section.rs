@@ -1,6 +1,6 @@
 //! The routines of a run of neighbouring items, which one thread steps.
 
-use crate::platform::{Payload, catch};
+use crate::platform::{Payload, catch, discard};
 use crate::routine::clock::Clock;
 use crate::routine::columns::{Block, Columns, Outcome, Seat, Seatable, Seating};
 use crate::routine::lent::Refs;
@@ -150,7 +150,11 @@ impl<I, S, E> Section<I, S, E> {
                 Some(Ok(Outcome::Waiting(alarm))) => {
                     self.schedule.set_alarm(index, alarm, clock.now)
                 }
-                Some(Ok(Outcome::Ended(_))) | None => self.remove(index),
+                Some(Ok(Outcome::Ended(output))) => {
+                    discard(output);
+                    self.remove(index);
+                }
+                None => {}
                 Some(Err(payload)) => self.fail(index, step, payload),
             }
             awake &= !(1 << lowest(due));
@@ -163,10 +167,10 @@ impl<I, S, E> Section<I, S, E> {
     fn fail(&mut self, index: usize, step: &mut Step<'_, I, S>, payload: Payload) {
         let name = self.get(index).expect("it has just run").name();
         self.report.add_panic(name, (self.first + index) as u64, payload);
-        match step.items.get(index) {
-            Some(item) => self.cancel(index, item, step.scene),
-            None => self.remove(index),
-        }
+        // The panic may have been that of the caller's `select`, which then panics again.
+        let cancel = || step.items.get(index).map(|item| self.cancel(index, item, step.scene));
+        discard(catch(cancel));
+        self.remove(index);
     }
 
     /// Hands over what was emitted, and what went wrong.

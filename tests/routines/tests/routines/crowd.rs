@@ -138,3 +138,36 @@ fn cancelling_runs_the_cleanups_and_forgetting_does_not() {
     assert_eq!(Vec::from_iter(crowd.emitted()), [1_000_001]);
     assert!(!crowd.is_running(0) && !crowd.is_running(1));
 }
+
+#[test]
+fn a_panic_in_select_or_in_an_outputs_destructor_spares_the_neighbours() {
+    #[derive(Clone, serde::Serialize, serde::Deserialize)]
+    struct Bomb;
+
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            planned_panic();
+        }
+    }
+
+    #[routine]
+    async fn count(me: &mut u32, ends: bool) -> Bomb {
+        loop {
+            *me += 1;
+            if ends {
+                return Bomb;
+            }
+            next_frame().await;
+        }
+    }
+    at_each_worker_count(|workers| {
+        let _entered = executor(workers).handle().enter();
+        let (mut crowd, mut items) = (Crowd::<u32, (), ()>::new(), [(false, 0); 4]);
+        items[1].0 = true;
+        (0..4).for_each(|index| crowd.start(index, count(index == 2)));
+        let select: fn(&mut (bool, u32)) -> Option<&mut u32> =
+            |(is_bad, count)| if *is_bad { planned_panic() } else { Some(count) };
+        let panics = [(); 2].map(|()| crowd.step_with(&mut items, select, &(), DT).panics.len());
+        assert_eq!((panics, items.map(|(_, count)| count)), ([1, 0], [3, 0, 1, 3]));
+    });
+}

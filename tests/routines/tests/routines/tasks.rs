@@ -84,3 +84,34 @@ fn a_store_steps_in_its_phase_under_its_groups_pause_and_scale() {
         assert_eq!(game.1.number, before + 3);
     });
 }
+
+#[test]
+fn a_played_routine_runs_its_other_cleanups_when_one_panics() {
+    #[routine]
+    async fn clumsy(w: &mut World, panics_itself: bool) {
+        #[cleanup]
+        {
+            w.say("outer");
+        }
+        #[cleanup]
+        {
+            planned_panic();
+        }
+        wait(ms(15)).await;
+        if panics_itself {
+            planned_panic();
+        }
+        wait(ms(1000)).await;
+    }
+    at_each_worker_count(|workers| {
+        for panics_itself in [false, true] {
+            let (mut exec, mut world) = (executor::<World>(workers), World::default());
+            let task = exec.spawn_local(play(exec.world(), clumsy(panics_itself)));
+            exec.tick(&mut world, ms(10));
+            let mut panics = exec.tick(&mut world, ms(10)).panics.len();
+            task.abort();
+            panics += exec.tick(&mut world, ms(10)).panics.len();
+            assert_eq!((world.said(), panics), ("0:outer".to_owned(), 1));
+        }
+    });
+}
