@@ -159,12 +159,15 @@ impl Finds {
                 Some((task.clone(), number))
             }));
             self.held.extend(state.held().filter_map(|task| in_line(task)));
-            self.children.extend(state.children().map(|child| Some((child, Some(number)))));
             let has_job = || {
                 let grouped = state.tasks().take_while(|task| task.traits().any(Traits::GROUPED));
                 grouped.filter(|task| is_live(task)).any(|task| jobs.cell_of(task).is_some())
             };
             self.scopes.push(FoundScope::new(&scope, &state, parent, names, has_job));
+            // A cancel that is under way has yet to mark them, and they must not outlive their parent.
+            if !scope.mode().is_cancelled() {
+                self.children.extend(state.children().map(|child| Some((child, Some(number)))));
+            }
         }
     }
 }

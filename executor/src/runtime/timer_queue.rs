@@ -66,6 +66,7 @@ impl<T> TimerQueue<T> {
     const SWEEP_SLACK: usize = 32;
     /// Popping one node in this many costs about as much as a pass over the whole heap.
     const POPS_PER_PASS: usize = 32;
+    const WORDS: usize = size_of::<(Node, u64, T)>().div_ceil(size_of::<u64>());
 
     pub(crate) fn insert(&mut self, deadline: u64, value: T) -> TimerKey {
         let serial = self.next_serial;
@@ -87,7 +88,7 @@ impl<T> TimerQueue<T> {
     pub(crate) fn cancel(&mut self, key: TimerKey) -> Option<T> {
         let value = take(&mut self.values, key)?;
         self.tidy();
-        // A program that runs no frames has no other trim.
+        // A program that runs no frames has no other trim. The room of a burst goes at the second of these.
         if self.values.is_empty() {
             self.trim();
         }
@@ -139,13 +140,18 @@ impl<T> TimerQueue<T> {
 
     /// Whether it is large enough for [`Self::trim`] to matter.
     pub(crate) fn is_roomy(&self) -> bool {
-        self.values.capacity().max(self.heap.capacity()) > ALWAYS_KEPT
+        self.room() > ALWAYS_KEPT
+    }
+
+    /// In words, since an entry is much larger than those of other buffers.
+    fn room(&self) -> usize {
+        self.values.capacity().max(self.heap.capacity()) * Self::WORDS
     }
 
     /// Gives back the room that has not been needed since the last call.
     pub(crate) fn trim(&mut self) {
         let peak = std::mem::replace(&mut self.peak, self.values.len());
-        if is_wasteful(self.values.capacity().max(self.heap.capacity()), peak) {
+        if is_wasteful(self.room(), peak * Self::WORDS) {
             self.values.shrink_to_fit();
             self.heap.shrink_to_fit();
         }
