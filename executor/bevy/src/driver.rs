@@ -101,6 +101,7 @@ impl Driver {
     }
 
     fn hand_over_news(&self, world: &mut World) {
+        task::despawn_unwanted_observers(world);
         task::deliver_messages(world);
         task::start_queued(world, self.executor.world());
     }

@@ -1,5 +1,6 @@
 //! What a routine does beyond its own components.
 
+use std::collections::VecDeque;
 use std::fmt;
 
 use bevy_ecs::prelude::*;
@@ -14,18 +15,26 @@ type Queued = Box<dyn FnOnce(&mut World) + Send>;
 /// indices, so the outcome does not depend on the number of threads.
 pub struct RoutineCommands {
     entity: Entity,
-    queued: Vec<Queued>,
+    queued: VecDeque<Queued>,
 }
 
 impl RoutineCommands {
     #[inline]
     pub(super) fn new(entity: Entity) -> Self {
-        Self { entity, queued: Vec::new() }
+        Self { entity, queued: VecDeque::new() }
     }
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.queued.is_empty()
+    }
+
+    pub(super) fn take_next(&mut self) -> Option<Queued> {
+        self.queued.pop_front()
+    }
+
+    pub(super) fn append(&mut self, mut later: Self) {
+        self.queued.append(&mut later.queued);
     }
 
     pub(super) fn apply(self, world: &mut World) {
@@ -42,7 +51,7 @@ impl RoutineCommands {
 
     /// Queues any command. An error goes to bevy's error handler, as with `Commands::queue`.
     pub fn queue(&mut self, command: impl Command) {
-        self.queued.push(Box::new(|world| command.handle_error().apply(world)));
+        self.queued.push_back(Box::new(|world| command.handle_error().apply(world)));
     }
 
     /// Spawns an entity.

@@ -18,6 +18,7 @@ use crate::task::SpawnTask;
 
 use super::lend::{Lacking, Lendable, Loans, Resume};
 use super::role::{Role, RoleSolo};
+use super::unapplied::Unapplied;
 use super::{RoutineCommands, mapping, step};
 
 pub(super) type LoansOf<R> = <<R as Role>::Lent as Lendable>::Loans;
@@ -78,6 +79,11 @@ impl<R: Role> Brain<R> {
         commands: &mut RoutineCommands,
         dt: Duration,
     ) {
+        // A loan that fails halfway has marked the components before the one that is lacking.
+        let trial = Resume { commands: Some(commands), marks_changes: false };
+        if self.has_reported_lack && LoansOf::<R>::lend(&mut own, resources, trial).is_err() {
+            return;
+        }
         let resume = Resume { commands: Some(commands), marks_changes: self.routine.is_due(dt) };
         let outcome = LoansOf::<R>::lend(&mut own, resources, resume)
             .map(|refs| self.routine.step(R::Lent::args(refs), dt));
@@ -92,7 +98,10 @@ impl<R: Role> Brain<R> {
     fn report_lack(&mut self, entity: Entity, lacking: Lacking) {
         if !std::mem::replace(&mut self.has_reported_lack, true) {
             let role = type_name::<R>();
-            log::warn!("the routine of {entity} waits for a `{lacking}`, which `{role}` lends it");
+            log::warn!(
+                "the routine of {entity} waits for a `{lacking}`, which `{role}` lends it \
+                 (a resource can be lent only as `&`)"
+            );
         }
     }
 }
@@ -120,7 +129,11 @@ fn cancel<R: Role>(mut world: DeferredWorld<'_>, HookContext { entity, .. }: Hoo
         let role = type_name::<R>();
         log::warn!("the routine of {entity} could not clean up: it lacks what `{role}` lends it");
     }
-    if !commands.is_empty() {
+    let commands = match world.get_resource::<Unapplied<R>>() {
+        Some(unapplied) => unapplied.append(commands),
+        None => Some(commands),
+    };
+    if let Some(commands) = commands.filter(|commands| !commands.is_empty()) {
         world.commands().queue(|world: &mut World| commands.apply(world));
     }
 }

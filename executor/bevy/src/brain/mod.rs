@@ -2,6 +2,7 @@
 
 mod component;
 mod step;
+mod unapplied;
 
 mod commands;
 mod lend;

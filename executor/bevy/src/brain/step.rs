@@ -2,7 +2,6 @@
 
 use std::any::{TypeId, type_name};
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Mutex, PoisonError};
 
 use bevy_app::App;
 use bevy_ecs::lifecycle::HookContext;
@@ -17,6 +16,7 @@ use crate::sets::FramebeatSystems;
 
 use super::component::{LoansOf, Own};
 use super::lend::Loans;
+use super::unapplied::Unapplied;
 use super::{Brain, Role, RoutineCommands};
 
 /// Fewer brains than this are likely to be done before another thread has woken.
@@ -47,6 +47,7 @@ impl AddRole for App {
             type_name::<R>()
         );
         roles.not_added.remove(&key::<R>());
+        self.init_resource::<Unapplied<R>>();
         self.add_systems(schedule, step::<R>.in_set(FramebeatSystems::Routines))
     }
 }
@@ -69,6 +70,7 @@ pub(super) fn ensure_stepped<R: Role>(mut world: DeferredWorld<'_>, _: HookConte
     if !world.get_resource().is_some_and(is_known) {
         world.commands().queue(|world: &mut World| {
             world.get_resource_or_init::<Roles>().not_added.insert(key::<R>(), |world| {
+                world.init_resource::<Unapplied<R>>();
                 world.run_system_cached(step::<R>).expect("the plugin has checked for the clocks");
             });
         });
@@ -90,19 +92,20 @@ fn step<R: Role>(
     resources: StaticSystemParam<'_, '_, <LoansOf<R> as Loans>::Param>,
     time: Res<'_, Time>,
     game_time: Res<'_, Time<Virtual>>,
+    unapplied: Res<'_, Unapplied<R>>,
     mut commands: Commands<'_, '_>,
 ) {
     let dt = time.delta();
     if game_time.is_paused() && dt.is_zero() {
         return;
     }
-    let (resources, queued) = (LoansOf::<R>::resources(&resources), Mutex::new(Vec::new()));
+    let resources = LoansOf::<R>::resources(&resources);
     let step_one = |(entity, mut brain, own): QueryItem<'_, '_, Stepped<R>>| {
         if brain.is_running() {
             let mut commands = RoutineCommands::new(entity);
             brain.step(own, resources, &mut commands, dt);
             if !commands.is_empty() {
-                queued.lock().unwrap_or_else(PoisonError::into_inner).push(commands);
+                unapplied.push(commands);
             }
         }
     };
@@ -112,9 +115,7 @@ fn step<R: Role>(
         brains.par_iter_mut().for_each(step_one);
     }
 
-    let mut queued = queued.into_inner().unwrap_or_else(PoisonError::into_inner);
-    if !queued.is_empty() {
-        queued.sort_unstable_by_key(|commands| commands.entity().index());
-        commands.queue(|world: &mut World| queued.into_iter().for_each(|each| each.apply(world)));
+    if unapplied.sort() {
+        commands.queue(Unapplied::<R>::apply);
     }
 }

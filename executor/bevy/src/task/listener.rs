@@ -1,20 +1,22 @@
 //! Hearing messages and events in a task.
 
 use std::fmt;
+use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
-use framebeat::{Error, Signal, Subscription};
+use framebeat::Subscription;
 
 use crate::error::AccessError;
 
 use super::TaskWorld;
+use super::observers::{self, Observing};
 
 /// Every message or event of one type, in order, until it is dropped. It costs nothing while
 /// none comes, and keeps the newest 1,024 that have not been read.
 #[must_use = "it stops listening when it is dropped"]
 pub struct Listener<T> {
     heard: Subscription<T>,
-    observer: Option<Observing>,
+    observer: Option<Arc<Observing>>,
 }
 
 impl<T> Listener<T> {
@@ -26,13 +28,8 @@ impl<T> Listener<T> {
     where
         T: Event + Clone,
     {
-        // The observer has the only signal, so the subscription ends when bevy despawns it.
-        let signal = Signal::new();
-        let heard = signal.subscribe();
-        let observer = Observer::new(move |on: On<'_, '_, T>| signal.emit(on.event().clone()));
-        let observer =
-            world.access(|world| Ok(world.spawn(observer.with_entities(target)).id()))?;
-        Ok(Self { heard, observer: Some(Observing { world, observer, target }) })
+        let (heard, observer) = world.access(|world| Ok(observers::subscribe(world, target)))?;
+        Ok(Self { heard, observer: Some(observer) })
     }
 
     /// Waits for the next. Dropping the future loses none.
@@ -42,7 +39,7 @@ impl<T> Listener<T> {
     /// [`AccessError::NoEntity`] once the entity that it listens to has been despawned, and all
     /// that came before has been read.
     pub async fn recv(&mut self) -> Result<T, AccessError> {
-        let target = self.observer.as_ref().and_then(|observing| observing.target);
+        let target = self.observer.as_ref().and_then(|observing| observing.target());
         self.heard.recv().await.ok_or(target.map_or(AccessError::Closed, AccessError::NoEntity))
     }
 
@@ -60,22 +57,5 @@ impl<T> Listener<T> {
 impl<T> fmt::Debug for Listener<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Listener").field("missed", &self.missed()).finish_non_exhaustive()
-    }
-}
-
-/// Despawns the observer when it is dropped.
-struct Observing {
-    world: TaskWorld,
-    observer: Entity,
-    target: Option<Entity>,
-}
-
-impl Drop for Observing {
-    fn drop(&mut self) {
-        let observer = self.world.entity(self.observer);
-        // Any other error says that the observer or its world is gone already.
-        if let Err(AccessError::NoWorld(Error::StateBorrowed { .. })) = observer.despawn() {
-            framebeat::spawn_local(async move { observer.despawn() });
-        }
     }
 }

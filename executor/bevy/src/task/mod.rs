@@ -2,6 +2,7 @@
 
 mod spawn;
 
+mod observers;
 mod owner;
 mod queue;
 
@@ -15,6 +16,7 @@ mod world;
 pub use entity::TaskEntity;
 pub use listener::Listener;
 pub(crate) use messages::deliver_messages;
+pub(crate) use observers::despawn_unwanted_observers;
 pub use owner::Tasks;
 pub(crate) use queue::{refuse_queued, start_queued};
 pub use spawn::{NewTask, SpawnTask};

@@ -132,9 +132,9 @@ impl<'a, S: SpawnTask> NewTask<'a, S> {
     pub fn spawn(self, task: impl AsyncFnOnce(S::Access) -> Result + Send + 'static) -> &'a mut S {
         let spawn = move |Launch { builder, name, world, after }, owner| {
             builder.name(name.clone()).spawn_local(async move {
-                for group in after {
+                if !after.is_empty() {
                     // Boxed, so that a task which has nothing to wait for is not larger for it.
-                    Box::pin(group.join()).await;
+                    Box::pin(cleanup_of(after)).await;
                 }
                 if let Err(error) = task(S::Access::of(world, owner)).await {
                     world.with(|world| diagnostics::note_error(world, &name, &error));
@@ -146,11 +146,21 @@ impl<'a, S: SpawnTask> NewTask<'a, S> {
     }
 }
 
+/// It waits for no more than a frame, since a group's blocking work may go on for seconds.
+async fn cleanup_of(groups: Vec<GroupHandle>) {
+    let all = async {
+        for group in groups {
+            group.join().await;
+        }
+    };
+    framebeat::race(all, framebeat::next_frame()).await;
+}
+
 impl<S: SpawnTask<Access = TaskWorld>> NewTask<'_, S> {
     /// Cancels the task when `state` is next left, as `DespawnOnExit` despawns an entity.
     ///
     /// It starts once the tasks of the state before have been dropped, so their cleanup cannot undo
-    /// its work.
+    /// its work. It waits for that until the next frame at most.
     pub fn cancel_on_exit(mut self, state: impl States) -> Self {
         self.settings.state_group = Some(Box::new(|world| state_group(world, state)));
         self

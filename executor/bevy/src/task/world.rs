@@ -1,6 +1,7 @@
 //! The world, from a task.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::Mutable;
@@ -114,7 +115,16 @@ impl TaskWorld {
         system: impl IntoSystem<I, O, M> + 'static,
         input: I::Inner<'_>,
     ) -> Result<O> {
-        Ok(self.access(|world| Ok(world.run_system_cached_with(system, input)))??)
+        let run = |world: &mut World| {
+            let id = world.register_system_cached(system);
+            let run = AssertUnwindSafe(|| world.run_system_with(id, input));
+            Ok(catch_unwind(run).unwrap_or_else(|payload| {
+                // bevy has lost the system in the panic. Without its entity, it is registered anew.
+                world.despawn(id.entity());
+                resume_unwind(payload)
+            }))
+        };
+        Ok(self.access(run)??)
     }
 
     /// Writes a message. Tasks that listen for it resume in this phase.

@@ -114,3 +114,19 @@ fn an_error_that_ends_a_task_is_logged_at_its_severity_and_counted() {
         assert_eq!((app.total(diagnostics::ERRORS), app.total(diagnostics::PANICS)), (2.0, 0.0));
     });
 }
+
+#[test]
+fn a_system_that_has_panicked_can_be_run_again() {
+    fn report(In(panics): In<bool>, mut said: ResMut<Said>) {
+        if panics {
+            planned_panic();
+        }
+        said.0.push("ran".into());
+    }
+    on_each_app(|app| {
+        for panics in [true, false] {
+            app.spawn_task(async move |world| world.run_system_with(report, panics));
+        }
+        assert_eq!(app.play(1), ["ran"]);
+    });
+}

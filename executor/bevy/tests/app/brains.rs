@@ -267,3 +267,27 @@ fn what_cannot_be_mapped_is_logged_with_the_fix() {
         assert!(lines[1].contains("add `kinds.routine(nap)`"), "{lines:?}");
     });
 }
+
+#[test]
+fn a_cleanups_commands_follow_those_that_its_routine_queued_in_the_same_step() {
+    #[routine]
+    async fn slay(_: &mut Health, _: &Rules, commands: &mut RoutineCommands, foe: MappedEntity) {
+        commands.despawn(foe);
+    }
+    #[routine]
+    async fn bar(_: &mut Health, _: &Rules, commands: &mut RoutineCommands) {
+        commands.queue(says("raised"));
+        #[cleanup]
+        {
+            commands.queue(says("lowered"));
+        }
+        routine::wait(ms(1000)).await;
+    }
+    on_each_app(|app| {
+        let mut pair = [(); 2].map(|()| troll(app, Brain::default()));
+        pair.sort_by_key(|entity| entity.index());
+        app.world_mut().entity_mut(pair[0]).start_routine::<Troll>(slay(pair[1].into()));
+        app.world_mut().entity_mut(pair[1]).start_routine::<Troll>(bar());
+        assert_eq!(app.play(1), ["raised", "lowered"]);
+    });
+}

@@ -135,3 +135,23 @@ fn leaving_a_state_cancels_its_tasks_before_those_of_the_next_begin() {
         assert_eq!(app.world_mut().query::<&Tasks>().iter(app.world()).count(), 1);
     });
 }
+
+#[test]
+fn the_next_states_tasks_do_not_wait_for_the_last_ones_blocking_work() {
+    on_each_app(|app| {
+        let (block, key) = framebeat_tests::roadblock();
+        app.new_task()
+            .cancel_on_exit(Screen::Title)
+            .spawn(async |_| Ok(framebeat::spawn_blocking(|| block.block()).await?));
+        app.add_systems(OnEnter(Screen::Level), |mut commands: Commands| {
+            commands.new_task().cancel_on_exit(Screen::Level).spawn(async |world| {
+                say(world, "begun");
+                Ok(())
+            });
+        });
+        app.play(1);
+        key.await_arrival();
+        app.go_to(Screen::Level);
+        assert_eq!(app.play(2), ["begun"]);
+    });
+}

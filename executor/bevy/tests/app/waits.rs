@@ -196,3 +196,25 @@ fn a_task_waits_for_a_resource_a_condition_a_tween_and_a_despawn() {
         assert_eq!(app.play(1), ["gone"]);
     });
 }
+
+#[test]
+fn tasks_that_await_one_event_share_an_observer_and_resume_in_order() {
+    #[derive(Event, Clone)]
+    struct Gong;
+
+    on_each_app(|app| {
+        let before = observers(app);
+        for number in 0..40 {
+            app.spawn_task(async move |world| {
+                world.next_event::<Gong>().await?;
+                say(world, number);
+                Ok(())
+            });
+        }
+        app.play(1);
+        assert_eq!(observers(app), before + 1);
+        app.world_mut().trigger(Gong);
+        assert_eq!(app.play(1), Vec::from_iter((0..40).map(|number| number.to_string())));
+        assert_eq!(observers(app), before);
+    });
+}
