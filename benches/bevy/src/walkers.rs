@@ -110,7 +110,7 @@ fn defer(app: &mut App, walkers: Vec<(Entity, u32)>) {
 
 /// A whole leg is one action, so that no step needs a new system or a poll of the future.
 fn flurx(app: &mut App, walkers: Vec<(Entity, u32)>) {
-    app.add_plugins(FlurxPlugin);
+    app.add_plugins(FlurxPlugin).finish();
     for (walker, leg) in walkers {
         app.world_mut().entity_mut(walker).insert(Reactor::schedule(move |task| async move {
             loop {

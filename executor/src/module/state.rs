@@ -54,7 +54,9 @@ impl<S: 'static> State<S> {
             states.borrow().iter().find(|(other, _)| *other == id).map(|(_, state)| state.clone())
         });
         let state = found.ok().flatten().and_then(|state| state.downcast().ok());
-        state.ok_or(Error::StateGone { state: type_name::<S>() })
+        // With `ok_or`, every access would make the error and call its destructor.
+        let Some(state) = state else { return Err(Error::StateGone { state: type_name::<S>() }) };
+        Ok(state)
     }
 
     /// Makes `value` the state during `body`.

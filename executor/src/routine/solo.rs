@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::task::Poll;
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::platform::catch;
+use crate::platform::{Payload, catch, discard};
 
 use super::catalog::{Catalog, Holder, Kinds, LoadedRoutine};
 use super::clock::{Clock, Context, Moment};
@@ -73,7 +74,7 @@ impl<P: Signature, C: ?Sized> Solo<P, C> {
 
     /// Runs a new routine up to its first wait. Then advances the clock by `dt`, and resumes the
     /// routine if its wait is over.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, lent: P::Args<'_>, dt: Duration) -> StepReport {
         let (mut lent, mut report) = (P::refs(lent), StepReport::default());
         if self.alarm.is_none() {
@@ -101,31 +102,37 @@ impl<P: Signature, C: ?Sized> Solo<P, C> {
         RoutineDump { routines: Vec::from_iter(info) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn resume(&mut self, lent: &mut Refs<'_, P::List>, report: &mut StepReport) {
         let Some(routine) = &mut self.routine else { return };
-        match catch(|| routine.resume(P::List::reborrow(lent), &self.clock)) {
-            Ok(Some(alarm)) => self.alarm = Some(alarm),
-            Ok(None) => self.routine = None,
-            Err(payload) => {
-                report.add_panic(routine.name(), 0, payload);
-                <dyn AnyRoutine<_>>::clean_up(&mut **routine, P::List::reborrow(lent), 0, report);
-                self.routine = None;
-            }
+        match catch(|| routine.resume(P::List::reborrow(lent), &self.clock, &mut self.alarm)) {
+            Ok(Poll::Pending) => {}
+            ended => self.end(ended.err(), P::List::reborrow(lent), report),
         }
+    }
+
+    #[cold]
+    fn end(&mut self, panic: Option<Payload>, lent: Refs<'_, P::List>, report: &mut StepReport) {
+        let mut routine = self.routine.take();
+        if let Some((routine, payload)) = routine.as_deref_mut().zip(panic) {
+            report.add_panic(routine.name(), 0, payload);
+            <dyn AnyRoutine<_>>::clean_up(routine, lent, 0, report);
+        }
+        discard(routine);
     }
 }
 
 pub trait Resumable<L: Lent>: AnyRoutine<L> {
-    /// Gives the routine's alarm, unless it has ended.
-    fn resume(&mut self, lent: L::Refs<'_>, clock: &Clock) -> Option<Moment>;
+    fn resume(&mut self, lent: L::Refs<'_>, clock: &Clock, alarm: &mut Option<Moment>) -> Poll<()>;
     fn boxed(&self) -> Box<dyn Resumable<L>>;
 }
 
 impl<L: Lends<ListOf<R>>, R: Routine<Output: Saveable>> Resumable<L> for R {
-    fn resume(&mut self, lent: L::Refs<'_>, clock: &Clock) -> Option<Moment> {
+    fn resume(&mut self, lent: L::Refs<'_>, clock: &Clock, alarm: &mut Option<Moment>) -> Poll<()> {
         let mut cx = Context::new(*clock);
-        self.run(L::part(lent), &mut cx).is_pending().then(|| cx.alarm())
+        let polled = self.run(L::part(lent), &mut cx).map(drop);
+        *alarm = Some(cx.alarm());
+        polled
     }
 
     fn boxed(&self) -> Box<dyn Resumable<L>> {

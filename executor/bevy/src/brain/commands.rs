@@ -15,30 +15,31 @@ type Queued = Box<dyn FnOnce(&mut World) + Send>;
 /// indices, so the outcome does not depend on the number of threads.
 pub struct RoutineCommands {
     entity: Entity,
-    queued: VecDeque<Queued>,
+    /// Most steps queue nothing, and `None` is quicker to drop than an empty queue.
+    queued: Option<VecDeque<Queued>>,
 }
 
 impl RoutineCommands {
     #[inline]
     pub(super) fn new(entity: Entity) -> Self {
-        Self { entity, queued: VecDeque::new() }
+        Self { entity, queued: None }
     }
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.queued.is_empty()
+        self.queued.is_none()
     }
 
     pub(super) fn take_next(&mut self) -> Option<Queued> {
-        self.queued.pop_front()
+        self.queued.as_mut()?.pop_front()
     }
 
-    pub(super) fn append(&mut self, mut later: Self) {
-        self.queued.append(&mut later.queued);
+    pub(super) fn append(&mut self, later: Self) {
+        self.queued.get_or_insert_default().extend(later.queued.into_iter().flatten());
     }
 
     pub(super) fn apply(self, world: &mut World) {
-        for command in self.queued {
+        for command in self.queued.into_iter().flatten() {
             command(world);
             world.flush();
         }
@@ -51,7 +52,9 @@ impl RoutineCommands {
 
     /// Queues any command. An error goes to bevy's error handler, as with `Commands::queue`.
     pub fn queue(&mut self, command: impl Command) {
-        self.queued.push_back(Box::new(|world| command.handle_error().apply(world)));
+        self.queued
+            .get_or_insert_default()
+            .push_back(Box::new(|world| command.handle_error().apply(world)));
     }
 
     /// Spawns an entity.

@@ -71,7 +71,7 @@ impl<R: Role> Brain<R> {
         self.routine.dump()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(
         &mut self,
         mut own: QueryItem<'_, '_, Own<R>>,
