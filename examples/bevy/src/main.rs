@@ -29,7 +29,7 @@ struct Hero;
 
 /// Where the hero is, for the routines, which are lent no other entity's components.
 #[derive(Resource, Default)]
-struct HeroAt(Vec2);
+pub struct HeroAt(Vec2);
 
 fn square(colour: Color, size: f32, at: Vec3) -> impl Bundle {
     (Sprite::from_color(colour, Vec2::splat(size)), Transform::from_translation(at))

@@ -114,7 +114,7 @@ fn score(world: &World, list: &DrawList) {
     list.text(HUD, corner, 2.0, WHITE, &format!("{} KILLS", world.kills));
     let chapter = format!("round {}, {}", world.round, world.chapter).to_uppercase();
     list.text(HUD, corner + Vec2::Y * 20.0, 1.0, GOLD, &chapter);
-    let swarm = format!("{} BUGS, A ROUTINE EACH", world.bugs_alive());
+    let swarm = format!("{} BUG ROUTINES", world.bugs_alive());
     list.text(HUD, corner + Vec2::Y * 32.0, 1.0, GREY, &swarm);
 }
 
