@@ -6,6 +6,8 @@
 //! tokio = { package = "framebeat-tokio", version = "0.1", features = ["full"] }
 //! ```
 //!
+//! To move its libraries over too, it takes the same source as a patch, which the book describes.
+//!
 //! Its tasks and timers then run on framebeat, and it can take up frames and rings one task at a
 //! time:
 //!
@@ -33,6 +35,7 @@
 //! | [`Handle::executor`](runtime::Handle::executor) | reaches the executor |
 //! | [`Handle::start_frames`](runtime::Handle::start_frames) | runs frames in the background |
 //! | [`task::spawn_with`] | gives a task a ring, a name, a group or a deadline |
+//! | [`task::spawning_in`] | chooses the group of the tasks that a library starts |
 //! | [`runtime::FrameRuntime`] | puts the frames, and a world, on the program's own thread |
 //! | [`Builder::reactor_threads`](runtime::Builder::reactor_threads) | gives libraries' tasks more threads |
 #![forbid(unsafe_code)]

@@ -14,6 +14,7 @@ use super::JoinHandle;
 use super::harness::{Harness, Home};
 use super::join::Abort;
 use super::outcome::Outcome;
+use super::spawning_in::plain_task;
 
 /// A future larger than this is boxed, so that it is not copied from frame to frame of the stack.
 const LARGEST_INLINE_FUTURE: usize = 2048;
@@ -89,7 +90,8 @@ where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
     let outcome = Outcome::new();
-    let task = task.unwrap_or(handle.executor().new_task());
+    // Not in a closure, which would lose the caller's line.
+    let task = if let Some(task) = task { task } else { plain_task(&handle) };
     let task = task.spawn(Harness::new(future, outcome.clone(), Home::Workers(handle)));
     JoinHandle::shared(outcome, Abort::Executor(task.abort_handle()))
 }

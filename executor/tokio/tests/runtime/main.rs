@@ -6,5 +6,7 @@ mod budget;
 mod libraries;
 mod lifetime;
 mod local_sets;
+mod patch;
 mod paused_time;
+mod shared_tasks;
 mod support;
