@@ -1,5 +1,10 @@
 # Functions for the scripts in this folder. Each `need_*` does nothing if the tool is there.
 
+# Checking the benchmarks needs none of libriscv's C++, so this stands in for its build script.
+no_libriscv=(--config "target.$(rustc --print host-tuple).riscv.rustc-link-lib=[]")
+# For `cargo doc`. Naming an example gives every dependency the features that it has under clippy, so none is rebuilt.
+all_docs=("${no_libriscv[@]}" --locked --workspace --lib --example mods --no-deps --all-features)
+
 step() {
     printf '\n== %s (at %d s)\n' "$1" "$SECONDS"
 }
@@ -41,13 +46,4 @@ need_rust_with_targets() {
 # with_rust COMMAND...: runs it with the latest `need_rust`, and a target folder for that alone.
 with_rust() {
     PATH="$rust/bin:$PATH" CARGO_TARGET_DIR="$PWD/target/${rust##*/}" "$@"
-}
-
-# check_features CRATE FEATURE...: with no feature, and then with each alone.
-check_features() {
-    local crate=$1 feature
-    shift
-    for feature in "" "$@"; do
-        cargo clippy --locked --quiet -p "$crate" --no-default-features --features "$feature" -- -D warnings
-    done
 }

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use axum::Router;
 use axum::extract::{ConnectInfo, WebSocketUpgrade};
 use axum::routing::get;
-use framebeat::{Group, Priority};
+use framebeat::{Group, GroupHandle, Priority};
 use futures::{SinkExt, StreamExt};
 use tokio::runtime::{Handle, worker_index};
 use tokio::task::{spawn_with, spawning_in};
@@ -39,6 +39,14 @@ fn client() -> reqwest::Client {
 async fn fetch(client: reqwest::Client, url: String) -> String {
     client.get(url).send().await.unwrap().text().await.unwrap()
 }
+
+// ANCHOR: shared
+/// `pool` is a group that lives as long as the client.
+async fn fetch_shared(client: reqwest::Client, pool: GroupHandle, url: String) -> String {
+    let response = spawning_in(&pool, client.get(url).send()).await.unwrap();
+    response.text().await.unwrap()
+}
+// ANCHOR_END: shared
 
 #[test]
 fn axums_tasks_run_on_workers_and_show_in_the_dump_the_profile_and_the_metrics() {
@@ -85,11 +93,13 @@ fn a_pooled_connection_ends_with_its_first_users_group_unless_it_is_given_anothe
         let (_server, address) = serve().await;
         for is_shared in [false, true] {
             let (client, pool, player) = (client(), Group::new().named("pool"), Group::new());
-            let (request, shared) =
-                (fetch(client.clone(), format!("http://{address}/peer")), pool.handle());
-            let task = spawn_with(player.new_task(), async move {
-                if is_shared { spawning_in(&shared, request).await } else { request.await }
-            });
+            let url = format!("http://{address}/peer");
+            let task = match is_shared {
+                true => {
+                    spawn_with(player.new_task(), fetch_shared(client.clone(), pool.handle(), url))
+                }
+                false => spawn_with(player.new_task(), fetch(client.clone(), url)),
+            };
             let first = task.await.unwrap();
             player.cancel();
             player.join().await;

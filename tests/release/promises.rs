@@ -1,5 +1,4 @@
-//! `compare-api RELEASED.json CURRENT.json` fails unless the current crate keeps each promise that
-//! the released one made. The files are rustdoc's JSON.
+//! `promises CRATE.json` prints the promises that a crate's public API makes. The file is rustdoc's JSON.
 //!
 //! A promise is a line of text: an item with its whole signature, a trait that a type implements,
 //! or a list that cannot grow without breaking a user. So a change that is only probably harmless,
@@ -15,22 +14,9 @@ use rustdoc_types::{
 };
 
 fn main() -> Result<()> {
-    let [_, released, current] = &Vec::from_iter(env::args())[..] else {
-        bail!("usage: compare-api RELEASED.json CURRENT.json");
-    };
-    let read = |path| promises(path).with_context(|| format!("cannot read {path}"));
-    let (released, current) = (read(released)?, read(current)?);
-    let broken = Vec::from_iter(released.difference(&current).map(String::as_str));
-    ensure!(
-        broken.is_empty(),
-        "these were released, and are gone or changed:\n{}",
-        broken.join("\n")
-    );
-    println!(
-        "all {} promises are kept, beside {} new",
-        released.len(),
-        current.len() - released.len()
-    );
+    let [_, path] = &Vec::from_iter(env::args())[..] else { bail!("usage: promises CRATE.json") };
+    let promises = promises(path).with_context(|| format!("cannot read {path}"))?;
+    promises.iter().for_each(|promise| println!("{promise}"));
     Ok(())
 }
 
