@@ -123,7 +123,7 @@ fn draw(orchard: &Orchard) {
     draw_rectangle(middle_of(orchard.basket) - 45.0, ground - 36.0, 90.0, 36.0, BROWN);
     let message = if orchard.is_paused { "Paused" } else { &orchard.message };
     draw_text(message, 20.0, ground + 40.0, 32.0, WHITE);
-    draw_text(&orchard.caught.to_string(), width - 60.0, ground + 40.0, 32.0, YELLOW);
+    draw_text(orchard.caught.to_string(), width - 60.0, ground + 40.0, 32.0, YELLOW);
 }
 
 // ANCHOR: main
