@@ -128,7 +128,7 @@ pub use task::{
 #[doc(hidden)]
 pub mod __private {
     pub use crate::executor::{Shift, set_manual_clock};
-    pub use crate::runtime::ManualClock;
+    pub use crate::runtime::{IoDriver, ManualClock};
 }
 
 /// The names that most programs use: `use framebeat::prelude::*`.

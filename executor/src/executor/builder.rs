@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::Error;
 use crate::platform::{HAS_THREADS, cores};
-use crate::runtime::{PanicPolicy, Settings};
+use crate::runtime::{IoDriver, PanicPolicy, Settings};
 
 use super::engine::{Engine, FrameHook, Timing};
 use super::{Executor, FrameReport, Worker};
@@ -34,6 +35,7 @@ pub struct Builder<W = ()> {
     workers: usize,
     pin_workers: bool,
     profile: bool,
+    has_chosen_spin: bool,
     timing: Timing,
     settings: Settings,
     on_frame: Option<FrameHook>,
@@ -47,6 +49,7 @@ impl<W> Default for Builder<W> {
             workers: (cores - 1).min(MAX_THREADS),
             pin_workers: false,
             profile: false,
+            has_chosen_spin: false,
             timing: Timing {
                 frame_rate: 60.0,
                 fixed_step: Duration::from_secs(1) / 60,
@@ -60,6 +63,7 @@ impl<W> Default for Builder<W> {
                 slice: Duration::from_micros(500),
                 // On one core a spinning thread only keeps out the one that it waits for.
                 spin: if cores > 1 { DEFAULT_SPIN } else { Duration::ZERO },
+                spins_between_frames: true,
                 max_spinners: cores.div_ceil(2),
                 ready_workers: cores - 1,
                 max_blocking_threads: 512,
@@ -67,6 +71,7 @@ impl<W> Default for Builder<W> {
                 exact_time: false,
                 on_panic: PanicPolicy::default(),
                 on_wake: None,
+                io_driver: None,
             },
             on_frame: None,
             world: PhantomData,
@@ -170,6 +175,21 @@ impl<W: 'static> Builder<W> {
     /// wake-ups. The default is 50 µs, about what a wake-up costs, or zero on a single core.
     pub fn idle_spin(mut self, length: Duration) -> Self {
         self.settings.spin = length.min(Duration::from_secs(1));
+        (self.has_chosen_spin, self.settings.spins_between_frames) = (true, true);
+        self
+    }
+
+    /// Has idle threads spin only during a frame's phases, unless [`idle_spin`](Self::idle_spin) is set.
+    #[doc(hidden)]
+    pub fn spin_only_in_frames(mut self) -> Self {
+        self.settings.spins_between_frames = self.has_chosen_spin;
+        self
+    }
+
+    /// Has the workers poll `driver`. It is for workers that run in [shifts](Worker::start_shift).
+    #[doc(hidden)]
+    pub fn io_driver(mut self, driver: Arc<dyn IoDriver>) -> Self {
+        self.settings.io_driver = Some(driver);
         self
     }
 

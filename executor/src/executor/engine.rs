@@ -72,8 +72,9 @@ impl Engine {
         on_frame: Option<FrameHook>,
     ) -> (Self, Vec<Parker>) {
         let mut parkers: Vec<_> = (0..=workers).map(|_| Parker::default()).collect();
+        let new_seat = if settings.io_driver.is_some() { Seat::for_io } else { Seat::new };
         let seat = |(index, parker): (usize, &Parker)| {
-            Seat::new(format!("framebeat-{index}"), parker.unparker())
+            new_seat(format!("framebeat-{index}"), parker.unparker())
         };
         let (core, key) = Core::new(settings, parkers.iter().enumerate().map(seat).collect());
         let (seat, parker) = (core.idle.seats()[Core::FRAME_THREAD].clone(), parkers.remove(0));

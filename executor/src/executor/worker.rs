@@ -160,6 +160,16 @@ impl Shift {
         self.if_seated(|| threads::await_work(&self.thread, self.seat, on_waking));
     }
 
+    /// Polls the [I/O driver](crate::Builder::io_driver) now, unless another worker is doing so.
+    ///
+    /// # Panics
+    ///
+    /// Inside a task that this shift is polling.
+    #[track_caller]
+    pub fn poll_io(&self) {
+        self.if_seated(|| threads::poll_io(&self.thread, self.seat));
+    }
+
     #[track_caller]
     fn if_seated<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
         assert!(

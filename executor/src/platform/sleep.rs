@@ -41,6 +41,19 @@ impl Parker {
         self.0.borrow().park();
     }
 
+    /// Uses up an unpark, if one is remembered.
+    pub(crate) fn take_unpark(&self) -> bool {
+        self.0.borrow().park_timeout(Duration::ZERO)
+    }
+
+    /// Parks for about `length`, in one system call, and tells whether it was unparked.
+    pub(crate) fn park_for(&self, length: Duration) -> bool {
+        if cfg!(loom) {
+            return self.park_until(Instant::now());
+        }
+        self.0.borrow().park_timeout(length)
+    }
+
     /// Parks until `deadline` at the latest, and tells whether it was unparked.
     #[cfg(not(loom))]
     pub(crate) fn park_until(&self, deadline: Instant) -> bool {

@@ -56,7 +56,7 @@ impl Core {
     pub(crate) const FRAME_THREAD: usize = 0;
 
     /// Returns the key to the frame thread's tasks too.
-    pub(crate) fn new(settings: Settings, seats: Box<[Arc<Seat>]>) -> (Arc<Self>, HomeKey) {
+    pub(crate) fn new(mut settings: Settings, seats: Box<[Arc<Seat>]>) -> (Arc<Self>, HomeKey) {
         let key = HomeKey::new();
         let core = Arc::new(Self {
             id: ExecutorId::new(),
@@ -78,7 +78,7 @@ impl Core {
             requests: Requests::default(),
             panics: Panics::default(),
             losses: Losses::default(),
-            idle: Idle::new(seats),
+            idle: Idle::new(seats, settings.io_driver.take()),
             settings,
         });
         (core, key)

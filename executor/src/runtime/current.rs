@@ -37,6 +37,13 @@ impl ThreadContext {
     }
 }
 
+/// Calls `body` as if this thread were in no scheduling loop.
+pub(crate) fn outside<R>(body: impl FnOnce() -> R) -> R {
+    let outer = RUNNING.with(|running| running.replace(ptr::null()));
+    let _restore = defer(|| RUNNING.with(|running| running.set(outer)));
+    body()
+}
+
 /// Calls `body` with the context whose scheduling loop this thread is in.
 #[inline(always)]
 pub(crate) fn running<R>(body: impl FnOnce(Option<&ThreadContext>) -> R) -> R {

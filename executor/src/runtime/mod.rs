@@ -40,7 +40,10 @@ mod wall_clock;
 
 pub(crate) use self::core::Core;
 pub(crate) use context::{Role, ThreadContext};
-pub(crate) use current::{Current, Entered, Resident, current, running, thread_of, try_current};
+pub(crate) use current::{
+    Current, Entered, Resident, current, outside, running, thread_of, try_current,
+};
+pub use idle::IoDriver;
 pub(crate) use lanes::{Lane, Lanes};
 pub use settings::PanicPolicy;
 pub(crate) use settings::Settings;

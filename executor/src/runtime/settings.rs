@@ -1,8 +1,11 @@
 //! The settings that threads other than the frame thread need.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::platform::discard;
+
+use super::IoDriver;
 
 /// What a panic in a task does to the executor. Either way it becomes the task's `JoinError`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,6 +24,8 @@ pub(crate) struct Settings {
     pub(crate) slice: Duration,
     /// How long an idle thread looks for work before it parks.
     pub(crate) spin: Duration,
+    /// If not, a thread spins for work only during a frame's phases.
+    pub(crate) spins_between_frames: bool,
     pub(crate) max_spinners: usize,
     /// How many workers wake up ahead of a frame that is expected to need them.
     pub(crate) ready_workers: usize,
@@ -30,6 +35,8 @@ pub(crate) struct Settings {
     pub(crate) exact_time: bool,
     pub(crate) on_panic: PanicPolicy,
     pub(crate) on_wake: Option<Box<dyn Fn() + Send + Sync>>,
+    /// The workers take it over when the executor is built.
+    pub(crate) io_driver: Option<Arc<dyn IoDriver>>,
 }
 
 impl Settings {

@@ -1,5 +1,6 @@
 //! How threads sleep, and how they are woken.
 
+mod driver;
 mod seat;
 mod sleepers;
 
@@ -10,6 +11,8 @@ use crossbeam_utils::CachePadded;
 use crate::platform::atomic::{AtomicUsize, Ordering};
 use crate::runtime::{Core, Lanes, seam};
 
+pub use driver::IoDriver;
+pub(crate) use driver::{Bed, Io, Turn};
 pub(crate) use seat::Seat;
 pub(crate) use sleepers::Interest;
 use sleepers::{Sleeper, Sleepers};
@@ -19,13 +22,29 @@ pub(crate) struct Idle {
     /// The frame thread's seat, and then each worker's.
     seats: Box<[Arc<Seat>]>,
     active_workers: AtomicUsize,
+    io: Option<Box<CachePadded<Io>>>,
 }
 
 impl Idle {
-    pub(crate) fn new(seats: Box<[Arc<Seat>]>) -> Self {
+    pub(crate) fn new(seats: Box<[Arc<Seat>]>, driver: Option<Arc<dyn IoDriver>>) -> Self {
         let workers = seats.len() - 1;
         let sleepers = CachePadded::new(Sleepers::new(workers));
-        Self { sleepers, seats, active_workers: AtomicUsize::new(workers) }
+        let io = driver.map(|driver| Box::new(CachePadded::new(Io::new(driver))));
+        Self { sleepers, seats, active_workers: AtomicUsize::new(workers), io }
+    }
+
+    /// The host's I/O driver, if the workers poll one.
+    #[inline]
+    pub(crate) fn io(&self) -> Option<&Io> {
+        self.io.as_deref().map(|io| &**io)
+    }
+
+    /// Leaves the I/O driver in a sleeping worker's care, since `worker` may now be away for long.
+    #[inline]
+    pub(crate) fn step_aside(&self, worker: usize) {
+        if let Some(deputy) = self.io().and_then(|io| io.step_aside(worker)) {
+            self.seats[deputy].unpark();
+        }
     }
 
     #[inline]
@@ -65,7 +84,10 @@ impl Idle {
 /// Wakes a thread for `Send` work that is queued in `lanes`, unless one is searching.
 #[inline(never)]
 pub(crate) fn rouse_for(core: &Core, lanes: Lanes) {
-    rouse(core, core.idle.sleepers.choose(lanes));
+    let (sleepers, inside) = (&core.idle.sleepers, core.idle.io().and_then(Io::worker_inside));
+    // A worker that sleeps in the I/O driver takes what it wakes there, which costs no system call.
+    let own = inside.filter(|&worker| sleepers.get_up(worker)).map(Sleeper::Worker);
+    rouse(core, own.or_else(|| sleepers.choose(lanes)));
 }
 
 /// Wakes the frame thread for work in its mailbox.

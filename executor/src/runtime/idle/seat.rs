@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::task::{Context, Poll};
 
 use crossbeam_utils::CachePadded;
 use futures::channel::oneshot;
 
 use crate::platform::atomic::AtomicBool;
 use crate::platform::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::platform::{Mutex, Thread, Unparker};
+use crate::platform::{AtomicWaker, Mutex, Parker, Thread, Unparker};
 
 use crate::runtime::task::CurrentPoll;
 
@@ -26,6 +27,8 @@ pub(crate) struct Seat {
     name: String,
     thread: Mutex<Option<Thread>>,
     unparker: Unparker,
+    /// Ends the thread's wait in the I/O driver. Only a seat whose thread may wait there has one.
+    waker: Option<AtomicWaker>,
     current_poll: Arc<CachePadded<CurrentPoll>>,
     /// Tells the thread to look up from its work. It changes under `attendance`'s lock.
     summoned: AtomicBool,
@@ -38,10 +41,20 @@ pub(crate) struct Seat {
 
 impl Seat {
     pub(crate) fn new(name: String, unparker: Unparker) -> Arc<Self> {
+        Self::with_waker(name, unparker, None)
+    }
+
+    /// A seat whose thread may use [`Self::poll_unpark`].
+    pub(crate) fn for_io(name: String, unparker: Unparker) -> Arc<Self> {
+        Self::with_waker(name, unparker, Some(AtomicWaker::default()))
+    }
+
+    fn with_waker(name: String, unparker: Unparker, waker: Option<AtomicWaker>) -> Arc<Self> {
         Arc::new(Self {
             name,
             thread: Mutex::new(None),
             unparker,
+            waker,
             current_poll: Arc::default(),
             summoned: AtomicBool::new(false),
             attendance: Mutex::default(),
@@ -71,6 +84,24 @@ impl Seat {
 
     pub(crate) fn unpark(&self) {
         self.unparker.unpark();
+        self.waker.iter().for_each(AtomicWaker::wake);
+    }
+
+    /// Parking, as a future. `parker` is this seat's.
+    ///
+    /// This leaves the waker and then looks for an unpark, and `unpark` works in the other order. So
+    /// either the look finds the unpark, or the unpark finds the waker.
+    pub(crate) fn poll_unpark(&self, parker: &Parker, cx: &Context<'_>) -> Poll<()> {
+        let is_unparked = parker.take_unpark() || {
+            self.waker.iter().for_each(|waker| waker.register(cx.waker()));
+            parker.take_unpark()
+        };
+        if is_unparked { Poll::Ready(()) } else { Poll::Pending }
+    }
+
+    /// Follows the last [`Self::poll_unpark`], so that an unpark disturbs no other worker's wait.
+    pub(crate) fn forget_waker(&self) {
+        drop(self.waker.as_ref().and_then(AtomicWaker::take));
     }
 
     pub(crate) fn report_core(&self, core: Option<usize>) {

@@ -120,12 +120,22 @@ impl Sleepers {
         self.word.fetch_add(ASLEEP - SEARCHING, AcqRel);
     }
 
-    /// Asleep to searching, unless a producer has done that for this worker.
-    pub(crate) fn get_up(&self, worker: usize) {
+    /// Asleep to searching. Returns `false` if a producer has done that for this worker.
+    pub(crate) fn get_up(&self, worker: usize) -> bool {
         let mut asleep = self.asleep.lock();
-        if let Some(position) = asleep.iter().rposition(|&other| other == worker) {
+        let position = asleep.iter().rposition(|&other| other == worker);
+        if let Some(position) = position {
             asleep.remove(position);
             self.word.fetch_sub(ASLEEP - SEARCHING, AcqRel);
+        }
+        position.is_some()
+    }
+
+    /// Has other threads rouse every other sleeper before this one, which is polling for I/O.
+    pub(crate) fn rouse_last(&self, worker: usize) {
+        let mut asleep = self.asleep.lock();
+        if let Some(position) = asleep.iter().rposition(|&other| other == worker) {
+            asleep[..=position].rotate_right(1);
         }
     }
 

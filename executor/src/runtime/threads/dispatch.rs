@@ -166,7 +166,7 @@ pub(crate) fn settle(thread: &ThreadContext) {
 
 /// Hands in waiters, and only then the units that keep the next phase from starting without them.
 #[inline]
-fn settle_steps(thread: &ThreadContext) {
+pub(super) fn settle_steps(thread: &ThreadContext) {
     hand_in(thread);
     // The frame thread sets the flag before it adds its unit, so whoever ends the phase sees the flag.
     if thread.stepper.repay() && !thread.is_frame_thread() && thread.core.queues.is_in_phases() {

@@ -8,7 +8,7 @@ use crate::runtime::queue::{Reach, Theft, look_elsewhere, pick, queued_lanes};
 use crate::runtime::{Lanes, ThreadContext};
 
 use super::dispatch::{run, run_next, run_one, settle};
-use super::worker::THIEFS_NAP;
+use super::worker::{THIEFS_NAP, idle_spin};
 
 /// What only the frame thread can run: its mailbox and, with no active worker, everything else.
 fn duty(thread: &ThreadContext) -> Reach {
@@ -150,7 +150,7 @@ pub(super) fn wait_for_work(
     settle(thread);
     let (core, reach) = (&thread.core, thread.picker.reach());
     let is_over = || is_done() || !thread.picker.mail().is_empty() || thread.seat.answer();
-    let mut spin = Spin::new(core.settings.spin);
+    let mut spin = Spin::new(idle_spin(core));
     loop {
         let may_spin_on = spin.pause_for(
             |now| thread.picker.pause_before_theft(now),
@@ -166,7 +166,7 @@ pub(super) fn wait_for_work(
             break;
         }
     }
-    if core.settings.spin.is_zero() && thread.picker.has_left_work() {
+    if idle_spin(core).is_zero() && thread.picker.has_left_work() {
         let nap_end = deadline.into_iter().chain([Instant::now() + THIEFS_NAP]).min();
         let mail = Reach { shared: Lanes::NONE, ..reach };
         sleep(thread, Lanes::NONE, nap_end, || is_done() || has_work(thread, mail));

@@ -3,6 +3,7 @@
 //! - A wake goes from `task::waker` through [`route`] into a queue, which rouses a thread for it.
 //! - The loops in [`worker`], [`frame_thread`], [`modules`] and [`blocking`] pick work, and
 //!   [`dispatch`] runs it. [`steps`] is the loop over a phase's batch, and [`poll`] is one poll.
+//! - [`io`] is how workers poll an I/O driver, if the host has given one.
 //! - [`phases`] waits for the end of a phase.
 //! - [`control`] pauses and cancels tasks, and [`lifecycle`] does so for the whole executor.
 
@@ -11,6 +12,7 @@ mod control;
 mod dispatch;
 mod frame_thread;
 mod helping;
+mod io;
 mod lifecycle;
 mod modules;
 mod panics;
@@ -51,7 +53,7 @@ pub(crate) use requests::{
     set_frame_rate, step_group,
 };
 pub(crate) use route::{route_wake, submit, unpark, wake};
-pub(crate) use shift::{await_work, has_shared_work, run_piece};
+pub(crate) use shift::{await_work, has_shared_work, poll_io, run_piece};
 pub(crate) use timers::WallTimers;
 pub(crate) use unrun::{Losses, cancel_in_place};
 pub(crate) use worker::{start_thread, work};

@@ -4,7 +4,8 @@ use crate::platform::catch;
 use crate::runtime::ThreadContext;
 use crate::runtime::queue::{Theft, look_elsewhere, queued_lanes};
 
-use super::dispatch::{run, run_next, settle};
+use super::dispatch::{run, run_next, run_one, settle};
+use super::io;
 use super::worker::{look_up, search};
 
 /// Runs one piece of work, from anywhere. `false` if there is none.
@@ -15,9 +16,18 @@ pub(crate) fn run_piece(thread: &ThreadContext, index: usize) -> bool {
         return false;
     }
     look_up(thread);
-    run_next(thread) || {
+    // A run of slow polls must not keep the worker from its next look at the driver.
+    let minds_io = thread.core.idle.io().is_some_and(|io| io::look_if_due(thread, io, index));
+    let has_run = if minds_io { run_one(thread) } else { run_next(thread) };
+    has_run || {
         settle(thread);
         look_elsewhere(thread, Theft::Patient).map(|work| run(thread, work)).is_some()
+    }
+}
+
+pub(crate) fn poll_io(thread: &ThreadContext, index: usize) {
+    if let Some(io) = thread.core.idle.io() {
+        io::look(thread, io, index);
     }
 }
 
@@ -33,8 +43,13 @@ pub(crate) fn await_work(thread: &ThreadContext, index: usize, on_waking: impl F
     settle(thread);
     let mut found = None;
     if !thread.seat.is_dismissed() && !thread.seat.is_summoned() {
-        if index <= thread.core.idle.active_workers() {
+        let active = thread.core.idle.active_workers();
+        if index <= active {
             found = search(thread, index);
+        } else if let Some(io) = thread.core.idle.io().filter(|_| active == 0) {
+            // The frame thread runs every task now, and somebody must still poll for it.
+            io::sleep(thread, io, index, None);
+            thread.core.idle.step_aside(index);
         } else {
             thread.parker.park();
         }

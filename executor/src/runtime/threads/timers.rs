@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::task::Waker;
 
+use crate::error::Error;
 use crate::platform::{
     HAS_THREADS, Instant, Mutex, Parker, PreciseTimers, Thread, Unparker, spawn_thread,
 };
@@ -26,9 +27,34 @@ struct State {
     thread: Option<(Thread, Unparker)>,
     /// The deadline that the thread sleeps until. An earlier timer must unpark it.
     alarm: u64,
+    /// When to unpark the worker that sleeps in the I/O driver, and which that is.
+    driver_alarm: Option<(u64, usize)>,
     /// How many threads have taken timers out of the queue and have yet to wake them.
     firing: usize,
     is_stopped: bool,
+}
+
+impl State {
+    /// Makes sure that the thread is up at `deadline`.
+    #[inline]
+    fn rouse_thread_by(&mut self, core: &Arc<Core>, deadline: u64) -> Result<(), Error> {
+        match &self.thread {
+            Some((_, unparker)) if deadline < self.alarm => {
+                unparker.unpark();
+                self.alarm = deadline;
+            }
+            Some(_) => {}
+            // `tick` and `pump` fire the timers.
+            None if !HAS_THREADS => {}
+            None => {
+                let (core, parker) = (core.clone(), Parker::default());
+                let unparker = parker.unparker();
+                let thread = spawn_thread("framebeat-timer", move || keep_time(&core, &parker))?;
+                self.thread = Some((thread, unparker));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl WallTimers {
@@ -49,24 +75,21 @@ impl WallTimers {
         if state.is_stopped {
             return None;
         }
-        match &state.thread {
+        if core.wall.is_virtual() {
             // `block_on` may be asleep for want of a timer to jump to.
-            _ if core.wall.is_virtual() => core.idle.frame_seat().unpark(),
-            Some((_, unparker)) if deadline < state.alarm => {
-                unparker.unpark();
-                state.alarm = deadline;
-            }
-            Some(_) => {}
-            // `tick` and `pump` fire the timers.
-            None if !HAS_THREADS => {}
-            None => {
-                let (core, parker) = (core.clone(), Parker::default());
-                let unparker = parker.unparker();
-                let thread = spawn_thread("framebeat-timer", move || keep_time(&core, &parker));
-                state.thread = Some((thread.unwrap_or_else(|error| panic!("{error}")), unparker));
-            }
+            core.idle.frame_seat().unpark();
+        } else if let Err(error) = state.rouse_thread_by(core, deadline) {
+            panic!("{error}");
         }
         Some(state.queue.insert(deadline, (waker, origin)))
+    }
+
+    /// Unparks `worker` at `moment`, in place of the worker that an earlier call named. Returns
+    /// `false` if there is no thread to do it.
+    pub(super) fn unpark_at(&self, core: &Arc<Core>, worker: usize, moment: u64) -> bool {
+        let mut state = self.0.lock();
+        state.driver_alarm = Some((moment, worker));
+        !state.is_stopped && state.rouse_thread_by(core, moment).is_ok()
     }
 
     /// Returns the timer's waker and origin, unless it has fired.
@@ -146,9 +169,14 @@ fn keep_time(core: &Core, parker: &Parker) {
         if state.is_stopped {
             return;
         }
-        let next = state.queue.next_deadline();
+        let due = state.driver_alarm.take_if(|(moment, _)| *moment <= core.wall.now());
+        let driver_alarm = state.driver_alarm.map(|(moment, _)| moment);
+        let next = state.queue.next_deadline().into_iter().chain(driver_alarm).min();
         state.alarm = next.unwrap_or(u64::MAX);
         drop(state);
+        if let Some((_, worker)) = due {
+            core.idle.seats()[worker].unpark();
+        }
         match next {
             Some(next) => _ = parker.park_until(core.wall.instant(next)),
             None => parker.park(),

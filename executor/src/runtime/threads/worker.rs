@@ -11,6 +11,7 @@ use crate::runtime::queue::{Picked, Reach, Theft, look_elsewhere, pick, queued_l
 use crate::runtime::{Core, Role, ThreadContext};
 
 use super::dispatch::{run, run_next, run_task, settle};
+use super::io;
 
 /// How long a thief that may not spin sleeps, when it has left work to a thread that is getting on with
 /// it. It cannot sleep in the ordinary way, because the owner's next push would wake it at once.
@@ -75,11 +76,18 @@ pub(super) fn look_up(thread: &ThreadContext) {
     admission::look_up(thread, settle, run_task);
 }
 
+/// How long a thread that runs out of work now is to look for more before it sleeps.
+#[inline]
+pub(super) fn idle_spin(core: &Core) -> Duration {
+    let is_wanted = core.settings.spins_between_frames || core.queues.is_in_phases();
+    if is_wanted { core.settings.spin } else { Duration::ZERO }
+}
+
 /// Spins and sleeps until it finds work, or is summoned, or an oversized slice is due.
 pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     let (core, seat) = (&thread.core, &thread.seat);
     let may_spin = core.idle.sleepers().start_search() < core.settings.max_spinners;
-    let mut spin = Spin::new(if may_spin { core.settings.spin } else { Duration::ZERO });
+    let mut spin = Spin::new(if may_spin { idle_spin(core) } else { Duration::ZERO });
     // Pausing before the first look lets a producer's queue fill, so that thefts come in batches.
     let is_called = || {
         let lanes = thread.picker.own_lanes() | core.board.glance();
@@ -92,6 +100,9 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
             break None;
         }
         reconsider(thread);
+        if let Some(io) = core.idle.io() {
+            io::look_if_due(thread, io, index);
+        }
         if let Some(work) = pick(thread).or_else(|| look_elsewhere(thread, Theft::Patient)) {
             break Some(work);
         }
@@ -108,6 +119,7 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
             idle::rouse_for(core, left);
         }
     }
+    core.idle.step_aside(index);
     found
 }
 
@@ -122,7 +134,7 @@ fn rest(thread: &ThreadContext, index: usize) -> Spin {
         Rest::SleepUntil(alarm) => Some(alarm),
         Rest::Sleep => None,
     };
-    if core.settings.spin.is_zero() && thread.picker.has_left_work() {
+    if idle_spin(core).is_zero() && thread.picker.has_left_work() {
         // It still counts as searching, so that the owner's pushes wake nobody.
         thread.parker.park_until(Instant::now() + THIEFS_NAP);
         return Spin::new(Duration::ZERO);
@@ -130,8 +142,11 @@ fn rest(thread: &ThreadContext, index: usize) -> Spin {
     core.idle.sleepers().lie_down(index);
     if (queued_lanes(core) & thread.picker.reach().shared).is_empty() {
         let alarm = alarm.into_iter().chain(admission::alarm(thread)).min();
-        core.wall.park(&thread.parker, alarm.map(|alarm| core.wall.instant(alarm)));
+        match core.idle.io() {
+            Some(io) => io::sleep(thread, io, index, alarm),
+            None => _ = core.wall.park(&thread.parker, alarm.map(|alarm| core.wall.instant(alarm))),
+        }
     }
     core.idle.sleepers().get_up(index);
-    Spin::new(core.settings.spin)
+    Spin::new(idle_spin(core))
 }

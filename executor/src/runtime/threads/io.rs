@@ -1,0 +1,83 @@
+//! How workers poll the host's I/O driver: an idle one sleeps in it, and a busy one looks now and then.
+
+use std::time::Duration;
+
+use crate::platform::{SLEEP_GRAIN, nanos};
+use crate::runtime::idle::{Bed, Io, IoDriver, Turn};
+use crate::runtime::{ThreadContext, outside};
+
+use super::dispatch::settle_steps;
+use super::panics::guarded;
+
+/// How long busy workers leave the driver alone. A look takes about a hundredth of this.
+const LOOK_INTERVAL: Duration = Duration::from_micros(if cfg!(loom) { 0 } else { 100 });
+/// How long the deputy sleeps. It is the longest that a slow poll keeps events from an idle worker.
+const DEPUTYS_SLEEP: Duration = Duration::from_millis(10);
+/// How long before its alarm a worker leaves the driver, whose own timers may be coarse. It is enough
+/// for the timer thread to wake, and then the worker.
+const ALARM_LEAD: Duration = SLEEP_GRAIN.saturating_add(Duration::from_micros(250));
+
+/// Looks at the driver if nobody has for a while. Returns whether the driver is left to busy workers.
+#[inline]
+pub(super) fn look_if_due(thread: &ThreadContext, io: &Io, index: usize) -> bool {
+    let Some(since) = io.free_since() else { return false };
+    if thread.core.wall.real_now().saturating_sub(since) >= nanos(LOOK_INTERVAL) {
+        look(thread, io, index);
+    }
+    true
+}
+
+pub(super) fn look(thread: &ThreadContext, io: &Io, index: usize) {
+    let Some(turn) = io.try_take(index) else { return };
+    // A phase must not wait for whatever the driver runs.
+    settle_steps(thread);
+    poll(thread, turn, |driver| driver.look());
+    thread.core.idle.step_aside(index);
+}
+
+/// Sleeps until the worker is unparked or `alarm` comes, in the driver if it can. It may return
+/// early. The worker must call `step_aside` before it runs anything.
+pub(super) fn sleep(thread: &ThreadContext, io: &Io, index: usize, alarm: Option<u64>) {
+    let (core, parker) = (&thread.core, &thread.parker);
+    let park = || core.wall.park(parker, alarm.map(|alarm| core.wall.instant(alarm)));
+    let leave_at = alarm.map(|alarm| alarm.saturating_sub(nanos(ALARM_LEAD)));
+    loop {
+        let left = leave_at.map_or(u64::MAX, |at| at.saturating_sub(core.wall.now()));
+        if left == 0 {
+            park();
+            return;
+        }
+        let is_over = match io.take_or_wait(index) {
+            Bed::Driver(turn) => return sleep_in_driver(thread, turn, index, leave_at),
+            Bed::Deputy if left > nanos(DEPUTYS_SLEEP) => parker.park_for(DEPUTYS_SLEEP),
+            Bed::Deputy | Bed::Parker => {
+                park();
+                true
+            }
+        };
+        io.stop_waiting(index);
+        if is_over {
+            return;
+        }
+    }
+}
+
+fn sleep_in_driver(thread: &ThreadContext, turn: Turn<'_>, index: usize, leave_at: Option<u64>) {
+    let (core, seat) = (&thread.core, &thread.seat);
+    if leave_at.is_some_and(|at| !core.timers.unpark_at(core, index, at)) {
+        // With no timer thread to end the wait, the alarm comes first.
+        turn.end(core.wall.real_now());
+        thread.parker.park_for(LOOK_INTERVAL);
+        return;
+    }
+    core.idle.sleepers().rouse_last(index);
+    poll(thread, turn, |driver| driver.wait(&mut |cx| seat.poll_unpark(&thread.parker, cx)));
+    seat.forget_waker();
+}
+
+/// What the driver wakes is no part of this worker's own work. It goes to the common queue, as it
+/// would from another thread, where any worker may take it and it passes the tasks that yield.
+fn poll(thread: &ThreadContext, turn: Turn<'_>, body: impl FnOnce(&dyn IoDriver)) {
+    guarded(&thread.core, "the I/O driver", || outside(|| turn.poll(body)));
+    turn.end(thread.core.wall.real_now());
+}
