@@ -103,6 +103,17 @@ pub(crate) fn collect_yields() -> impl Drop {
     on_exit(move || wake_all(YIELDED.replace(outer)))
 }
 
+/// Turns [`collect_yields`] off until the result is dropped.
+pub(crate) fn ignore_yields() -> impl Drop {
+    let outer = YIELDED.take();
+    on_exit(move || YIELDED.set(outer))
+}
+
+/// Whether [`wake_yielded`] has anything to wake.
+pub(crate) fn has_yielded() -> bool {
+    YIELDED.with_borrow(|yielded| yielded.as_ref().is_some_and(|wakers| !wakers.is_empty()))
+}
+
 /// Keeps the wake of a task that yields. `false` if this thread does not collect those.
 pub(crate) fn put_off(waker: &Waker) -> bool {
     let collects = YIELDED.try_with(|yielded| yielded.borrow().is_some()) == Ok(true);

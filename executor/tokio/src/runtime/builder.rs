@@ -1,6 +1,7 @@
 //! A runtime's settings.
 
 use std::num::NonZeroUsize;
+use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fmt, io, thread};
@@ -25,7 +26,7 @@ pub struct Builder {
     pub(super) is_multi_thread: bool,
     pub(super) name: Option<String>,
     workers: Option<usize>,
-    pub(super) reactor_threads: usize,
+    reactor_threads: Option<usize>,
     pub(super) threads: ThreadSettings,
     pub(super) drivers: Drivers,
     pub(super) io_events: Option<usize>,
@@ -49,7 +50,7 @@ impl Builder {
             is_multi_thread: false,
             name: None,
             workers: None,
-            reactor_threads: 1,
+            reactor_threads: None,
             threads: ThreadSettings::default(),
             drivers: Drivers::default(),
             io_events: None,
@@ -95,16 +96,23 @@ impl Builder {
     }
 
     /// How many threads serve I/O and run the tasks that libraries spawn on real tokio, such as a
-    /// web server's connections. The default is 1. tokio has no such setting.
+    /// web server's connections. tokio has no such setting. The default is the value of
+    /// `FRAMEBEAT_REACTOR_THREADS`, or else 1, or 0 where this crate is patched in for tokio.
     ///
-    /// A runtime whose time can be paused always has one.
+    /// With 0, the workers poll for I/O themselves, as tokio's do, so no event needs a second thread.
+    /// Tasks that are spawned on real tokio then run on whichever worker is polling, one at a time,
+    /// and must not block or call `block_in_place`.
     ///
-    /// # Panics
+    /// A runtime whose time can be paused has at most one, and a [`FrameRuntime`] without workers at
+    /// least one.
     ///
-    /// If it is zero.
-    #[track_caller]
+    /// ```
+    /// # use framebeat_tokio as tokio;
+    /// let runtime = tokio::runtime::Builder::new_multi_thread().reactor_threads(0).enable_all().build()?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     pub fn reactor_threads(&mut self, count: usize) -> &mut Self {
-        self.reactor_threads = above_zero("reactor_threads", count);
+        self.reactor_threads = Some(count);
         self
     }
 
@@ -220,7 +228,7 @@ impl Builder {
         self
     }
 
-    /// The same for when the reactor has libraries' tasks waiting.
+    /// The same for when tasks are waiting to run.
     ///
     /// # Panics
     ///
@@ -242,7 +250,7 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If the system refuses a thread or the reactor, or the count of workers is out of range.
+    /// If the system refuses a thread or the reactor, or a count of threads is out of range.
     pub fn build(&mut self) -> io::Result<Runtime> {
         start::runtime(self, None)
     }
@@ -278,20 +286,31 @@ impl Builder {
     }
 
     pub(super) fn workers(&self) -> io::Result<usize> {
-        const VARIABLE: &str = "TOKIO_WORKER_THREADS";
-
         if let Some(count) = if self.is_multi_thread { self.workers } else { Some(1) } {
             return Ok(count);
         }
-        let Some(value) = env::var_os(VARIABLE) else {
-            return Ok(thread::available_parallelism().map_or(1, usize::from));
-        };
-        let count = value.to_str().and_then(|value| value.parse::<NonZeroUsize>().ok());
-        count.map(usize::from).ok_or_else(|| {
-            let cause = format!("{VARIABLE} is {value:?}, which is not a count above zero");
-            io::Error::new(io::ErrorKind::InvalidInput, cause)
-        })
+        let count = variable::<NonZeroUsize>("TOKIO_WORKER_THREADS", "a count above zero")?;
+        Ok(count.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from))
     }
+
+    pub(super) fn reactor_thread_count(&self) -> io::Result<usize> {
+        if let Some(count) = self.reactor_threads {
+            return Ok(count);
+        }
+        // Beside real tokio, libraries' tasks need a thread on which they may block.
+        let is_patch = env!("CARGO_PKG_NAME") == "tokio";
+        Ok(variable("FRAMEBEAT_REACTOR_THREADS", "a count")?.unwrap_or(usize::from(!is_patch)))
+    }
+}
+
+/// The value of an environment variable, which must be `kind` if it is set.
+fn variable<T: FromStr>(name: &str, kind: &str) -> io::Result<Option<T>> {
+    let Some(value) = env::var_os(name) else { return Ok(None) };
+    let parsed = value.to_str().and_then(|value| value.parse().ok());
+    parsed.map(Some).ok_or_else(|| {
+        let cause = format!("{name} is {value:?}, which is not {kind}");
+        io::Error::new(io::ErrorKind::InvalidInput, cause)
+    })
 }
 
 #[track_caller]

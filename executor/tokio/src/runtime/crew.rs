@@ -100,13 +100,17 @@ fn serve(handle: &Handle) {
             return;
         };
         drop(roster);
-        work(handle, worker);
+        let is_executor_over = work(handle, worker);
+        if is_executor_over && handle.0.reactor_threads == 0 && !handle.is_shut_down() {
+            contain(|| handle.0.driver.serve_to_the_end());
+        }
         roster = lock(&crew.roster);
         roster.spares += 1;
     }
 }
 
-fn work(handle: &Handle, worker: Worker) {
+/// Returns `true` if the executor has stopped the worker, and `false` if another thread has it now.
+fn work(handle: &Handle, worker: Worker) -> bool {
     let (index, hooks) = (worker.index(), &handle.0.threads.settings);
     let shift = Rc::new(worker.start_shift());
     ON_SHIFT.set(Some((shift.clone(), handle.clone(), index)));
@@ -132,6 +136,7 @@ fn work(handle: &Handle, worker: Worker) {
     };
     // Tasks that were spawned on the executor itself have nothing to renew a budget.
     budget::in_reactor(handle.reactor(), || budget::unlimited(turns));
+    shift.release().is_some()
 }
 
 /// Has another thread run this thread's worker, if it has one, during `body`.

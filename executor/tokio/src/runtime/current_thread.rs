@@ -95,6 +95,10 @@ impl CurrentThread {
             let is_busy = (0..self.event_interval).all(|_| shift.run_next());
             let has_rung = || bell.has_rung.load(Ordering::Acquire);
             meter.count_poll();
+            // As in tokio, a task that has yielded goes after those whose I/O is ready.
+            if handle.0.reactor_threads == 0 && context::has_yielded() {
+                shift.poll_io();
+            }
             if !(context::wake_yielded() || is_busy || has_rung()) {
                 idle(handle, shift, &self.worker_waker, meter, has_rung);
             }
@@ -117,7 +121,7 @@ fn idle(
     let has_news = || context::wake_yielded() || has_rung() || shift.has_work();
     let jump = |clock: &Arc<crate::time::Clock>| {
         clock.jump_to_next_timer(worker, &|| {
-            reactor::catch_up(handle.reactor());
+            reactor::catch_up(handle, shift);
             has_news()
         })
     };

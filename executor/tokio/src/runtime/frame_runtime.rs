@@ -36,16 +36,12 @@ use super::Handle;
 pub struct FrameRuntime<W: 'static = ()> {
     handle: Handle,
     /// Absent only during the drop.
-    parts: Option<(Executor<W>, real_tokio::runtime::Runtime)>,
+    executor: Option<Executor<W>>,
 }
 
 impl<W: 'static> FrameRuntime<W> {
-    pub(super) fn new(
-        handle: Handle,
-        executor: Executor<W>,
-        reactor: real_tokio::runtime::Runtime,
-    ) -> Self {
-        Self { handle, parts: Some((executor, reactor)) }
+    pub(super) fn new(handle: Handle, executor: Executor<W>) -> Self {
+        Self { handle, executor: Some(executor) }
     }
 
     /// A way to reach this runtime from any thread.
@@ -57,13 +53,13 @@ impl<W: 'static> FrameRuntime<W> {
     /// on this thread can use tokio's API. Call `run`, `tick`, `pump` or `shutdown` there.
     pub fn drive<R>(&mut self, body: impl FnOnce(&mut Executor<W>) -> R) -> R {
         let _entered = self.handle.enter();
-        body(&mut self.parts.as_mut().expect("it has not been dropped").0)
+        body(self.executor.as_mut().expect("it has not been dropped"))
     }
 }
 
 impl<W: 'static> Drop for FrameRuntime<W> {
     fn drop(&mut self) {
-        let Some((executor, reactor)) = self.parts.take() else { return };
+        let Some(executor) = self.executor.take() else { return };
         self.handle.give_up();
         let entered = context::is_alive().then(|| self.handle.enter());
         drop(executor);
@@ -71,7 +67,7 @@ impl<W: 'static> Drop for FrameRuntime<W> {
         // As with a bare executor, a thread that is stuck must not keep the program from ending.
         let limit =
             if MODE.get() == Mode::Sync { Duration::from_millis(250) } else { Duration::ZERO };
-        reactor.shutdown_timeout(limit);
+        self.handle.0.driver.shut_down(Some(limit));
         self.handle.0.threads.join(limit);
     }
 }

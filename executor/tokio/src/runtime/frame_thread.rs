@@ -28,12 +28,7 @@ impl Orders {
     }
 }
 
-pub(super) fn serve(
-    handle: &Handle,
-    mut executor: Executor,
-    reactor: real_tokio::runtime::Runtime,
-    mut orders: UnboundedReceiver<Order>,
-) {
+pub(super) fn serve(handle: &Handle, mut executor: Executor, mut orders: UnboundedReceiver<Order>) {
     handle.0.threads.run(handle, || {
         let mut order = orders.blocking_recv();
         loop {
@@ -50,6 +45,6 @@ pub(super) fn serve(
         // Tasks go first, while their sockets still have a reactor.
         executor.shutdown(&mut (), Duration::ZERO);
         handle.wake_sleepers();
-        drop(reactor);
+        handle.0.driver.shut_down(None);
     });
 }

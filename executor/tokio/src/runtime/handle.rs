@@ -18,6 +18,7 @@ use crate::time::Clock;
 
 use super::crew::Crew;
 use super::current_thread::{CurrentThread, Main};
+use super::driver::Driver;
 use super::frame_thread::{Order, Orders};
 use super::metrics::Counters;
 use super::threads::Threads;
@@ -34,6 +35,9 @@ pub(crate) struct Shared {
     pub(super) executor: framebeat::Handle,
     /// Set after the rest, because the reactor's threads need the rest.
     pub(super) reactor: OnceLock<Reactor>,
+    /// With none, the workers poll the reactor.
+    pub(super) reactor_threads: usize,
+    pub(super) driver: Arc<Driver>,
     /// Present if time can be paused.
     pub(crate) clock: Option<Arc<Clock>>,
     /// Absent if the program owns the frame thread.

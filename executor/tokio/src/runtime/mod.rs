@@ -6,13 +6,14 @@
 //! |---|---|
 //! | workers | spawned tasks; a current-thread runtime's one worker is whoever calls `block_on` |
 //! | frame thread | frames, once [`Handle::start_frames`] is called, and the shutdown |
-//! | reactor | tokio's I/O driver, and the tasks and timers of libraries built on real tokio |
+//! | reactor | tokio's I/O driver, and the tasks and timers of libraries built on real tokio; with [no such thread](Builder::reactor_threads), the workers do that |
 //! | timer thread | framebeat's wall timers, from the first sleep on |
 //! | blocking threads | `spawn_blocking` and tokio's file operations, on demand |
 
 mod builder;
 mod crew;
 mod current_thread;
+mod driver;
 mod frame_runtime;
 mod frame_thread;
 mod handle;

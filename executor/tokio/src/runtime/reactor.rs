@@ -5,7 +5,8 @@ use std::io;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use real_tokio::runtime::{Builder as ReactorBuilder, Handle as Reactor, Runtime};
+use framebeat::__private::Shift;
+use real_tokio::runtime::{Builder as ReactorBuilder, Runtime};
 
 use crate::context::Entered;
 use crate::support::contain;
@@ -18,16 +19,14 @@ thread_local! {
 }
 
 pub(super) fn start(settings: &Builder, handle: &Handle) -> io::Result<Runtime> {
-    let mut reactor = ReactorBuilder::new_multi_thread();
-    reactor.worker_threads(thread_count(settings, handle));
+    let mut reactor = match handle.0.reactor_threads {
+        0 => ReactorBuilder::new_current_thread(),
+        _ => ReactorBuilder::new_multi_thread(),
+    };
+    reactor.worker_threads(handle.0.reactor_threads.max(1));
     set_drivers(&mut reactor, settings);
     set_threads(&mut reactor, settings, handle);
     reactor.build()
-}
-
-/// With a second thread, which may be the one that polls for I/O, [`catch_up`] would prove nothing.
-fn thread_count(settings: &Builder, handle: &Handle) -> usize {
-    if handle.0.clock.is_some() { 1 } else { settings.reactor_threads }
 }
 
 fn set_drivers(reactor: &mut ReactorBuilder, settings: &Builder) {
@@ -56,7 +55,7 @@ fn set_threads(reactor: &mut ReactorBuilder, settings: &Builder, handle: &Handle
     let threads = &settings.threads;
     threads.stack_size.map(|bytes| reactor.thread_stack_size(bytes));
     // tokio adds its workers to this, unchecked.
-    reactor.max_blocking_threads(threads.max_blocking.min(usize::MAX - settings.reactor_threads));
+    reactor.max_blocking_threads(threads.max_blocking.min(usize::MAX - handle.0.reactor_threads));
     // A paused clock must not jump during blocking work. tokio does not tell of that, but it
     // names a thread as it starts one, and without keep-alive the thread ends with its work.
     let can_pause = handle.0.clock.is_some();
@@ -82,9 +81,12 @@ fn set_threads(reactor: &mut ReactorBuilder, settings: &Builder, handle: &Handle
 }
 
 /// Returns once the reactor has woken the tasks whose I/O is ready now.
-pub(super) fn catch_up(reactor: &Reactor) {
+pub(super) fn catch_up(handle: &Handle, shift: &Shift) {
+    if handle.0.reactor_threads == 0 {
+        return shift.poll_io();
+    }
     let (done, ended) = mpsc::channel::<()>();
-    reactor.spawn(async move {
+    handle.reactor().spawn(async move {
         // tokio polls its driver before it resumes a task that has yielded.
         real_tokio::task::yield_now().await;
         drop(done);
