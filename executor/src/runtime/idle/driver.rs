@@ -126,7 +126,9 @@ impl Io {
     /// For a worker that may now be away for long. Returns a new deputy, which must be unparked.
     pub(super) fn step_aside(&self, worker: usize) -> Option<usize> {
         let mut state = self.state.lock();
-        state.deputy.take_if(|deputy| *deputy == worker);
+        if state.deputy == Some(worker) {
+            state.deputy = None;
+        }
         if state.is_taken || state.deputy.is_some() {
             return None;
         }

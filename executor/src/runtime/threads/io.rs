@@ -19,16 +19,17 @@ const ALARM_LEAD: Duration = SLEEP_GRAIN.saturating_add(Duration::from_micros(25
 
 /// Looks at the driver if nobody has for a while. Returns whether the driver is left to busy workers.
 #[inline]
-pub(super) fn look_if_due(thread: &ThreadContext, io: &Io, index: usize) -> bool {
-    let Some(since) = io.free_since() else { return false };
+pub(super) fn look_if_due(thread: &ThreadContext, index: usize) -> bool {
+    let Some(since) = thread.core.idle.io().and_then(Io::free_since) else { return false };
     if thread.core.wall.real_now().saturating_sub(since) >= nanos(LOOK_INTERVAL) {
-        look(thread, io, index);
+        poll_io(thread, index);
     }
     true
 }
 
-pub(super) fn look(thread: &ThreadContext, io: &Io, index: usize) {
-    let Some(turn) = io.try_take(index) else { return };
+/// Looks at the driver, if there is one and it is free.
+pub(crate) fn poll_io(thread: &ThreadContext, index: usize) {
+    let Some(turn) = thread.core.idle.io().and_then(|io| io.try_take(index)) else { return };
     // A phase must not wait for whatever the driver runs.
     settle_steps(thread);
     poll(thread, turn, |driver| driver.look());
@@ -44,6 +45,8 @@ pub(super) fn sleep(thread: &ThreadContext, io: &Io, index: usize, alarm: Option
     loop {
         let left = leave_at.map_or(u64::MAX, |at| at.saturating_sub(core.wall.now()));
         if left == 0 {
+            // What this wakes unparks the worker, as it would in the driver.
+            look_if_due(thread, index);
             park();
             return;
         }

@@ -35,6 +35,7 @@ pub(crate) use frame_thread::{
     await_wake, fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend,
 };
 pub(crate) use helping::{conclude, offer, want_helpers};
+pub(crate) use io::poll_io;
 pub use lifecycle::LifecycleState;
 #[cfg(feature = "durable")]
 pub(crate) use lifecycle::tell_hold_watchers;
@@ -53,7 +54,7 @@ pub(crate) use requests::{
     set_frame_rate, step_group,
 };
 pub(crate) use route::{route_wake, submit, unpark, wake};
-pub(crate) use shift::{await_work, has_shared_work, poll_io, run_piece};
+pub(crate) use shift::{await_work, has_shared_work, run_piece};
 pub(crate) use timers::WallTimers;
 pub(crate) use unrun::{Losses, cancel_in_place};
 pub(crate) use worker::{start_thread, work};

@@ -17,17 +17,11 @@ pub(crate) fn run_piece(thread: &ThreadContext, index: usize) -> bool {
     }
     look_up(thread);
     // A run of slow polls must not keep the worker from its next look at the driver.
-    let minds_io = thread.core.idle.io().is_some_and(|io| io::look_if_due(thread, io, index));
+    let minds_io = io::look_if_due(thread, index);
     let has_run = if minds_io { run_one(thread) } else { run_next(thread) };
     has_run || {
         settle(thread);
         look_elsewhere(thread, Theft::Patient).map(|work| run(thread, work)).is_some()
-    }
-}
-
-pub(crate) fn poll_io(thread: &ThreadContext, index: usize) {
-    if let Some(io) = thread.core.idle.io() {
-        io::look(thread, io, index);
     }
 }
 

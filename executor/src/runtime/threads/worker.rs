@@ -95,22 +95,26 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     };
     let pause = |now| thread.picker.pause_before_theft(now);
     spin.pause_for(pause, is_called);
+    // A second look tells whether the owner of a lone task is stuck, and spares that task a nap's wait.
+    let mut may_look_again = !core.settings.spins_between_frames;
     let found = loop {
         if seat.is_summoned() {
             break None;
         }
         reconsider(thread);
-        if let Some(io) = core.idle.io() {
-            io::look_if_due(thread, io, index);
-        }
         if let Some(work) = pick(thread).or_else(|| look_elsewhere(thread, Theft::Patient)) {
             break Some(work);
         }
         if admission::is_line_due(core) {
             break None;
         }
-        if !spin.pause_for(pause, is_called) {
+        if spin.pause_for(pause, is_called) {
+            io::look_if_due(thread, index);
+        } else if thread.picker.has_left_work() && std::mem::take(&mut may_look_again) {
+            Spin::new(core.settings.spin).pause_for(pause, is_called);
+        } else {
             spin = rest(thread, index);
+            may_look_again = !core.settings.spins_between_frames;
         }
     };
     if core.idle.sleepers().end_search() {
@@ -137,6 +141,8 @@ fn rest(thread: &ThreadContext, index: usize) -> Spin {
     if idle_spin(core).is_zero() && thread.picker.has_left_work() {
         // It still counts as searching, so that the owner's pushes wake nobody.
         thread.parker.park_until(Instant::now() + THIEFS_NAP);
+        // The owner may be the frame thread, which never looks.
+        io::look_if_due(thread, index);
         return Spin::new(Duration::ZERO);
     }
     core.idle.sleepers().lie_down(index);
