@@ -21,6 +21,7 @@ mod crowds;
 mod current_poll;
 mod graph;
 mod host;
+mod io;
 mod jobs;
 mod locks;
 mod modes;

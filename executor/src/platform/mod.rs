@@ -2,6 +2,8 @@
 
 pub(crate) mod affinity;
 mod browser;
+#[cfg(loom)]
+mod loom_parking;
 mod prefetch;
 mod seam;
 mod sleep;

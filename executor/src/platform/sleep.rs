@@ -6,6 +6,8 @@ use std::time::Duration;
 #[cfg(target_os = "linux")]
 use std::{cell::Cell, num::NonZeroU64};
 
+#[cfg(loom)]
+use super::loom_parking as parking;
 use super::{HAS_THREADS, Instant};
 
 pub(crate) use parking::Unparker;
