@@ -29,11 +29,18 @@ fn counting_threads(workers: usize, running: &Arc<AtomicIsize>) -> tokio::runtim
     builder
 }
 
+fn with_and_without_reactor_thread(body: fn(usize, usize)) {
+    at_each_worker_count(move |workers| {
+        [1, 0].into_iter().for_each(|reactors| body(workers, reactors))
+    });
+}
+
 #[test]
 fn dropping_a_runtime_ends_every_thread_and_frees_everything() {
-    at_each_worker_count(|workers| {
+    with_and_without_reactor_thread(|workers, reactors| {
         let running = Arc::default();
-        let runtime = counting_threads(workers, &running).build().unwrap();
+        let runtime =
+            counting_threads(workers, &running).reactor_threads(reactors).build().unwrap();
         runtime.block_on(use_everything(running.clone()));
         assert!(running.load(Ordering::Relaxed) > 0);
         drop(runtime);
@@ -44,10 +51,13 @@ fn dropping_a_runtime_ends_every_thread_and_frees_everything() {
 
 #[test]
 fn so_does_dropping_a_frame_runtime() {
-    at_each_worker_count(|workers| {
+    with_and_without_reactor_thread(|workers, reactors| {
         let running = Arc::default();
         let executor = Executor::<()>::builder().workers(workers);
-        let mut runtime = counting_threads(1, &running).build_with_executor(executor).unwrap();
+        let mut runtime = counting_threads(1, &running)
+            .reactor_threads(reactors)
+            .build_with_executor(executor)
+            .unwrap();
         runtime.drive(|executor| executor.block_on(use_everything(running.clone())));
         drop(runtime);
         framebeat_tests::eventually(|| Arc::strong_count(&running) == 1);

@@ -3,6 +3,7 @@
 mod adoption;
 mod blocking;
 mod budget;
+mod io;
 mod libraries;
 mod lifetime;
 mod local_sets;
