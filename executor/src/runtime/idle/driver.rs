@@ -136,6 +136,11 @@ impl Io {
         state.deputy
     }
 
+    /// A worker that would take the driver if it were unparked.
+    pub(crate) fn first_waiting(&self) -> Option<usize> {
+        self.state.lock().waiting.first().copied()
+    }
+
     /// The worker that this thread is, if the thread is in this driver.
     pub(super) fn worker_inside(&self) -> Option<usize> {
         let (io, worker) = INSIDE.try_with(Cell::get).ok()?;

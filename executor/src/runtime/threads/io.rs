@@ -51,7 +51,16 @@ pub(super) fn sleep(thread: &ThreadContext, io: &Io, index: usize, alarm: Option
             return;
         }
         let is_over = match io.take_or_wait(index) {
-            Bed::Driver(turn) => return sleep_in_driver(thread, turn, index, leave_at),
+            Bed::Driver(turn) => {
+                sleep_in_driver(thread, turn, index, leave_at);
+                // So the driver ends up with a worker that has no alarms to leave it for.
+                if leave_at.is_some_and(|at| at <= core.wall.now()) {
+                    io.first_waiting()
+                        .into_iter()
+                        .for_each(|heir| core.idle.seats()[heir].unpark());
+                }
+                return;
+            }
             Bed::Deputy if left > nanos(DEPUTYS_SLEEP) => parker.park_for(DEPUTYS_SLEEP),
             Bed::Deputy | Bed::Parker => {
                 park();
