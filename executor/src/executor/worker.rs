@@ -70,6 +70,7 @@ impl Worker {
             thread: ThreadContext::new(core, Role::Worker(self.seat), seat, Parker::default()),
             seat: self.seat,
             worker: RefCell::new(None),
+            stride: threads::Stride::default(),
             _precise: PreciseTimers::request(),
             _on_its_thread: PhantomData,
         };
@@ -132,6 +133,7 @@ pub struct Shift {
     thread: ThreadContext,
     seat: usize,
     worker: RefCell<Option<Worker>>,
+    stride: threads::Stride,
     _precise: PreciseTimers,
     _on_its_thread: PhantomData<*const ()>,
 }
@@ -145,7 +147,8 @@ impl Shift {
     /// Inside a task that this shift is polling.
     #[track_caller]
     pub fn run_next(&self) -> bool {
-        self.if_seated(|| threads::run_piece(&self.thread, self.seat)).unwrap_or(false)
+        self.if_seated(|| threads::run_piece(&self.thread, self.seat, &self.stride))
+            .unwrap_or(false)
     }
 
     /// Spins and sleeps until there is work, the [waker](Worker::waker) is used or the shift

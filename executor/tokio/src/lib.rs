@@ -26,7 +26,7 @@
 //! ```
 //!
 //! [`runtime`], [`task`] and [`time`] are this crate's. Everything else is tokio's own, served by a
-//! reactor thread that each runtime starts and stops, so libraries built on tokio keep working.
+//! reactor that each runtime starts and stops, so libraries built on tokio keep working.
 //!
 //! | Beyond tokio | Does |
 //! |---|---|
@@ -34,7 +34,7 @@
 //! | [`Handle::start_frames`](runtime::Handle::start_frames) | runs frames in the background |
 //! | [`task::spawn_with`] | gives a task a ring, a name, a group or a deadline |
 //! | [`runtime::FrameRuntime`] | puts the frames, and a world, on the program's own thread |
-//! | [`Builder::reactor_threads`](runtime::Builder::reactor_threads) | gives libraries' tasks more threads |
+//! | [`Builder::reactor_threads`](runtime::Builder::reactor_threads) | has the workers poll for I/O, or gives libraries' tasks more threads |
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 

@@ -43,11 +43,12 @@ impl<'a> Streak<'a> {
         self.yielded = Some(yielded);
     }
 
-    /// The parts of the next task, or `None` if it takes a full pick to say. That ends the streak.
+    /// The parts of the next task. `None`, which ends the streak, if it takes a full pick to say or
+    /// the thread may not go on.
     #[inline(always)]
-    pub(crate) fn next(&mut self) -> Option<(Claim, Option<Step>, u8)> {
+    pub(crate) fn next(&mut self, may_go_on: bool) -> Option<(Claim, Option<Step>, u8)> {
         let own = self.queue.glance();
-        if self.has_rival(own) {
+        if !may_go_on || self.has_rival(own) {
             let yielded = self.yielded.take()?;
             self.thread.picker.carry(self.lane, Ready::yielded(yielded));
             return None;

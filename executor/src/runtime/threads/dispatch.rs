@@ -29,6 +29,12 @@ pub(super) fn run_one(thread: &ThreadContext) -> bool {
 /// The same, and goes on with the tasks that follow it for as long as nothing else needs a look.
 #[inline]
 pub(super) fn run_next(thread: &ThreadContext) -> bool {
+    run_next_while(thread, || true)
+}
+
+/// The same, and asks `may_go_on` before each of the tasks that follow.
+#[inline]
+pub(super) fn run_next_while(thread: &ThreadContext, may_go_on: impl FnMut() -> bool) -> bool {
     if thread.picker.is_seeded() {
         return run_seeded(thread);
     }
@@ -38,7 +44,7 @@ pub(super) fn run_next(thread: &ThreadContext) -> bool {
     let lane = picked.0;
     run(thread, picked);
     if is_plain {
-        run_streak(thread, lane);
+        run_streak(thread, lane, may_go_on);
     }
     true
 }
@@ -63,9 +69,9 @@ fn run_seeded(thread: &ThreadContext) -> bool {
 
 /// Serves one lane of the thread's own queue, for as long as a pick would choose no differently.
 #[inline(never)]
-fn run_streak(thread: &ThreadContext, lane: Lane) {
+fn run_streak(thread: &ThreadContext, lane: Lane, mut may_go_on: impl FnMut() -> bool) {
     let Some(mut streak) = Streak::new(thread, lane) else { return };
-    while let Some((claim, step, self_wakes)) = streak.next() {
+    while let Some((claim, step, self_wakes)) = streak.next(may_go_on()) {
         if step.is_none() {
             settle_steps(thread);
         }

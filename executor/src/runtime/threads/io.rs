@@ -1,5 +1,6 @@
 //! How workers poll the host's I/O driver: an idle one sleeps in it, and a busy one looks now and then.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use crate::platform::{SLEEP_GRAIN, nanos};
@@ -17,20 +18,45 @@ const DEPUTYS_SLEEP: Duration = Duration::from_millis(10);
 /// for the timer thread to wake, and then the worker.
 const ALARM_LEAD: Duration = SLEEP_GRAIN.saturating_add(Duration::from_micros(250));
 
-/// Looks at the driver if nobody has for a while. Returns whether the driver is left to busy workers.
+/// How many polls a busy worker makes between two readings of the clock. A reading costs as much as a
+/// trivial poll, so the count doubles while polls are quick, and a slow one sets it back to one.
+#[derive(Default)]
+pub(crate) struct Stride {
+    polls: Cell<u32>,
+    began_at: Cell<u64>,
+}
+
+impl Stride {
+    const MOST_POLLS: u32 = 16;
+
+    pub(super) fn begin(&self, now: u64) -> u32 {
+        let was_quick = now.saturating_sub(self.began_at.replace(now)) < nanos(LOOK_INTERVAL) / 10;
+        self.polls.set(if was_quick {
+            (2 * self.polls.get()).clamp(1, Self::MOST_POLLS)
+        } else {
+            1
+        });
+        self.polls.get()
+    }
+}
+
+/// Looks at the driver if nobody has for a while. Returns the time, unless there is no driver or
+/// another worker is in it.
 #[inline]
-pub(super) fn look_if_due(thread: &ThreadContext, index: usize) -> bool {
-    let Some(since) = thread.core.idle.io().and_then(Io::free_since) else { return false };
-    if thread.core.wall.real_now().saturating_sub(since) >= nanos(LOOK_INTERVAL) {
+pub(super) fn look_if_due(thread: &ThreadContext, index: usize) -> Option<u64> {
+    let since = thread.core.idle.io()?.free_since()?;
+    let now = thread.core.wall.real_now();
+    if now.saturating_sub(since) >= nanos(LOOK_INTERVAL) {
         poll_io(thread, index);
     }
-    true
+    Some(now)
 }
 
 /// Looks at the driver, if there is one and it is free.
 pub(crate) fn poll_io(thread: &ThreadContext, index: usize) {
     let Some(turn) = thread.core.idle.io().and_then(|io| io.try_take(index)) else { return };
-    // A phase must not wait for whatever the driver runs.
+    // Whatever the driver runs must not hold up a phase, or count towards the next poll.
+    thread.recorder.rest();
     settle_steps(thread);
     poll(thread, turn, |driver| driver.look());
     thread.core.idle.step_aside(index);

@@ -35,7 +35,7 @@ pub(crate) use frame_thread::{
     await_wake, fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend,
 };
 pub(crate) use helping::{conclude, offer, want_helpers};
-pub(crate) use io::poll_io;
+pub(crate) use io::{Stride, poll_io};
 pub use lifecycle::LifecycleState;
 #[cfg(feature = "durable")]
 pub(crate) use lifecycle::tell_hold_watchers;

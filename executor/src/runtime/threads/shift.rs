@@ -4,21 +4,25 @@ use crate::platform::catch;
 use crate::runtime::ThreadContext;
 use crate::runtime::queue::{Theft, look_elsewhere, queued_lanes};
 
-use super::dispatch::{run, run_next, run_one, settle};
-use super::io;
+use super::dispatch::{run, run_next, run_next_while, settle};
+use super::io::{self, Stride};
 use super::worker::{look_up, search};
 
 /// Runs one piece of work, from anywhere. `false` if there is none.
-pub(crate) fn run_piece(thread: &ThreadContext, index: usize) -> bool {
+pub(crate) fn run_piece(thread: &ThreadContext, index: usize, stride: &Stride) -> bool {
     thread.seat.answer();
     if index > thread.core.idle.active_workers() {
         settle(thread);
         return false;
     }
     look_up(thread);
-    // A run of slow polls must not keep the worker from its next look at the driver.
-    let minds_io = io::look_if_due(thread, index);
-    let has_run = if minds_io { run_one(thread) } else { run_next(thread) };
+    let has_run = match io::look_if_due(thread, index) {
+        Some(now) => {
+            let mut polls_left = 1..stride.begin(now);
+            run_next_while(thread, || polls_left.next().is_some())
+        }
+        None => run_next(thread),
+    };
     has_run || {
         settle(thread);
         look_elsewhere(thread, Theft::Patient).map(|work| run(thread, work)).is_some()

@@ -95,8 +95,9 @@ impl CurrentThread {
             let is_busy = (0..self.event_interval).all(|_| shift.run_next());
             let has_rung = || bell.has_rung.load(Ordering::Acquire);
             meter.count_poll();
-            // As in tokio, a task that has yielded goes after those whose I/O is ready.
-            if handle.0.reactor_threads == 0 && context::has_yielded() {
+            // As in tokio, a task that has yielded goes after those whose I/O is ready. A busy worker
+            // looks for those by itself.
+            if handle.0.reactor_threads == 0 && !is_busy && context::has_yielded() {
                 shift.poll_io();
             }
             if !(context::wake_yielded() || is_busy || has_rung()) {
