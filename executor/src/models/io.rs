@@ -11,7 +11,7 @@ use loom::sync::{Condvar, Mutex};
 
 use crate::executor::Shift;
 use crate::platform::Thread;
-use crate::runtime::IoDriver;
+use crate::runtime::{IoDriver, outside};
 use crate::{Executor, Worker, yield_now};
 
 use super::tools::{Latch, Tally, builder, check, finish, settled, shut_down, thread};
@@ -101,10 +101,14 @@ fn at_rest(
     settled(|| {
         let (exec, poller, threads) = start(workers);
         spawn(&exec, &poller);
-        // A deputy's sleep is a yield too, so one of ours is not enough.
-        (0..8).for_each(|_| loom::thread::yield_now());
+        let_others_rest();
         (exec, poller, threads)
     })
+}
+
+fn let_others_rest() {
+    // A deputy's sleep is a yield too, so one of ours is not enough.
+    (0..8).for_each(|_| loom::thread::yield_now());
 }
 
 fn end(exec: Executor, threads: Vec<Thread>) {
@@ -181,12 +185,54 @@ fn a_deputy_that_is_held_up_too_has_left_another() {
     check(1, || relay(3));
 }
 
+/// The first task holds the worker that was in the driver, and the deputy may take the second.
+#[test]
+fn a_deputy_that_finds_work_leaves_another() {
+    check(1, || {
+        let [first, last, done] = std::array::from_fn(|_| Latch::default());
+        let (exec, poller, threads) = at_rest(3, |exec, poller| {
+            exec.spawn(done.open_after(last.opened()));
+            let (second, poller, held) = (Latch::default(), poller.clone(), done.clone());
+            let woken = second.opened();
+            exec.spawn(async move {
+                woken.await;
+                poller.send(&last);
+                held.block();
+            });
+            let (woken, held) = (first.opened(), done.clone());
+            exec.spawn(async move {
+                woken.await;
+                // From outside the worker, it goes to the common queue, where any worker may take it.
+                outside(|| second.open());
+                held.block();
+            });
+        });
+        poller.send(&first);
+        done.block();
+        end(exec, threads);
+    });
+}
+
+/// Its looks last until the other threads have come to rest.
+struct Slow(Poller);
+
+impl IoDriver for Slow {
+    fn wait(&self, until: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>) {
+        self.0.wait(until);
+    }
+
+    fn look(&self) {
+        let_others_rest();
+        self.0.look();
+    }
+}
+
 /// The other worker goes to sleep while this one looks, and this one then takes a long poll.
 #[test]
 fn a_worker_that_ends_a_look_leaves_a_deputy() {
-    check(2, || {
+    check(1, || {
         let (poller, event, done) = (Poller::default(), Latch::default(), Latch::default());
-        let builder = builder(2).io_driver(Arc::new(poller.clone()));
+        let builder = builder(2).io_driver(Arc::new(Slow(poller.clone())));
         let (exec, mut workers) = builder.build_without_threads().unwrap();
         let shift = workers.remove(0).start_shift();
         exec.spawn(done.open_after(event.opened()));
