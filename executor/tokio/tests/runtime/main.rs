@@ -7,5 +7,7 @@ mod io;
 mod libraries;
 mod lifetime;
 mod local_sets;
+mod patch;
 mod paused_time;
+mod shared_tasks;
 mod support;
