@@ -6,6 +6,8 @@ use std::time::Duration;
 #[cfg(target_os = "linux")]
 use std::{cell::Cell, num::NonZeroU64};
 
+#[cfg(loom)]
+use super::loom_parking as parking;
 use super::{HAS_THREADS, Instant};
 
 pub(crate) use parking::Unparker;
@@ -39,6 +41,19 @@ impl Parker {
             );
         }
         self.0.borrow().park();
+    }
+
+    /// Uses up an unpark, if one is remembered.
+    pub(crate) fn take_unpark(&self) -> bool {
+        self.0.borrow().park_timeout(Duration::ZERO)
+    }
+
+    /// Parks for about `length`, in one system call, and tells whether it was unparked.
+    pub(crate) fn park_for(&self, length: Duration) -> bool {
+        if cfg!(loom) {
+            return self.park_until(Instant::now());
+        }
+        self.0.borrow().park_timeout(length)
     }
 
     /// Parks until `deadline` at the latest, and tells whether it was unparked.

@@ -3,6 +3,7 @@
 //! - A wake goes from `task::waker` through [`route`] into a queue, which rouses a thread for it.
 //! - The loops in [`worker`], [`frame_thread`], [`modules`] and [`blocking`] pick work, and
 //!   [`dispatch`] runs it. [`steps`] is the loop over a phase's batch, and [`poll`] is one poll.
+//! - [`io`] is how workers poll an I/O driver, if the host has given one.
 //! - [`phases`] waits for the end of a phase.
 //! - [`control`] pauses and cancels tasks, and [`lifecycle`] does so for the whole executor.
 
@@ -11,6 +12,7 @@ mod control;
 mod dispatch;
 mod frame_thread;
 mod helping;
+mod io;
 mod lifecycle;
 mod modules;
 mod panics;
@@ -33,6 +35,7 @@ pub(crate) use frame_thread::{
     await_wake, fill_gap, has_ready_work, ready_count, return_to_host, run_until, spend,
 };
 pub(crate) use helping::{conclude, offer, want_helpers};
+pub(crate) use io::{Stride, poll_io};
 pub use lifecycle::LifecycleState;
 #[cfg(feature = "durable")]
 pub(crate) use lifecycle::tell_hold_watchers;

@@ -4,18 +4,26 @@ use crate::platform::catch;
 use crate::runtime::ThreadContext;
 use crate::runtime::queue::{Theft, look_elsewhere, queued_lanes};
 
-use super::dispatch::{run, run_next, settle};
+use super::dispatch::{run, run_next, run_next_while, settle};
+use super::io::{self, Stride};
 use super::worker::{look_up, search};
 
 /// Runs one piece of work, from anywhere. `false` if there is none.
-pub(crate) fn run_piece(thread: &ThreadContext, index: usize) -> bool {
+pub(crate) fn run_piece(thread: &ThreadContext, index: usize, stride: &Stride) -> bool {
     thread.seat.answer();
     if index > thread.core.idle.active_workers() {
         settle(thread);
         return false;
     }
     look_up(thread);
-    run_next(thread) || {
+    let has_run = match io::look_if_due(thread, index) {
+        Some(now) => {
+            let mut polls_left = 1..stride.begin(now);
+            run_next_while(thread, || polls_left.next().is_some())
+        }
+        None => run_next(thread),
+    };
+    has_run || {
         settle(thread);
         look_elsewhere(thread, Theft::Patient).map(|work| run(thread, work)).is_some()
     }
@@ -33,8 +41,13 @@ pub(crate) fn await_work(thread: &ThreadContext, index: usize, on_waking: impl F
     settle(thread);
     let mut found = None;
     if !thread.seat.is_dismissed() && !thread.seat.is_summoned() {
-        if index <= thread.core.idle.active_workers() {
+        let active = thread.core.idle.active_workers();
+        if index <= active {
             found = search(thread, index);
+        } else if let Some(io) = thread.core.idle.io().filter(|_| active == 0) {
+            // The frame thread runs every task now, and somebody must still poll for it.
+            io::sleep(thread, io, index, None);
+            thread.core.idle.step_aside(index);
         } else {
             thread.parker.park();
         }

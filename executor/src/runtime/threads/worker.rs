@@ -11,6 +11,7 @@ use crate::runtime::queue::{Picked, Reach, Theft, look_elsewhere, pick, queued_l
 use crate::runtime::{Core, Role, ThreadContext};
 
 use super::dispatch::{run, run_next, run_task, settle};
+use super::io;
 
 /// How long a thief that may not spin sleeps, when it has left work to a thread that is getting on with
 /// it. It cannot sleep in the ordinary way, because the owner's next push would wake it at once.
@@ -75,11 +76,18 @@ pub(super) fn look_up(thread: &ThreadContext) {
     admission::look_up(thread, settle, run_task);
 }
 
+/// How long a thread that runs out of work now is to look for more before it sleeps.
+#[inline]
+pub(super) fn idle_spin(core: &Core) -> Duration {
+    let is_wanted = core.settings.spins_between_frames || core.queues.is_in_phases();
+    if is_wanted { core.settings.spin } else { Duration::ZERO }
+}
+
 /// Spins and sleeps until it finds work, or is summoned, or an oversized slice is due.
 pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     let (core, seat) = (&thread.core, &thread.seat);
     let may_spin = core.idle.sleepers().start_search() < core.settings.max_spinners;
-    let mut spin = Spin::new(if may_spin { core.settings.spin } else { Duration::ZERO });
+    let mut spin = Spin::new(if may_spin { idle_spin(core) } else { Duration::ZERO });
     // Pausing before the first look lets a producer's queue fill, so that thefts come in batches.
     let is_called = || {
         let lanes = thread.picker.own_lanes() | core.board.glance();
@@ -87,6 +95,8 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     };
     let pause = |now| thread.picker.pause_before_theft(now);
     spin.pause_for(pause, is_called);
+    // A second look tells whether the owner of a lone task is stuck, and spares that task a nap's wait.
+    let mut may_look_again = !core.settings.spins_between_frames;
     let found = loop {
         if seat.is_summoned() {
             break None;
@@ -98,8 +108,13 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
         if admission::is_line_due(core) {
             break None;
         }
-        if !spin.pause_for(pause, is_called) {
+        if spin.pause_for(pause, is_called) {
+            io::look_if_due(thread, index);
+        } else if thread.picker.has_left_work() && std::mem::take(&mut may_look_again) {
+            Spin::new(core.settings.spin).pause_for(pause, is_called);
+        } else {
             spin = rest(thread, index);
+            may_look_again = !core.settings.spins_between_frames;
         }
     };
     if core.idle.sleepers().end_search() {
@@ -108,6 +123,7 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
             idle::rouse_for(core, left);
         }
     }
+    core.idle.step_aside(index);
     found
 }
 
@@ -122,16 +138,21 @@ fn rest(thread: &ThreadContext, index: usize) -> Spin {
         Rest::SleepUntil(alarm) => Some(alarm),
         Rest::Sleep => None,
     };
-    if core.settings.spin.is_zero() && thread.picker.has_left_work() {
+    if idle_spin(core).is_zero() && thread.picker.has_left_work() {
         // It still counts as searching, so that the owner's pushes wake nobody.
         thread.parker.park_until(Instant::now() + THIEFS_NAP);
+        // The owner may be the frame thread, which never looks.
+        io::look_if_due(thread, index);
         return Spin::new(Duration::ZERO);
     }
     core.idle.sleepers().lie_down(index);
     if (queued_lanes(core) & thread.picker.reach().shared).is_empty() {
         let alarm = alarm.into_iter().chain(admission::alarm(thread)).min();
-        core.wall.park(&thread.parker, alarm.map(|alarm| core.wall.instant(alarm)));
+        match core.idle.io() {
+            Some(io) => io::sleep(thread, io, index, alarm),
+            None => _ = core.wall.park(&thread.parker, alarm.map(|alarm| core.wall.instant(alarm))),
+        }
     }
     core.idle.sleepers().get_up(index);
-    Spin::new(core.settings.spin)
+    Spin::new(idle_spin(core))
 }
