@@ -45,6 +45,7 @@
 //! | split a heavy loop | [`parallel`] |
 //! | save a running game, and load it | `durable`, with the feature of that name |
 //! | write game logic that saves anywhere and rolls back | `routine`, with the feature `routines` |
+//! | run many matches on a server, each at its own rate | [`room`] |
 //! | repeat a run exactly | [`Builder::deterministic`], [`replay`] |
 //! | pause and shut down | [`Handle`] |
 //! | see where the time goes | [`profile`] |
@@ -54,6 +55,8 @@
 
 #[cfg(all(test, loom))]
 mod models;
+
+pub mod room;
 
 #[cfg(feature = "durable")]
 pub mod durable;

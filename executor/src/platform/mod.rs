@@ -2,6 +2,7 @@
 
 pub(crate) mod affinity;
 mod browser;
+mod cpu_timer;
 mod prefetch;
 mod seam;
 mod sleep;
@@ -9,6 +10,7 @@ mod unwind;
 
 pub(crate) use browser::HAS_THREADS;
 pub use browser::Instant;
+pub(crate) use cpu_timer::CpuTimer;
 pub(crate) use prefetch::prefetch;
 pub(crate) use seam::{
     AtomicWaker, Mutex, MutexGuard, Thread, ThreadWaker, atomic, cores, mpsc, park_thread,

@@ -25,6 +25,12 @@ impl Tally {
         Self { count: sum.count, total, worst }
     }
 
+    pub(crate) fn add(&mut self, one: Duration) {
+        self.count += 1;
+        self.total = self.total.saturating_add(one);
+        self.worst = self.worst.max(one);
+    }
+
     /// Their mean, or zero if there were none.
     pub fn mean(&self) -> Duration {
         let nanos = self.total.as_nanos().checked_div(self.count.into()).unwrap_or(0);

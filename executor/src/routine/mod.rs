@@ -77,6 +77,7 @@ pub use outline::{BrokenSaves, Outline};
 pub use report::{RoutinePanic, StepReport};
 pub use solo::Solo;
 pub use store::{Claim, Control, Owner, RoutineHandle, Routines, Subscription};
+pub(crate) use tasks::stepper;
 pub use tasks::{play, step_in};
 pub use traits::{Awaitable, Routine, Saveable};
 pub use waits::{

@@ -3,11 +3,14 @@
 use std::panic::{Location, resume_unwind};
 use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
 use std::task::Poll;
+use std::time::Duration;
 
+use crate::error::TaskPanic;
 use crate::frame::{next_frame, next_phase};
 use crate::module::Local;
 use crate::phase::Phase;
 use crate::runtime::observe::{Awaited, Inspect, Note, time_routine};
+use crate::runtime::{current, threads};
 use crate::task::new_task;
 
 use super::clock::{Clock, Context};
@@ -108,6 +111,23 @@ pub async fn step_in<S: 'static, W: 'static, C>(
         for panic in report.panics {
             let task = new_task().name(panic.routine);
             task.spawn_local(async move { resume_unwind(Box::new(panic.message)) });
+        }
+    }
+}
+
+/// Makes the function with which a room's task steps a store.
+#[track_caller]
+pub(crate) fn stepper<S, W: 'static, C>(
+    parts: impl Fn(&mut S) -> (&mut Routines<W, C>, &mut W),
+) -> impl FnMut(&mut S, Duration) {
+    let (mut note, site) = (Note::default(), Location::caller());
+    move |state, dt| {
+        let (routines, world) = parts(state);
+        note.leave(site, || Awaited::Routines(routines.for_the_dump()));
+        for panic in routines.step(world, dt).panics {
+            // A task of its own, as in `step_in`, could be cancelled with the room before it had told.
+            let panic = TaskPanic { task: panic.routine, message: panic.message };
+            current("a room", |current| threads::report_panic(current.core(), panic));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What all the threads of one executor share: a part for each subject, and no logic.
 
-use std::sync::Arc;
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
 
 use crossbeam_utils::CachePadded;
 
@@ -49,6 +50,8 @@ pub(crate) struct Core {
     pub(crate) requests: Requests,
     pub(crate) panics: Panics,
     pub(crate) losses: Losses,
+    /// What rooms share. They are built on the core, which therefore cannot name the type.
+    pub(crate) rooms: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Core {
@@ -78,6 +81,7 @@ impl Core {
             requests: Requests::default(),
             panics: Panics::default(),
             losses: Losses::default(),
+            rooms: OnceLock::new(),
             idle: Idle::new(seats),
             settings,
         });

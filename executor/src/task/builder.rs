@@ -177,6 +177,14 @@ impl TaskBuilder {
         self
     }
 
+    /// Queues the task among those with deadlines, by one that it sets with `move_deadline`. Its first
+    /// poll goes before them all, and it is never reported as late.
+    pub(crate) fn moving_deadline(mut self) -> Self {
+        self.spec.timing.get_or_insert_default();
+        self.spec.traits = self.spec.traits | Traits::DEADLINE;
+        self
+    }
+
     #[inline]
     #[track_caller]
     fn launch<R>(self, what: &str, body: impl FnOnce(Spec, Current<'_>) -> R) -> R {

@@ -193,11 +193,20 @@ pub(crate) fn alarm(worker: &ThreadContext) -> Option<u64> {
     expiry.filter(|&expiry| expiry != u64::MAX).into_iter().chain(forecast.line_due_at()).min()
 }
 
+/// Offsets start at the executor's creation, and a latest start must be able to lie before that.
+const ORIGIN: u64 = 1 << 62;
+
 /// Works out when a task with a deadline must start, at the latest. Its lane is ordered by that.
 pub(crate) fn update_latest_start(core: &Core, task: &Header) {
-    // Offsets start at the executor's creation, and keys must be able to lie before that.
-    const ORIGIN: u64 = 1 << 62;
-    let deadline = task.timing().deadline.map_or(ORIGIN, |deadline| core.wall.offset(deadline));
+    // A task with no fixed deadline keeps its own order, with `move_deadline`.
+    let Some(deadline) = task.timing().deadline else { return };
+    let deadline = core.wall.offset(deadline);
     let cost = core.forecast.kinds.predict(Kind::of(task)).typical;
     task.set_latest_start((ORIGIN + deadline.min(ORIGIN)).saturating_sub(cost));
+}
+
+/// Orders the next polls of the running task by `deadline`, an offset on the wall clock. The length of
+/// its polls does not count, or a slow task would go before the quick ones.
+pub(crate) fn move_deadline(task: &Header, deadline: u64) {
+    task.set_latest_start(ORIGIN + deadline.min(ORIGIN));
 }

@@ -30,7 +30,9 @@ pub(crate) use forecast::{Forecast, plan_rest};
 use forecaster::{Demand, Forecaster, StageIndex};
 pub use headroom::Headroom;
 pub(crate) use judge::alarm;
-pub(crate) use judge::{is_measured, look_up, reconsider, run_measured, update_latest_start};
+pub(crate) use judge::{
+    is_measured, look_up, move_deadline, reconsider, run_measured, update_latest_start,
+};
 use line::{Line, Permit};
 use outlook::Admission;
 pub(crate) use outlook::Outlook;

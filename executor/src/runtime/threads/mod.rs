@@ -41,9 +41,7 @@ pub(crate) use lifecycle::{
     request_shutdown, resume, set_active_workers, start, step_frames,
 };
 pub(crate) use modules::{ModuleEntry, Modules, serve_mailbox, visit_queued};
-#[cfg(feature = "durable")]
-pub(crate) use panics::contained;
-pub(crate) use panics::{Panics, contain_waker, guarded, report_panic};
+pub(crate) use panics::{Panics, contain_waker, contained, guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
 pub(crate) use poll::{Stint, retire};
 pub(crate) use requests::{
