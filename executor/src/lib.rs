@@ -49,12 +49,16 @@
 //! | repeat a run exactly | [`Builder::deterministic`], [`replay`] |
 //! | pause and shut down | [`Handle`] |
 //! | see where the time goes | [`profile`] |
+//! | feed a dashboard | `Handle::export_metrics`, with the feature `metrics` |
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 
 // Each layer imports only from those below it.
 
 #[cfg(all(test, loom))]
 mod models;
+
+#[cfg(feature = "metrics")]
+mod export;
 
 pub mod room;
 

@@ -46,11 +46,15 @@ mod handle;
 
 mod commons;
 mod inbox;
+#[cfg(feature = "metrics")]
+mod readings;
 mod schedule;
 mod stats;
 mod tick;
 
 pub use builder::RoomBuilder;
+#[cfg(feature = "metrics")]
+pub(crate) use commons::readings;
 pub use handle::RoomHandle;
 pub use inbox::CallError;
 pub use owner::Room;

@@ -50,6 +50,9 @@ pub(super) struct Runner<W> {
     batch: Calls<W>,
     /// The room has closed in good order, so its group is to live on until it is drained.
     has_finished: bool,
+    /// Its key among the rooms whose figures are exported.
+    #[cfg(feature = "metrics")]
+    entry: usize,
 }
 
 /// Why a wait has ended early.
@@ -66,7 +69,16 @@ impl<W> Runner<W> {
         schedule: Schedule,
         budget: Budget,
     ) -> Self {
-        Self { room, code, schedule, budget, batch: Calls::new(), has_finished: false }
+        Self {
+            #[cfg(feature = "metrics")]
+            entry: Commons::of(room.core()).register().add(room.name(), room.meter().clone()),
+            room,
+            code,
+            schedule,
+            budget,
+            batch: Calls::new(),
+            has_finished: false,
+        }
     }
 
     pub(super) async fn run(mut self, mut world: W) -> W {
@@ -188,6 +200,8 @@ impl<W> Drop for Runner<W> {
         }
         let unrun = self.room.inbox().abandon();
         self.batch.drain(..).chain(unrun).for_each(discard);
+        #[cfg(feature = "metrics")]
+        Commons::of(self.room.core()).register().remove(self.entry);
         self.room.tell_of_end();
     }
 }

@@ -32,7 +32,14 @@ pub struct RoomStats {
 
 /// Where a room's task writes its figures, for any thread to read.
 #[derive(Default)]
-pub(super) struct Meter(Mutex<RoomStats>);
+pub(super) struct Meter(Mutex<Figures>);
+
+#[derive(Default)]
+struct Figures {
+    stats: RoomStats,
+    /// Since the figures were last exported.
+    worst_lateness: Duration,
+}
 
 /// What is known of a tick when it has ended.
 pub(super) struct TickRecord {
@@ -46,11 +53,19 @@ pub(super) struct TickRecord {
 
 impl Meter {
     pub(super) fn stats(&self) -> RoomStats {
-        *self.0.lock()
+        self.0.lock().stats
+    }
+
+    /// The figures, and the worst lateness since the last call.
+    #[cfg(feature = "metrics")]
+    pub(super) fn read_and_reset_worst(&self) -> (RoomStats, Duration) {
+        let mut figures = self.0.lock();
+        (figures.stats, std::mem::take(&mut figures.worst_lateness))
     }
 
     pub(super) fn add_tick(&self, tick: &TickRecord) {
-        let mut stats = self.0.lock();
+        let Figures { stats, worst_lateness } = &mut *self.0.lock();
+        *worst_lateness = tick.lateness.max(*worst_lateness);
         stats.ticks.add(tick.took);
         stats.lateness.add(tick.lateness);
         stats.missed_ticks += tick.missed;
@@ -60,12 +75,12 @@ impl Meter {
     }
 
     pub(super) fn add_calls(&self, count: usize, cpu_time: Duration) {
-        let mut stats = self.0.lock();
+        let stats = &mut self.0.lock().stats;
         stats.calls += count as u64;
         stats.cpu_time += cpu_time;
     }
 
     pub(super) fn add_refusal(&self) {
-        self.0.lock().refused_calls += 1;
+        self.0.lock().stats.refused_calls += 1;
     }
 }

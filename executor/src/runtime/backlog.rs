@@ -8,11 +8,18 @@ use crate::platform::atomic::{AtomicUsize, Ordering};
 pub(crate) struct Backlog<T> {
     listed: ConcurrentQueue<T>,
     unlisted: AtomicUsize,
+    #[cfg(feature = "metrics")]
+    total: AtomicUsize,
 }
 
 impl<T> Default for Backlog<T> {
     fn default() -> Self {
-        Self { listed: ConcurrentQueue::unbounded(), unlisted: AtomicUsize::new(0) }
+        Self {
+            listed: ConcurrentQueue::unbounded(),
+            unlisted: AtomicUsize::new(0),
+            #[cfg(feature = "metrics")]
+            total: AtomicUsize::new(0),
+        }
     }
 }
 
@@ -20,9 +27,17 @@ impl<T> Backlog<T> {
     const MOST_LISTED: usize = 1 << 16;
 
     pub(crate) fn push(&self, item: T) {
+        #[cfg(feature = "metrics")]
+        self.total.fetch_add(1, Ordering::Relaxed);
         if self.listed.len() >= Self::MOST_LISTED || self.listed.push(item).is_err() {
             self.unlisted.fetch_add(1, Ordering::Relaxed);
         }
+    }
+
+    /// How many there have ever been.
+    #[cfg(feature = "metrics")]
+    pub(crate) fn total(&self) -> u64 {
+        self.total.load(Ordering::Relaxed) as u64
     }
 
     /// Moves what is listed to `list`, and returns how many more there were.

@@ -7,6 +7,7 @@ mod exports;
 mod figures;
 mod frames;
 mod group_names;
+mod metrics;
 mod support;
 mod waits;
 mod watchdog;
