@@ -22,6 +22,9 @@ macro_rules! each {
 /// A state that is neither `Send` nor `Sync`.
 type Bound = std::rc::Rc<u8>;
 
+/// A state that is `Send` and not `Sync`.
+type Unshared = std::cell::Cell<u8>;
+
 each!(shareable:
     AbortHandle, CommandBuffers<u8>, Every, EveryFrame, Frame, FrameReport, Graph, Group, GroupHandle,
     Handle, Headroom, JoinHandle<u8>, Lifecycle, LifecycleState, MissedDeadline, Module<Bound>,
@@ -34,15 +37,17 @@ each!(shareable:
     sync::RwLockWriteGuard<'static, u8>, sync::OwnedRwLockReadGuard<u8>,
     sync::OwnedRwLockWriteGuard<u8>, sync::SemaphorePermit<'static>, sync::OwnedSemaphorePermit,
     profile::Stall, profile::TaskDump, profile::Watchdog, replay::Recording<u8>,
+    room::Room<Unshared>, room::RoomHandle<Unshared>, room::RoomStats, room::Tick,
     durable::Frozen, durable::Jobs, durable::Next, durable::Save,
 );
-each!(sendable: Worker);
+each!(sendable: Worker, room::RoomBuilder<Unshared>);
 each!(error:
     Error, JoinError, PinError, PipelineError, durable::SaveError, replay::Divergence, time::Elapsed,
+    room::CallError,
 );
 each!(cloneable:
     AbortHandle, GroupHandle, Handle, Local<Bound>, Module<Bound>, OrderedQueue, Signal<u8>,
-    UnorderedQueue, durable::Jobs,
+    UnorderedQueue, durable::Jobs, room::RoomHandle<Unshared>,
 );
 
 fn send(_: impl Future + Send) {}
@@ -94,4 +99,10 @@ fn locks(
     owned(lock.clone().read_owned());
     owned(lock.write_owned());
     owned(semaphore.acquire_owned());
+}
+
+fn rooms(room: room::Room<Unshared>) {
+    send(room.call(|_| ()));
+    owned(room.closed());
+    owned(room.drain(Duration::ZERO));
 }

@@ -20,6 +20,7 @@ mod pause;
 mod phase_end;
 mod poll_each_frame;
 mod rings;
+mod rooms;
 mod run;
 mod shutdown;
 mod state;

@@ -11,4 +11,5 @@ mod headroom;
 mod learning;
 mod many_deadlines;
 mod oversized;
+mod rooms;
 mod start_at;

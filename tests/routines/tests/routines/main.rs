@@ -6,6 +6,7 @@ mod language;
 mod messages;
 mod observed;
 mod patches;
+mod rooms;
 mod saves;
 mod store;
 mod support;
