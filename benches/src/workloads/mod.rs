@@ -17,6 +17,7 @@ mod pacing;
 mod ping_pong;
 mod profiler;
 mod rollback;
+mod rooms;
 #[cfg(feature = "script")]
 mod script;
 mod spawn;
@@ -38,6 +39,7 @@ pub fn all() -> Vec<Row> {
         memory::rows,
         pacing::rows,
         game_server::rows,
+        rooms::rows,
         burst::rows,
         checkpoint::rows,
         ordered_queue::rows,
