@@ -3,12 +3,15 @@
 //! The rooms run at 20 to 128 Hz, with the same evenly spread offsets for every contender. A tick's
 //! lateness is counted from the first moment that its room had not ticked for, so skipping hides nothing.
 //!
-//! - `rooms` has 200 rooms of 20 µs a tick.
+//! - `rooms` has 200 rooms of 20 µs a tick. `bare-loop` is one thread with a heap of moments and nothing
+//!   else, which shows what the machine's sleeps cost.
 //! - `rooms/slow` adds one of 30 ms at 60 Hz, which always overruns. In `rooms/slow-20hz` it keeps its
 //!   period. Its own ticks are left out of the lateness.
 //! - `rooms/2000` compares the CPU time of a 2 µs tick among 2,000 rooms and among 200. `2000-at-a-tenth`
 //!   ticks as often in all as the 200 do, so it gains nothing from fewer sleeps.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -48,13 +51,14 @@ fn punctuality(name: &str, slow_rate: Option<f64>, lateness: Target, cpu: &[Targ
             [lateness.p99, lateness.median, played.cpu.div_duration_f64(window.length()) * 100.0]
         }
     };
-    Row::new(name)
+    let row = Row::new(name)
         .metric("p99 lateness µs", [lateness])
         .metric("median lateness µs", [])
         .metric("% of a core", cpu)
         .subject(Framebeat::NAME, sample(with_framebeat))
         .peer(Tokio::NAME, sample(with_tokio))
-        .peer(THREAD_EACH, sample(with_threads))
+        .peer(THREAD_EACH, sample(with_threads));
+    if slow_rate.is_none() { row.peer("bare-loop", sample(with_bare_loop)) } else { row }
 }
 
 fn scale() -> Row {
@@ -76,10 +80,11 @@ fn scale() -> Row {
 }
 
 fn with_framebeat(games: Vec<Game>, window: Window) -> Played {
-    let builder = Executor::<()>::builder().workers(Framebeat::WORKERS).idle_spin(Duration::ZERO);
-    let mut exec = builder.build().expect("the settings are valid");
+    let builder = Executor::<()>::builder().workers(THREADS).idle_spin(Duration::ZERO);
+    let exec = builder.build().expect("the settings are valid");
     let cpu = thread::spawn(move || window.cpu_time());
-    let games = exec.block_on(async {
+    // The main thread runs no tasks, as in tokio.
+    let games = futures::executor::block_on(exec.spawn(async {
         let start = |(number, game): (usize, Game)| {
             let room = Room::builder(format!("room {number}")).rate(game.rate).offset(game.offset);
             room.start(game, |game, tick| {
@@ -95,7 +100,8 @@ fn with_framebeat(games: Vec<Game>, window: Window) -> Played {
             games.push(room.drain(Duration::ZERO).await.expect("no room panics"));
         }
         games
-    });
+    }));
+    let games = games.expect("the rooms start");
     Played { games, cpu: cpu.join().expect("the clock can be read") }
 }
 
@@ -127,10 +133,7 @@ fn with_tokio(games: Vec<Game>, window: Window) -> Played {
 }
 
 fn with_threads(games: Vec<Game>, window: Window) -> Played {
-    // The threads inherit this, which takes 50 µs off each of their sleeps.
-    #[cfg(target_os = "linux")]
-    rustix::thread::set_current_timer_slack(Some(std::num::NonZeroU64::MIN))
-        .expect("it is allowed");
+    ask_for_precise_sleeps();
     let start = Instant::now();
     let play = move |mut game: Game| {
         let mut due = start + game.offset;
@@ -147,6 +150,33 @@ fn with_threads(games: Vec<Game>, window: Window) -> Played {
     let cpu = window.cpu_time();
     let games = threads.into_iter().map(|thread| thread.join().expect("no room panics")).collect();
     Played { games, cpu }
+}
+
+fn with_bare_loop(mut games: Vec<Game>, window: Window) -> Played {
+    /// As framebeat's, so that one wake serves several ticks.
+    const SLACK: Duration = Duration::from_micros(50);
+
+    ask_for_precise_sleeps();
+    let (cpu, start) = (thread::spawn(move || window.cpu_time()), Instant::now());
+    let firsts =
+        games.iter().enumerate().map(|(index, game)| Reverse((start + game.offset, index)));
+    let mut moments = BinaryHeap::from_iter(firsts);
+    while let Some(Reverse((due, index))) = moments.pop() {
+        if let Some(left) = due.checked_duration_since(Instant::now()) {
+            thread::sleep(left + SLACK);
+        }
+        if games[index].tick(due) {
+            moments.push(Reverse((due + games[index].period(), index)));
+        }
+    }
+    Played { games, cpu: cpu.join().expect("the clock can be read") }
+}
+
+/// It takes 50 µs off each sleep of this thread, and of those that it starts.
+fn ask_for_precise_sleeps() {
+    #[cfg(target_os = "linux")]
+    rustix::thread::set_current_timer_slack(Some(std::num::NonZeroU64::MIN))
+        .expect("Linux allows it");
 }
 
 /// The time that is measured.

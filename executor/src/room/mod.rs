@@ -44,6 +44,7 @@ mod runner;
 
 mod handle;
 
+mod appointment;
 mod commons;
 mod inbox;
 #[cfg(feature = "metrics")]

@@ -4,7 +4,7 @@
 //! the watchdog treat it as any other. Before each wait it moves its deadline to that of its next tick,
 //! and the executor's queue of deadlines puts the rooms in order.
 
-use std::future::poll_fn;
+use std::future::{pending, poll_fn};
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -17,8 +17,8 @@ use crate::runtime::phase::is_resuming;
 use crate::runtime::{Core, current};
 use crate::sync::SemaphorePermit;
 use crate::task::{new_task, yield_now};
-use crate::time::sleep_until;
 
+use super::appointment::{appointment, now};
 use super::commons::Commons;
 use super::handle::RoomHandle;
 use super::inbox::{Calls, State};
@@ -89,7 +89,8 @@ impl<W> Runner<W> {
         loop {
             let outcome = match self.room.inbox().state() {
                 State::Paused => self.serve_while_paused(&core, &mut world).await,
-                State::Ticking | State::Closed => self.tick_when_due(&core, &mut world).await,
+                State::Ticking => self.tick_when_due(&core, &mut world).await,
+                State::Closed => self.serve_until(&mut world, State::Closed, pending()).await,
             };
             match outcome {
                 Ok(()) => {}
@@ -107,8 +108,18 @@ impl<W> Runner<W> {
 
     async fn tick_when_due(&mut self, core: &Arc<Core>, world: &mut W) -> Result<(), Interruption> {
         let is_behind = self.budget.is_behind();
-        set_deadline(self.schedule.deadline().saturating_add(if is_behind { PENALTY } else { 0 }));
-        let turn = turn(core, self.schedule.due(), is_behind);
+        let deadline = self.schedule.deadline().saturating_add(if is_behind { PENALTY } else { 0 });
+        set_deadline(deadline);
+        let (due, length) = (self.schedule.due(), self.budget.expected_length());
+        let turn = async {
+            if now(core) < due {
+                appointment(core, due, deadline, length).await;
+            } else {
+                // A room with an earlier deadline may be waiting for this thread.
+                yield_now().await;
+            }
+            give_way(core, is_behind).await
+        };
         let _permit = self.serve_until(world, State::Ticking, turn).await?;
         self.tick(core, world);
         Ok(())
@@ -206,14 +217,8 @@ impl<W> Drop for Runner<W> {
     }
 }
 
-/// Waits until the room may tick. One that is behind must keep the permit during that.
-async fn turn(core: &Core, due: u64, is_behind: bool) -> Option<SemaphorePermit<'_>> {
-    if now(core) < due {
-        sleep_until(core.wall.instant(due)).await;
-    } else {
-        // A room with an earlier deadline may be waiting for this thread.
-        yield_now().await;
-    }
+/// Waits until a room that is due may tick. One that is behind must keep the permit during that.
+async fn give_way(core: &Core, is_behind: bool) -> Option<SemaphorePermit<'_>> {
     if is_behind {
         // An empty task in the background finds the moment when nothing more urgent is queued.
         let _ = new_task().priority(Priority::Low).spawn(async {}).await;
@@ -228,9 +233,4 @@ async fn turn(core: &Core, due: u64, is_behind: bool) -> Option<SemaphorePermit<
 
 fn set_deadline(deadline: u64) {
     current("a room", |current| current.task.map(|task| move_deadline(task, deadline)));
-}
-
-/// In a deterministic run it stands still during a poll, so no room overruns there.
-fn now(core: &Core) -> u64 {
-    core.wall.offset(core.wall.shown())
 }

@@ -52,18 +52,27 @@ pub(super) struct Budget {
     spent: u64,
     /// How many more ticks must keep the budget before the room counts as healthy.
     probation: u8,
+    /// What a tick has lately taken at most. It fades by an eighth in each tick.
+    longest: u64,
 }
 
 impl Budget {
     /// More than one, or a room with a heavy tick after each light one would always pass for healthy.
     const PROBATION: u8 = 4;
+    /// What a new room is taken to need, since first ticks are often slow.
+    const UNTRIED: u64 = 400_000;
 
     pub(super) fn new(limit: u64) -> Self {
-        Self { limit, spent: 0, probation: 0 }
+        Self { limit, spent: 0, probation: 0, longest: Self::UNTRIED }
     }
 
     pub(super) fn is_behind(&self) -> bool {
         self.probation > 0
+    }
+
+    /// Whoever wakes a room that is behind cannot count on having it out of the way soon.
+    pub(super) fn expected_length(&self) -> u64 {
+        if self.is_behind() { u64::MAX } else { self.longest }
     }
 
     pub(super) fn spend_on_calls(&mut self, time: u64) {
@@ -78,6 +87,7 @@ impl Budget {
     /// Returns what the tick and the calls before it took, if that was an overrun.
     pub(super) fn end_tick(&mut self, time: u64) -> Option<u64> {
         let took = std::mem::take(&mut self.spent).saturating_add(time);
+        self.longest = took.max(self.longest - self.longest / 8);
         let is_overrun = took > self.limit;
         self.probation =
             if is_overrun { Self::PROBATION } else { self.probation.saturating_sub(1) };

@@ -18,6 +18,7 @@ use super::phase::Roster;
 use super::queue::Queues;
 use super::step::StepCount;
 use super::task::{ExecutorId, HomeKey};
+use super::threads::Appointments;
 use super::threads::BlockingPool;
 use super::threads::Losses;
 use super::threads::Modules;
@@ -46,6 +47,7 @@ pub(crate) struct Core {
     pub(crate) blocking: BlockingPool,
     pub(crate) modules: Modules,
     pub(crate) timers: WallTimers,
+    pub(crate) appointments: Appointments,
     pub(crate) status: Status,
     pub(crate) requests: Requests,
     pub(crate) panics: Panics,
@@ -77,6 +79,7 @@ impl Core {
             blocking: BlockingPool::default(),
             modules: Modules::new(),
             timers: WallTimers::default(),
+            appointments: Appointments::default(),
             status: Status::default(),
             requests: Requests::default(),
             panics: Panics::default(),

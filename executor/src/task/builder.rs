@@ -180,7 +180,7 @@ impl TaskBuilder {
     /// Queues the task among those with deadlines, by one that it sets with `move_deadline`. Its first
     /// poll goes before them all, and it is never reported as late.
     pub(crate) fn moving_deadline(mut self) -> Self {
-        self.spec.timing.get_or_insert_default();
+        debug_assert!(self.spec.name.is_some(), "only a task with details has a place for the key");
         self.spec.traits = self.spec.traits | Traits::DEADLINE;
         self
     }

@@ -7,6 +7,7 @@ use std::pin::pin;
 use std::thread;
 
 use framebeat::prelude::*;
+use framebeat::profile::WaitReason;
 use framebeat::room::{CallError, Room, RoomBuilder, RoomHandle};
 use framebeat_tests::*;
 use futures::channel::oneshot;
@@ -356,6 +357,20 @@ fn rooms_tick_beside_paced_frames() {
             wait_frames(2).await;
             ticks_on(&room).await;
         });
+    });
+}
+
+#[test]
+fn the_dump_shows_when_a_room_ticks_next() {
+    in_each_executor(async || {
+        let room = sleepy().start((), |_, _| {}).unwrap();
+        room.call(|_| ()).await.unwrap();
+        let dump = Handle::current().dump_tasks();
+        let task = dump.tasks.iter().find(|task| task.name.as_deref() == Some("sleepy")).unwrap();
+        assert!(
+            matches!(task.waits[0].reason, WaitReason::WallTime(left) if left > LONG),
+            "{dump}"
+        );
     });
 }
 

@@ -4,7 +4,9 @@ use std::time::Instant;
 
 use framebeat::prelude::*;
 use framebeat::room::{Room, RoomBuilder};
-use framebeat_tests::{Counter, DT, HOUR, Log, at_each_worker_count, executor, in_case, ms};
+use framebeat_tests::{
+    Counter, DT, HOUR, Log, WORKER_COUNTS, at_worker_counts, executor, in_case, ms,
+};
 use futures::FutureExt;
 
 use crate::clock::Clock;
@@ -68,7 +70,11 @@ impl Server {
 }
 
 fn on_each_server(body: impl Fn(&mut Server) + Send + Sync + 'static) {
-    at_each_worker_count(move |workers| {
+    on_servers(&WORKER_COUNTS, body);
+}
+
+fn on_servers(worker_counts: &[usize], body: impl Fn(&mut Server) + Send + Sync + 'static) {
+    at_worker_counts(worker_counts, move |workers| {
         let exec = executor(workers);
         let mut server = Server { clock: Clock::of(&exec), exec, workers };
         body(&mut server);
@@ -233,6 +239,68 @@ fn rooms_that_overrun_give_way_to_healthy_ones_and_to_tasks() {
             assert!(delays.len() >= 5 && delays.iter().all(|&it| it <= limit), "{who}: {delays:?}");
         }
         assert!(slow.iter().all(|(_, log)| !log.events().is_empty()), "a slow room was starved");
+    });
+}
+
+/// The worker that wakes for the rooms may be kept by a tick or by a task, with or without a warning.
+#[test]
+fn a_long_poll_on_one_worker_leaves_the_rooms_to_the_others() {
+    on_servers(&[2, 8], |server| {
+        let (healthy, log) = server.start(at(1000.0), quick);
+        let (slow, _) = server.start(at(20.0), |n| if n >= 5 { ms(30) } else { Duration::ZERO });
+        let worst = || log.take().iter().map(Seen::lateness).max().unwrap();
+        server.run_until(server.clock.now() + HOUR, || slow.stats().ticks.count == 6);
+        assert!(worst() <= ms(4) + SLACK, "after a tick that nothing foretold");
+        server.run_for(ms(110));
+        assert!(worst() <= SLACK, "beside a room that is known to be slow");
+
+        slow.pause();
+        server.run_for(ms(30));
+        for is_from_a_tick in [false, true] {
+            let clock = server.clock.clone();
+            let work = async move { clock.sleep(ms(20)) };
+            if is_from_a_tick {
+                healthy.try_send(|_| drop(spawn(work))).unwrap();
+            } else {
+                server.exec.spawn(work);
+            }
+            server.run_for(ms(25));
+            assert!(worst() <= SLACK, "beside a long task");
+        }
+    });
+}
+
+#[test]
+fn long_ticks_that_are_due_together_run_side_by_side() {
+    on_each_server(|server| {
+        let start = |_| server.start(at(100.0).offset(Duration::ZERO), |_| ms(2));
+        let rooms = Vec::from_iter((0..server.workers.max(1)).map(start));
+        server.run_for(ms(50));
+        assert!(rooms.iter().all(|(room, _)| room.stats().ticks.count >= 4));
+        assert!(rooms.iter().all(|(room, _)| room.stats().lateness.worst <= SLACK));
+    });
+}
+
+#[test]
+fn a_room_stays_punctual_when_workers_are_sent_to_sleep_or_busy_in_the_background() {
+    on_each_server(|server| {
+        let (room, _) = server.start(at(500.0), quick);
+        for active in [server.workers, 0, 1, server.workers] {
+            server.exec.handle().set_active_workers(active);
+            server.run_for(ms(9));
+        }
+        for _ in 0..server.workers {
+            let clock = server.clock.clone();
+            server.exec.new_task().priority(Priority::Low).spawn(async move {
+                for _ in 0..100 {
+                    clock.sleep(SLACK / 2);
+                    checkpoint().await;
+                }
+            });
+        }
+        server.run_for(ms(12));
+        let stats = room.stats();
+        assert!(stats.ticks.count >= 23 && stats.lateness.worst <= SLACK, "{stats:?}");
     });
 }
 

@@ -102,7 +102,7 @@ pub(super) fn waits_by_task(core: &Core, known: &Known<'_>) -> HashMap<TaskId, W
 fn timers(core: &Core, known: &Known<'_>, now: Instant) -> Vec<(WaitReason, Origin)> {
     let wall_time =
         |deadline| WaitReason::WallTime(core.wall.instant(deadline).saturating_duration_since(now));
-    let wall = core.timers.all().into_iter();
+    let wall = core.timers.all().into_iter().chain(core.appointments.all());
     let mut timers = Vec::from_iter(wall.map(|(deadline, origin)| (wall_time(deadline), origin)));
 
     // A task without a group sets its timers on the clock of whichever thread is polling it.

@@ -38,6 +38,13 @@ pub(crate) fn run_measured(thread: &ThreadContext, lane: Lane, ready: Ready, run
     if restriction(core, task, task.flags()).is_some() || core.settings.is_seeded() {
         return run(thread, ready);
     }
+    // Rooms time themselves, and their many names would push every other kind out of the table. With no
+    // prediction for one, the frame thread leaves it to a worker.
+    if task.has_moving_deadline() {
+        let is_for_worker =
+            thread.picker.is_in_gap() && !lane.is_step() && core.idle.active_workers() > 0;
+        return if is_for_worker { put_back(thread, lane, ready) } else { run(thread, ready) };
+    }
     let (now, is_background) = (core.wall.now(), Lanes::BACKGROUND.has(lane));
     let is_shared = task.traits().place() == Place::Pool;
     if thread.picker.is_in_gap() && !lane.is_step() {

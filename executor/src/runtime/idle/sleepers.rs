@@ -129,6 +129,14 @@ impl Sleepers {
         }
     }
 
+    /// Has other threads rouse every other sleeper before this one, which has a duty while it sleeps.
+    pub(crate) fn rouse_last(&self, worker: usize) {
+        let mut asleep = self.asleep.lock();
+        if let Some(position) = asleep.iter().rposition(|&other| other == worker) {
+            asleep[..=position].rotate_right(1);
+        }
+    }
+
     pub(crate) fn searching(&self) -> usize {
         (self.word.load(Acquire) & SEARCHERS) as usize
     }

@@ -152,7 +152,7 @@ pub(crate) fn queued_lanes(core: &Core) -> Lanes {
 }
 
 /// The same at a glance, which may be stale.
-fn glance(core: &Core) -> Lanes {
+pub(crate) fn glance(core: &Core) -> Lanes {
     let unlocked = core.queues.common_lanes() | core.board.glance();
     core.queues.shared().fold(unlocked, |lanes, queue| lanes | queue.glance())
 }

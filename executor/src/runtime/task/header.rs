@@ -190,6 +190,12 @@ impl Header {
         self.details().and_then(|details| details.timing.as_deref()).copied().unwrap_or_default()
     }
 
+    /// Whether it is queued by a deadline that it sets itself, as a room is.
+    #[inline]
+    pub(crate) fn has_moving_deadline(&self) -> bool {
+        self.traits.any(Traits::DEADLINE) && self.timing().deadline.is_none()
+    }
+
     /// The key by which a task with a deadline is ordered. It is a hint, and orders no memory.
     #[inline]
     pub(crate) fn latest_start(&self) -> u64 {

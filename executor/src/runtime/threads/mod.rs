@@ -5,7 +5,9 @@
 //!   [`dispatch`] runs it. [`steps`] is the loop over a phase's batch, and [`poll`] is one poll.
 //! - [`phases`] waits for the end of a phase.
 //! - [`control`] pauses and cancels tasks, and [`lifecycle`] does so for the whole executor.
+//! - [`timers`] has the wall timers, and [`appointments`] those that a worker fires itself.
 
+mod appointments;
 mod blocking;
 mod control;
 mod dispatch;
@@ -24,6 +26,7 @@ mod timers;
 mod unrun;
 mod worker;
 
+pub(crate) use appointments::{Appointment, Appointments};
 pub(crate) use blocking::BlockingPool;
 #[cfg(feature = "durable")]
 pub(crate) use control::wake_for_catch_up;

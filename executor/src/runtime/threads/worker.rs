@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::platform::{Instant, Parker, PreciseTimers, Spin, defer, spawn_thread};
 use crate::runtime::admission::{self, Rest, plan_rest, reconsider};
 use crate::runtime::idle::{self, Seat};
-use crate::runtime::queue::{Picked, Reach, Theft, look_elsewhere, pick, queued_lanes};
+use crate::runtime::queue::{Picked, Reach, Theft, glance, look_elsewhere, pick, queued_lanes};
 use crate::runtime::{Core, Role, ThreadContext};
 
 use super::dispatch::{run, run_next, run_task, settle};
@@ -72,6 +72,10 @@ fn work_until_summoned(thread: &ThreadContext, index: usize) {
 
 #[inline]
 pub(super) fn look_up(thread: &ThreadContext) {
+    let (core, index) = (&thread.core, thread.index().unwrap_or_default());
+    if core.appointments.concerns(index) && !glance(core).is_empty() {
+        core.appointments.give_up_duty(core, index);
+    }
     admission::look_up(thread, settle, run_task);
 }
 
@@ -87,12 +91,15 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
     };
     let pause = |now| thread.picker.pause_before_theft(now);
     spin.pause_for(pause, is_called);
+    let mut keeps_duty = false;
     let found = loop {
         if seat.is_summoned() {
             break None;
         }
         reconsider(thread);
+        let has_fired_brief = core.appointments.fire_due(core, index);
         if let Some(work) = pick(thread).or_else(|| look_elsewhere(thread, Theft::Patient)) {
+            keeps_duty = has_fired_brief;
             break Some(work);
         }
         if admission::is_line_due(core) {
@@ -107,6 +114,9 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
         if !left.is_empty() {
             idle::rouse_for(core, left);
         }
+    }
+    if !keeps_duty && core.appointments.concerns(index) {
+        core.appointments.give_up_duty(core, index);
     }
     found
 }
@@ -129,7 +139,11 @@ fn rest(thread: &ThreadContext, index: usize) -> Spin {
     }
     core.idle.sleepers().lie_down(index);
     if (queued_lanes(core) & thread.picker.reach().shared).is_empty() {
-        let alarm = alarm.into_iter().chain(admission::alarm(thread)).min();
+        let appointment = core.appointments.take_duty(index);
+        if appointment.is_some() {
+            core.idle.sleepers().rouse_last(index);
+        }
+        let alarm = alarm.into_iter().chain(appointment).chain(admission::alarm(thread)).min();
         core.wall.park(&thread.parker, alarm.map(|alarm| core.wall.instant(alarm)));
     }
     core.idle.sleepers().get_up(index);
