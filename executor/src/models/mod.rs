@@ -31,6 +31,7 @@ mod pause;
 mod phases;
 mod pipeline;
 mod references;
+mod rooms;
 mod shutdown;
 mod sleep;
 mod tools;

@@ -5,6 +5,7 @@
 
 mod ledger;
 mod neighbour;
+mod rooms;
 mod script;
 
 use std::alloc::System;

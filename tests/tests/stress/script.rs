@@ -11,6 +11,7 @@ use futures::future::{BoxFuture, join_all};
 
 use crate::ledger::{Ledger, Witness};
 use crate::neighbour::Neighbour;
+use crate::rooms;
 
 /// How many generations of tasks a task of the host's may have below it.
 pub const DEPTH: u8 = 2;
@@ -98,6 +99,7 @@ fn act(stage: Arc<Stage>, mut random: Rng, depth: u8, is_bound: bool) -> BoxFutu
     Box::pin(async move {
         for _ in 0..random.u8(..12) {
             match random.u8(..10) {
+                0 if random.u8(..4) == 0 => rooms::host(&stage, &stage.ledger, &mut random).await,
                 0 | 1 if depth > 0 => manage(&stage, &mut random, depth - 1, is_bound).await,
                 0..5 => work_somehow(&stage, &mut random).await,
                 _ => wait_somehow(&stage, &mut random).await,
