@@ -84,7 +84,8 @@ fn whoever_waits_for_the_end_hears_of_it_and_sees_the_last_call() {
 fn a_caller_that_waits_for_a_place_learns_that_the_room_was_dropped() {
     check(2, || {
         let (mut exec, room) = paused_room(1);
-        let handle = room.handle();
+        // Loom cannot see the count of an `Arc`, so the last handle must outlive the other thread.
+        let (handle, _last) = (room.handle(), room.handle());
         room.try_send(|_| ()).unwrap();
         drop(room);
         let caller =

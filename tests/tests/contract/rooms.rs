@@ -350,11 +350,19 @@ fn a_task_that_listens_for_the_shutdown_can_drain_rooms_and_the_others_are_dropp
 }
 
 #[test]
-fn rooms_tick_beside_paced_frames() {
+fn between_paced_frames_rooms_are_left_to_the_workers_if_there_are_any() {
     on_each_executor(|exec| {
+        let keys = Vec::from_iter((0..exec.handle().workers()).map(|_| {
+            let (roadblock, key) = roadblock();
+            exec.new_task().priority(Priority::Low).spawn(async { roadblock.block() });
+            key.await_arrival();
+            key
+        }));
         exec.run(&mut (), async {
             let room = busy().start(0, |ticks, _| *ticks += 1).unwrap();
-            wait_frames(2).await;
+            wait_frames(3).await;
+            assert!(keys.is_empty() || room.stats().ticks.count == 0);
+            drop(keys);
             ticks_on(&room).await;
         });
     });
