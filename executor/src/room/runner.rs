@@ -206,7 +206,8 @@ impl<W> Runner<W> {
 
 impl<W> Drop for Runner<W> {
     fn drop(&mut self) {
-        if !self.has_finished {
+        // A shutdown cancels the group itself, and spares the blocking closures that it was handed.
+        if !self.has_finished && !self.room.core().gate.is_closed() {
             self.room.group().cancel();
         }
         let unrun = self.room.inbox().abandon();
