@@ -45,15 +45,22 @@
 //! | split a heavy loop | [`parallel`] |
 //! | save a running game, and load it | `durable`, with the feature of that name |
 //! | write game logic that saves anywhere and rolls back | `routine`, with the feature `routines` |
+//! | run many matches on a server, each at its own rate | [`room`] |
 //! | repeat a run exactly | [`Builder::deterministic`], [`replay`] |
 //! | pause and shut down | [`Handle`] |
 //! | see where the time goes | [`profile`] |
+//! | feed a dashboard | `Handle::export_metrics`, with the feature `metrics` |
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 
 // Each layer imports only from those below it.
 
 #[cfg(all(test, loom))]
 mod models;
+
+#[cfg(feature = "metrics")]
+mod export;
+
+pub mod room;
 
 #[cfg(feature = "durable")]
 pub mod durable;

@@ -1,6 +1,7 @@
 //! What all the threads of one executor share: a part for each subject, and no logic.
 
-use std::sync::Arc;
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
 
 use crossbeam_utils::CachePadded;
 
@@ -17,6 +18,7 @@ use super::phase::Roster;
 use super::queue::Queues;
 use super::step::StepCount;
 use super::task::{ExecutorId, HomeKey};
+use super::threads::Appointments;
 use super::threads::BlockingPool;
 use super::threads::Losses;
 use super::threads::Modules;
@@ -45,10 +47,13 @@ pub(crate) struct Core {
     pub(crate) blocking: BlockingPool,
     pub(crate) modules: Modules,
     pub(crate) timers: WallTimers,
+    pub(crate) appointments: Appointments,
     pub(crate) status: Status,
     pub(crate) requests: Requests,
     pub(crate) panics: Panics,
     pub(crate) losses: Losses,
+    /// What rooms share. They are built on the core, which therefore cannot name the type.
+    pub(crate) rooms: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Core {
@@ -74,10 +79,12 @@ impl Core {
             blocking: BlockingPool::default(),
             modules: Modules::new(),
             timers: WallTimers::default(),
+            appointments: Appointments::default(),
             status: Status::default(),
             requests: Requests::default(),
             panics: Panics::default(),
             losses: Losses::default(),
+            rooms: OnceLock::new(),
             idle: Idle::new(seats, settings.io_driver.take()),
             settings,
         });

@@ -131,7 +131,7 @@ impl Sleepers {
         position.is_some()
     }
 
-    /// Has other threads rouse every other sleeper before this one, which is polling for I/O.
+    /// Has other threads rouse every other sleeper before this one, which has a duty while it sleeps.
     pub(crate) fn rouse_last(&self, worker: usize) {
         let mut asleep = self.asleep.lock();
         if let Some(position) = asleep.iter().rposition(|&other| other == worker) {

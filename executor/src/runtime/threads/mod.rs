@@ -6,7 +6,9 @@
 //! - [`io`] is how workers poll an I/O driver, if the host has given one.
 //! - [`phases`] waits for the end of a phase.
 //! - [`control`] pauses and cancels tasks, and [`lifecycle`] does so for the whole executor.
+//! - [`timers`] has the wall timers, and [`appointments`] those that a worker fires itself.
 
+mod appointments;
 mod blocking;
 mod control;
 mod dispatch;
@@ -26,6 +28,7 @@ mod timers;
 mod unrun;
 mod worker;
 
+pub(crate) use appointments::{Appointment, Appointments};
 pub(crate) use blocking::BlockingPool;
 #[cfg(feature = "durable")]
 pub(crate) use control::wake_for_catch_up;
@@ -44,9 +47,7 @@ pub(crate) use lifecycle::{
     request_shutdown, resume, set_active_workers, start, step_frames,
 };
 pub(crate) use modules::{ModuleEntry, Modules, serve_mailbox, visit_queued};
-#[cfg(feature = "durable")]
-pub(crate) use panics::contained;
-pub(crate) use panics::{Panics, contain_waker, guarded, report_panic};
+pub(crate) use panics::{Panics, contain_waker, contained, guarded, report_panic};
 pub(crate) use phases::{Outcome, Phases};
 pub(crate) use poll::{Stint, retire};
 pub(crate) use requests::{
