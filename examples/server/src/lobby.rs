@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use framebeat::Group;
 use framebeat::room::{Room, RoomHandle};
 use tokio::sync::{Mutex, watch};
@@ -53,7 +53,15 @@ impl Lobby {
     /// Finds the room, or opens it from its save, or starts a new match.
     pub async fn door(self: Arc<Self>, name: String) -> Result<Door> {
         let mut doors = self.doors.lock().await;
-        ensure!(!*self.is_draining.borrow(), "this server is being drained");
+        if *self.is_draining.borrow() {
+            // The player will ask the next server at once, so the match must have been saved by then.
+            let room = doors.get(&name).map(|door| door.room.clone());
+            drop(doors);
+            if let Some(room) = room {
+                room.closed().await;
+            }
+            bail!("this server is being drained");
+        }
         if let Some(door) = doors.get(&name) {
             return Ok(door.clone());
         }
@@ -119,11 +127,15 @@ impl Lobby {
             _ = is_draining.wait_for(|&is_draining| is_draining) => room.pause(),
         }
         // The players are told only once the save is on disk, since they will ask the next server at once.
-        // A match that has ended refuses the call.
-        let Ok(save) = room.call(|game| saves::encode(game)).await else {
-            let game = room.drain(GRACE).await?;
+        let save = room.call(|game| (!game.world.is_over).then(|| saves::encode(game))).await;
+        let Ok(Some(save)) = save else {
+            // The match has ended, or its room has failed.
+            let game = room.drain(GRACE).await;
+            self.unsaved.fetch_add((game.is_err() && *is_draining.borrow()).into(), Relaxed);
+            // One that has failed keeps the save that it began from, if it has one.
+            let ticks = game?.world.ticks;
             self.saves.remove(door.room.name()).await?;
-            return Ok(format!("ended at tick {}", game.world.ticks));
+            return Ok(format!("ended at tick {ticks}"));
         };
         let saved = async { self.saves.write(room.name(), save?).await }.await;
         door.farewell.get_or_init(|| if saved.is_ok() { Notice::Moved } else { Notice::Lost });

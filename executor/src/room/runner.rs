@@ -224,12 +224,17 @@ async fn give_way(core: &Core, is_behind: bool) -> Option<SemaphorePermit<'_>> {
         // An empty task in the background finds the moment when nothing more urgent is queued.
         let _ = new_task().priority(Priority::Low).spawn(async {}).await;
     }
-    // A phase waits for a poll that a step has caused by a call, and must not wait for a tick.
-    if current("a room", |current| current.thread.is_some_and(|it| it.stepper.is_in_step())) {
+    loop {
+        let slow_ticks = Commons::of(core).slow_ticks();
+        let permit = if is_behind { Some(slow_ticks.acquire().await) } else { None };
+        // A phase waits for a poll that a step has caused by a call, and must not wait for a tick.
+        if !current("a room", |current| current.thread.is_some_and(|it| it.stepper.is_in_step())) {
+            return permit;
+        }
+        // A room whose group was paused during the yield would keep it.
+        drop(permit);
         yield_now().await;
     }
-    // This comes last, since a room whose group was paused in a later wait would keep the permit.
-    if is_behind { Some(Commons::of(core).slow_ticks().acquire().await) } else { None }
 }
 
 fn set_deadline(deadline: u64) {

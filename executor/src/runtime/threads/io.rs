@@ -17,6 +17,8 @@ const DEPUTYS_SLEEP: Duration = Duration::from_millis(10);
 /// How long before its alarm a worker leaves the driver, whose own timers may be coarse. It is enough
 /// for the timer thread to wake, and then the worker.
 const ALARM_LEAD: Duration = SLEEP_GRAIN.saturating_add(Duration::from_micros(250));
+/// The time to end a turn with if it has not looked for events, so that a look is due.
+const LONG_AGO: u64 = 0;
 
 /// How many polls a busy worker makes between two readings of the clock. A reading costs as much as a
 /// trivial poll, so the count doubles while polls are quick, and a slow one sets it back to one.
@@ -58,7 +60,8 @@ pub(crate) fn poll_io(thread: &ThreadContext, index: usize) {
     // Whatever the driver runs must not hold up a phase, or count towards the next poll.
     thread.recorder.rest();
     settle_steps(thread);
-    poll(thread, turn, |driver| driver.look());
+    poll(thread, &turn, |driver| driver.look());
+    turn.end(thread.core.wall.real_now());
     thread.core.idle.step_aside(index);
 }
 
@@ -104,18 +107,25 @@ fn sleep_in_driver(thread: &ThreadContext, turn: Turn<'_>, index: usize, leave_a
     let (core, seat) = (&thread.core, &thread.seat);
     if leave_at.is_some_and(|at| !core.timers.unpark_at(core, index, at)) {
         // With no timer thread to end the wait, the alarm comes first.
-        turn.end(core.wall.real_now());
+        turn.end(LONG_AGO);
         thread.parker.park_for(LOOK_INTERVAL);
         return;
     }
     core.idle.sleepers().rouse_last(index);
-    poll(thread, turn, |driver| driver.wait(&mut |cx| seat.poll_unpark(&thread.parker, cx)));
+    let mut has_waited = false;
+    poll(thread, &turn, |driver| {
+        driver.wait(&mut |cx| {
+            let unparked = seat.poll_unpark(&thread.parker, cx);
+            has_waited |= unparked.is_pending();
+            unparked
+        });
+    });
+    turn.end(if has_waited { core.wall.real_now() } else { LONG_AGO });
     seat.forget_waker();
 }
 
 /// What the driver wakes is no part of this worker's own work. It goes to the common queue, as it
 /// would from another thread, where any worker may take it and it passes the tasks that yield.
-fn poll(thread: &ThreadContext, turn: Turn<'_>, body: impl FnOnce(&dyn IoDriver)) {
+fn poll(thread: &ThreadContext, turn: &Turn<'_>, body: impl FnOnce(&dyn IoDriver)) {
     guarded(&thread.core, "the I/O driver", || outside(|| turn.poll(body)));
-    turn.end(thread.core.wall.real_now());
 }

@@ -15,13 +15,17 @@ pub(crate) fn run_piece(thread: &ThreadContext, index: usize, stride: &Stride) -
         settle(thread);
         return false;
     }
+    // The look comes first, so that the rooms' keeper gives up its duty for what that wakes.
+    let looked_at = io::look_if_due(thread, index);
     look_up(thread);
-    let has_run = match io::look_if_due(thread, index) {
-        Some(now) => {
+    let has_run = match (looked_at, thread.core.idle.io()) {
+        (Some(now), _) => {
             let mut polls_left = 1..stride.begin(now);
             run_next_while(thread, || polls_left.next().is_some())
         }
-        None => run_next(thread),
+        // The worker that has the driver may leave it for a long poll.
+        (None, Some(io)) => run_next_while(thread, || io.free_since().is_none()),
+        (None, None) => run_next(thread),
     };
     has_run || {
         settle(thread);

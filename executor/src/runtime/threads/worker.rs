@@ -7,7 +7,9 @@ use crate::error::Error;
 use crate::platform::{Instant, Parker, PreciseTimers, Spin, defer, spawn_thread};
 use crate::runtime::admission::{self, Rest, plan_rest, reconsider};
 use crate::runtime::idle::{self, Seat};
-use crate::runtime::queue::{Picked, Reach, Theft, glance, look_elsewhere, pick, queued_lanes};
+use crate::runtime::queue::{
+    Picked, Popped, Reach, Theft, glance, look_elsewhere, pick, queued_lanes,
+};
 use crate::runtime::{Core, Role, ThreadContext};
 
 use super::dispatch::{run, run_next, run_task, settle};
@@ -109,7 +111,8 @@ pub(super) fn search(thread: &ThreadContext, index: usize) -> Option<Picked> {
         reconsider(thread);
         let has_fired_brief = core.appointments.fire_due(core, index);
         if let Some(work) = pick(thread).or_else(|| look_elsewhere(thread, Theft::Patient)) {
-            keeps_duty = has_fired_brief;
+            keeps_duty = has_fired_brief
+                && matches!(&work.1, Popped::Task(ready) if ready.task().has_moving_deadline());
             break Some(work);
         }
         if admission::is_line_due(core) {
@@ -150,7 +153,8 @@ fn rest(thread: &ThreadContext, index: usize) -> Spin {
     };
     if idle_spin(core).is_zero() && thread.picker.has_left_work() {
         // It still counts as searching, so that the owner's pushes wake nobody.
-        thread.parker.park_until(Instant::now() + THIEFS_NAP);
+        let (nap, alarm) = (Instant::now() + THIEFS_NAP, alarm.map(|at| core.wall.instant(at)));
+        thread.parker.park_until(alarm.map_or(nap, |alarm| alarm.min(nap)));
         // The owner may be the frame thread, which never looks.
         io::look_if_due(thread, index);
         return Spin::new(Duration::ZERO);

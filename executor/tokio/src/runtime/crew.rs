@@ -101,7 +101,7 @@ fn serve(handle: &Handle) {
         };
         drop(roster);
         let is_executor_over = work(handle, worker);
-        if is_executor_over && handle.0.reactor_threads == 0 && !handle.is_shut_down() {
+        if is_executor_over && handle.0.reactor_threads == 0 {
             contain(|| handle.0.driver.serve_to_the_end());
         }
         roster = lock(&crew.roster);
@@ -135,7 +135,7 @@ fn work(handle: &Handle, worker: Worker) -> bool {
         }
     };
     // Tasks that were spawned on the executor itself have nothing to renew a budget.
-    budget::in_reactor(handle.reactor(), || budget::unlimited(turns));
+    handle.as_async_code(async { budget::unlimited(turns) });
     shift.release().is_some()
 }
 

@@ -57,7 +57,7 @@ impl CurrentThread {
     #[track_caller]
     pub(super) fn block_on(&self, handle: &Handle, mut future: Main<'_>) {
         // tokio is entered once for all polls, since a task may hold its `EnterGuard` across an await.
-        handle.reactor().block_on(async {
+        handle.as_async_code(async {
             // Another thread may be running the tasks. Until it leaves, this one has only its future.
             let mut turn = pin!(unconstrained(self.worker.lock()));
             let race = poll_fn(|cx| match turn.as_mut().poll(cx) {

@@ -31,8 +31,8 @@ impl Driver {
         *lock(&self.reactor) = Some(Arc::new(reactor));
     }
 
-    /// Polls until the shutdown. It is for a worker whose executor the program has stopped, while
-    /// `block_on` and blocking closures may still use sockets.
+    /// Polls until the shutdown. It is for a worker whose executor is stopping or has stopped, while
+    /// destructors, `block_on` and blocking closures may still use sockets.
     pub(super) fn serve_to_the_end(&self) {
         self.run(async { drop(self.closed.acquire().await) });
     }

@@ -67,8 +67,14 @@ impl<W: 'static> Drop for FrameRuntime<W> {
         // As with a bare executor, a thread that is stuck must not keep the program from ending.
         let limit =
             if MODE.get() == Mode::Sync { Duration::from_millis(250) } else { Duration::ZERO };
-        self.handle.0.driver.shut_down(Some(limit));
-        self.handle.0.threads.join(limit);
+        let (driver, threads) = (self.handle.0.driver.clone(), &self.handle.0.threads);
+        // A reactor with no thread fails its sockets before it waits for blocking work only in a plain drop.
+        let is_dropped_elsewhere = self.handle.0.reactor_threads == 0
+            && threads.spawn("framebeat-reactor", move || driver.shut_down(None)).is_ok();
+        if !is_dropped_elsewhere {
+            self.handle.0.driver.shut_down(Some(limit));
+        }
+        threads.join(limit);
     }
 }
 

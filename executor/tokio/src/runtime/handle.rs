@@ -38,6 +38,8 @@ pub(crate) struct Shared {
     /// With none, the workers poll the reactor.
     pub(super) reactor_threads: usize,
     pub(super) driver: Arc<Driver>,
+    /// Present if the reactor has no thread. See `reactor::shell`.
+    pub(super) shell: OnceLock<Reactor>,
     /// Present if time can be paused.
     pub(crate) clock: Option<Arc<Clock>>,
     /// Absent if the program owns the frame thread.
@@ -151,8 +153,18 @@ impl Handle {
         let _mode = context::set(&MODE, mode);
         match scheduler {
             Some(scheduler) => scheduler.block_on(self, main),
-            None => self.reactor().block_on(main),
+            None => self.as_async_code(main),
         }
+    }
+
+    /// Blocks on `future` as real tokio's async code, which its `block_in_place` can step out of.
+    #[track_caller]
+    pub(super) fn as_async_code<F: Future>(&self, future: F) -> F::Output {
+        let Some(shell) = self.0.shell.get() else { return self.reactor().block_on(future) };
+        shell.block_on(async {
+            let _entered = self.reactor().enter();
+            future.await
+        })
     }
 
     /// Which kind of runtime it is.

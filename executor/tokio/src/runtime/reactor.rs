@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use framebeat::__private::Shift;
-use real_tokio::runtime::{Builder as ReactorBuilder, Runtime};
+use real_tokio::runtime::{Builder as ReactorBuilder, Handle as Reactor, Runtime};
 
 use crate::context::Entered;
 use crate::support::contain;
@@ -26,7 +26,23 @@ pub(super) fn start(settings: &Builder, handle: &Handle) -> io::Result<Runtime> 
     reactor.worker_threads(handle.0.reactor_threads.max(1));
     set_drivers(&mut reactor, settings);
     set_threads(&mut reactor, settings, handle);
+    if handle.0.reactor_threads == 0 {
+        let shell = shell()?;
+        handle.0.shell.get_or_init(|| shell);
+    }
     reactor.build()
+}
+
+/// The handle of a multi-thread runtime that has shut down, and so has no thread.
+///
+/// A reactor with no thread is a current-thread runtime, inside which tokio forbids `block_in_place`.
+/// So async code runs inside this one's `block_on`, which tokio allows after a shutdown.
+fn shell() -> io::Result<Reactor> {
+    let runtime = ReactorBuilder::new_multi_thread().worker_threads(1).build()?;
+    let handle = runtime.handle().clone();
+    // On this thread the drop would panic if the caller is async code.
+    let _ = std::thread::Builder::new().spawn(|| drop(runtime))?.join();
+    Ok(handle)
 }
 
 fn set_drivers(reactor: &mut ReactorBuilder, settings: &Builder) {

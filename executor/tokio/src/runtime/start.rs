@@ -127,6 +127,7 @@ fn describe(
         is_shut_down: AtomicBool::new(false),
         executor,
         reactor: OnceLock::new(),
+        shell: OnceLock::new(),
         reactor_threads,
         driver,
         clock: None,

@@ -341,3 +341,47 @@ fn a_paused_clock_waits_for_io_that_is_ready() {
         });
     });
 }
+
+#[test]
+fn a_destructor_can_use_a_socket_during_the_shutdown() {
+    struct Goodbye(UdpSocket, mpsc::Sender<()>);
+
+    impl Drop for Goodbye {
+        fn drop(&mut self) {
+            send_to(self.0.local_addr().unwrap());
+            futures::executor::block_on(receive(&self.0));
+            self.1.send(()).unwrap();
+        }
+    }
+    at_worker_counts(&[1, 2, 8], |workers| {
+        let (said, heard) = mpsc::channel();
+        let mut runtime = polling(workers)
+            .build_with_executor(Executor::<()>::builder().workers(workers))
+            .unwrap();
+        let goodbye = Goodbye(runtime.handle().block_on(bind()).0, said);
+        runtime.drive(|exec| {
+            exec.spawn_local(async move {
+                let _goodbye = goodbye;
+                std::future::pending::<()>().await;
+            });
+        });
+        drop(runtime);
+        heard.try_recv().unwrap();
+    });
+}
+
+#[test]
+fn rooms_tick_and_sockets_are_served_side_by_side() {
+    on_each_runtime(async || {
+        let (socket, address) = bind().await;
+        let tick = move |ticks: &mut u32, _: &mut framebeat::room::Tick| {
+            *ticks += 1;
+            send_to(address);
+        };
+        let room = framebeat::room::Room::builder("beacon").rate(500.0).start(0, tick).unwrap();
+        for _ in 0..50 {
+            receive(&socket).await;
+        }
+        assert!(room.drain(Duration::ZERO).await.unwrap() >= 50);
+    });
+}
