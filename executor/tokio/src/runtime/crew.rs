@@ -97,6 +97,12 @@ fn serve(handle: &Handle) {
         roster.spares -= 1;
         let Some(worker) = roster.vacant.pop() else {
             roster.threads -= 1;
+            // The shutdown may have come before any thread took a worker, and destructors need I/O.
+            let must_poll = roster.is_disbanded && handle.0.reactor_threads == 0;
+            drop(roster);
+            if must_poll {
+                contain(|| handle.0.driver.serve_to_the_end());
+            }
             return;
         };
         drop(roster);
