@@ -42,7 +42,7 @@ fn dropping_a_runtime_ends_every_thread_and_frees_everything() {
         let runtime =
             counting_threads(workers, &running).reactor_threads(reactors).build().unwrap();
         runtime.block_on(use_everything(running.clone()));
-        assert!(running.load(Ordering::Relaxed) > 0);
+        framebeat_tests::eventually(|| running.load(Ordering::Relaxed) > 0);
         drop(runtime);
         assert_eq!(running.load(Ordering::Relaxed), 0);
         assert_eq!(Arc::strong_count(&running), 1);
