@@ -80,6 +80,18 @@ fn from_parallel_jobs_through_a_pipeline() {
         });
         let mut counts = [0; 60];
         exec.block_on(async {
+            // The first wait for a slot allocates, so it must not be left to chance.
+            let (block, key) = roadblock();
+            render.call(|_| block.block());
+            for _ in 0..2 {
+                pipeline.acquire().await.unwrap().submit();
+            }
+            futures::future::join(pipeline.acquire(), async { drop(key) })
+                .await
+                .0
+                .unwrap()
+                .submit();
+
             for count in &mut counts {
                 parallel::for_each(&[(); COMMANDS], |index, ()| buffers.push(key_of(index), index));
                 let mut slot = pipeline.acquire().await.unwrap();
