@@ -6,6 +6,7 @@
 mod ledger;
 mod neighbour;
 mod rooms;
+mod routines;
 mod script;
 
 use std::alloc::System;
@@ -19,6 +20,7 @@ use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 use ledger::Ledger;
 use neighbour::Neighbour;
+use routines::Tally;
 use script::{Errand, Stage};
 
 #[global_allocator]
@@ -29,6 +31,8 @@ const WORKER_COUNTS: [usize; 8] = [0, 1, 2, 3, 8, 1, 2, 64];
 const MEMORY_ALLOWANCE: usize = 2 << 20;
 /// What the process may keep of all the executors that it has dropped.
 const PROCESS_ALLOWANCE: usize = 64 << 10;
+/// A long run prints a line after each this many operations.
+const PROGRESS_STEP: u64 = 10_000_000;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("the setting is a whole number"))
@@ -60,6 +64,9 @@ fn nothing_is_lost_dropped_twice_or_leaked() {
         });
         done += ledger.operations();
         assert!(live_bytes() < baseline + PROCESS_ALLOWANCE, "round {round} has leaked");
+        if done / PROGRESS_STEP > (done - ledger.operations()) / PROGRESS_STEP {
+            println!("{done} operations so far");
+        }
     }
     println!("{done} operations, and {} bytes kept", live_bytes().saturating_sub(baseline));
 }
@@ -80,18 +87,18 @@ fn play_round(
     let outsider = thread::spawn(move || inbox.into_iter().for_each(|errand| errand()));
     let stage = Stage::new(&exec, ledger.clone(), errands, neighbour);
 
+    let world = &mut Tally::default();
     while ledger.operations() < operations {
-        start_wave(&mut exec, &stage, &mut random);
+        start_wave(&mut exec, world, &stage, &mut random);
         let handle = exec.handle();
         stage.outsider_does(move || handle.resume());
-        while ledger.live() > 0 {
-            tick(&mut exec);
-            thread::yield_now();
-        }
+        settle(&mut exec, world, ledger);
+        stage.check_cleanups();
+        settle(&mut exec, world, ledger);
         assert!(live_bytes() < ceiling, "memory has grown in an idle executor");
     }
 
-    start_wave(&mut exec, &stage, &mut random);
+    start_wave(&mut exec, world, &stage, &mut random);
     let handle = exec.handle();
     match random.u8(..4) {
         0 => stage.outsider_does(move || handle.request_shutdown()),
@@ -99,16 +106,16 @@ fn play_round(
         _ => handle.request_shutdown(),
     }
     if random.bool() {
-        assert!(exec.run(&mut (), std::future::pending::<()>()).is_none());
+        assert!(exec.run(world, std::future::pending::<()>()).is_none());
     }
     // A loaded machine may keep a poll off its core for longer than `drop` would wait.
-    assert_eq!(exec.shutdown(&mut (), LONG).stuck, [""; 0]);
+    assert_eq!(exec.shutdown(world, LONG).stuck, [""; 0]);
     drop((exec, stage));
     outsider.join().unwrap();
 }
 
 /// Spawns tasks over a few frames, while the executor is paused, resumed and rescaled.
-fn start_wave(exec: &mut Executor, stage: &Arc<Stage>, random: &mut Rng) {
+fn start_wave(exec: &mut Executor<Tally>, world: &mut Tally, stage: &Arc<Stage>, random: &mut Rng) {
     let _entered = exec.handle().enter();
     for _ in 0..random.u8(1..6) {
         // Some crowds fill more than a batch.
@@ -126,15 +133,23 @@ fn start_wave(exec: &mut Executor, stage: &Arc<Stage>, random: &mut Rng) {
                 let _entered = handle.enter();
                 script::spawn_somewhere(&own, &mut forked, script::DEPTH, false);
             }),
-            4 => exec.pump(&mut ()),
+            4 => exec.pump(world),
+            5 if random.u8(..8) == 0 => stage.outsider_does(move || drop(handle.dump_tasks())),
             _ => {}
         }
-        tick(exec);
+        tick(exec, world);
     }
 }
 
-fn tick(exec: &mut Executor) {
-    let mut panics = exec.tick(&mut (), DT).panics;
+fn settle(exec: &mut Executor<Tally>, world: &mut Tally, ledger: &Ledger) {
+    while ledger.live() > 0 {
+        tick(exec, world);
+        thread::yield_now();
+    }
+}
+
+fn tick(exec: &mut Executor<Tally>, world: &mut Tally) {
+    let mut panics = exec.tick(world, DT).panics;
     panics.retain(|panic| panic.message != PLANNED);
     assert_eq!(panics, []);
 }

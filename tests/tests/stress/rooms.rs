@@ -6,14 +6,18 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use fastrand::Rng;
 use framebeat::prelude::*;
 use framebeat::room::{Room, RoomHandle};
+use framebeat::routine::Routines;
 use framebeat_tests::planned_panic;
 
 use crate::ledger::{Ledger, Witness};
+use crate::routines::{self, Tally};
 use crate::script::Stage;
 
 struct World {
     ticks: u32,
     calls: u32,
+    routines: Routines<Tally>,
+    tally: Tally,
     _witness: Witness,
 }
 
@@ -25,7 +29,9 @@ pub async fn host(stage: &Stage, ledger: &Arc<Ledger>, random: &mut Rng) {
     let room = Room::builder("stress").rate(f64::from(random.u32(2000..=10_000)));
     // With a budget of a nanosecond it is always behind.
     let room = room.budget(Duration::from_nanos([1, u64::MAX][random.usize(..2)]));
-    let world = World { ticks: 0, calls: 0, _witness: Witness::new(ledger, false) };
+    let room = room.routines(|world: &mut World| (&mut world.routines, &mut world.tally));
+    let (routines, _witness) = (routines::store(random), Witness::new(ledger, false));
+    let world = World { ticks: 0, calls: 0, routines, tally: Tally::default(), _witness };
     let counted = ledger.clone();
     let room = room.max_waiting_calls(random.usize(1..5)).start(world, move |world, tick| {
         counted.count_operation();

@@ -12,6 +12,7 @@ use futures::future::{BoxFuture, join_all};
 use crate::ledger::{Ledger, Witness};
 use crate::neighbour::Neighbour;
 use crate::rooms;
+use crate::routines::{self, Tally};
 
 /// How many generations of tasks a task of the host's may have below it.
 pub const DEPTH: u8 = 2;
@@ -25,7 +26,7 @@ pub type Errand = Box<dyn FnOnce() + Send>;
 pub struct Stage {
     ledger: Arc<Ledger>,
     errands: mpsc::Sender<Errand>,
-    modules: [Module<()>; 2],
+    modules: [Module<Tally>; 2],
     neighbour: Neighbour,
     ordered: OrderedQueue,
     lock: sync::Mutex<()>,
@@ -34,13 +35,14 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(
-        exec: &Executor,
+        exec: &Executor<Tally>,
         ledger: Arc<Ledger>,
         errands: mpsc::Sender<Errand>,
         neighbour: Neighbour,
     ) -> Arc<Self> {
         let _entered = exec.handle().enter();
-        let modules = [exec.world().remote(), exec.handle().module("stress", || ()).unwrap()];
+        let modules =
+            [exec.world().remote(), exec.handle().module("stress", Tally::default).unwrap()];
         let (ordered, lock, horn) = (OrderedQueue::new(), sync::Mutex::new(()), Signal::new());
         Arc::new(Self { ledger, errands, modules, neighbour, ordered, lock, horn })
     }
@@ -49,6 +51,17 @@ impl Stage {
     pub fn outsider_does(&self, errand: impl FnOnce() + Send + 'static) {
         let witness = Witness::new(&self.ledger, false);
         self.errands.send(Box::new(move || drop((errand(), witness)))).unwrap();
+    }
+
+    /// Has each module check its routines' cleanups. No task may be playing one.
+    pub fn check_cleanups(&self) {
+        for module in &self.modules {
+            let witness = Witness::new(&self.ledger, false);
+            drop(module.call(move |tally| {
+                tally.assert_settled();
+                drop(witness);
+            }));
+        }
     }
 
     fn foreign_wake(&self) -> impl Future<Output = ()> + use<> {
@@ -100,12 +113,21 @@ fn act(stage: Arc<Stage>, mut random: Rng, depth: u8, is_bound: bool) -> BoxFutu
         for _ in 0..random.u8(..12) {
             match random.u8(..10) {
                 0 if random.u8(..4) == 0 => rooms::host(&stage, &stage.ledger, &mut random).await,
+                0 if random.u8(..3) == 0 => use_routines(&stage, &mut random).await,
                 0 | 1 if depth > 0 => manage(&stage, &mut random, depth - 1, is_bound).await,
                 0..5 => work_somehow(&stage, &mut random).await,
                 _ => wait_somehow(&stage, &mut random).await,
             }
         }
     })
+}
+
+async fn use_routines(stage: &Stage, random: &mut Rng) {
+    match random.u8(..8) {
+        0 => routines::step_crowd(&stage.ledger, random),
+        1..4 => routines::roll_back(&stage.ledger, random).await,
+        _ => routines::play(&stage.modules[random.usize(..2)], &stage.ledger, random).await,
+    }
 }
 
 async fn wait_somehow(stage: &Stage, random: &mut Rng) {
@@ -146,7 +168,7 @@ async fn work_somehow(stage: &Stage, random: &mut Rng) {
             let (left, right) = parallel::join(|| add(left), || add(right));
             assert_eq!(left.unwrap_or(0) + right.unwrap_or(0), ones.len());
         }
-        6..20 => drop(stage.modules[random.usize(..2)].call(|()| ()).await),
+        6..20 => drop(stage.modules[random.usize(..2)].call(|_| ()).await),
         20..30 => {
             let _held = stage.lock.lock().await;
             yield_now().await;
