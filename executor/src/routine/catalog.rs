@@ -37,7 +37,7 @@ pub trait Catalog<H: Holder>: Sized + 'static {
 }
 
 /// What routines live in: [`Routines`](super::Routines), [`Crowd`](super::Crowd) or
-/// [`Solo`](super::Solo).
+/// [`Solo`](super::Solo). Do not implement it yourself.
 pub trait Holder: 'static {
     #[doc(hidden)]
     type List: Lent;

@@ -7,11 +7,12 @@ use std::marker::PhantomData;
 
 /// A routine's reference parameters, written as a function type: `fn(&mut Body, &Scene)`.
 ///
-/// It is implemented for up to six references, each `&` or `&mut`.
+/// It is implemented for up to six references, each `&` or `&mut`. Do not implement it yourself.
 pub trait Signature: 'static {
     /// The references themselves: a tuple, or the reference alone if there is one.
     type Args<'a>;
-    /// What the first reference points to.
+    /// What the first reference points to, which is a solo's catalog by default.
+    #[doc(hidden)]
     type First: ?Sized;
     #[doc(hidden)]
     type List: Lent;

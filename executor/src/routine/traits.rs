@@ -25,6 +25,8 @@ pub trait Saveable: Clone + Serialize + DeserializeOwned + Send + Sync + 'static
 impl<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Saveable for T {}
 
 /// What a routine can await: another routine, or one of this module's waits.
+///
+/// Do not implement it yourself. To make a new kind of wait, write a routine.
 #[diagnostic::on_unimplemented(
     message = "a routine cannot await `{Self}`",
     label = "this cannot be saved while it waits",
@@ -52,7 +54,8 @@ pub trait Awaitable: Saveable {
     fn outline(outline: &mut Outline) -> String;
 }
 
-/// What a [`#[routine]`](macro@crate::routine) function returns: its state, as a value.
+/// What a [`#[routine]`](macro@crate::routine) function returns: its state, as a value. Only that
+/// attribute implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a routine",
     note = "call an `async fn` that has the attribute `#[framebeat::routine]`"

@@ -59,6 +59,8 @@ pub fn join_all<S: JoinSet>(waits: S) -> Join<S::Branches> {
 }
 
 /// What [`race_all`] takes: a `Vec`, an array, or a tuple of up to 12 waits with one output type.
+///
+/// Do not implement it yourself.
 pub trait RaceSet {
     #[doc(hidden)]
     type Racers;
@@ -67,6 +69,8 @@ pub trait RaceSet {
 }
 
 /// What [`join_all`] takes: a `Vec`, an array, or a tuple of up to 12 waits.
+///
+/// Do not implement it yourself.
 pub trait JoinSet {
     #[doc(hidden)]
     type Branches;
