@@ -36,4 +36,6 @@ mod slices;
 
 pub use join::join;
 pub use scope::{Scope, scope};
-pub use slices::{broadcast, for_chunks_mut, for_each, for_each_mut, map_reduce};
+#[expect(deprecated, reason = "released programs call it")]
+pub use slices::broadcast;
+pub use slices::{fan_out, for_chunks_mut, for_each, for_each_mut, map_reduce};

@@ -101,20 +101,34 @@ pub fn map_reduce<T: Sync, R: Send>(
     blocks.into_iter().flatten().reduce(reduce)
 }
 
-/// Calls `body` once per thread that the executor has, counting the frame thread, and returns the
-/// results by index. Each call runs on any free thread, so one thread may get several.
+/// Splits work into as many jobs as the executor has threads, counting the frame thread. It calls
+/// `body` with each job's index, and returns the results in that order.
+///
+/// A job runs on any free thread, so one thread may get several and another none. To run something
+/// on each thread, use [`Builder::on_thread_start`](crate::Builder::on_thread_start).
 ///
 /// ```
 /// # use framebeat::prelude::*;
 /// let exec = Executor::<()>::builder().workers(2).build()?;
 /// let _entered = exec.handle().enter();
-/// assert_eq!(parallel::broadcast(|index| index * 10), [0, 10, 20]);
+/// assert_eq!(parallel::fan_out(|index| index * 10), [0, 10, 20]);
 /// # Ok::<(), framebeat::Error>(())
 /// ```
 #[track_caller]
+pub fn fan_out<R: Send>(body: impl Fn(usize) -> R + Sync) -> Vec<R> {
+    fan_out_as("parallel::fan_out", body)
+}
+
+/// The old name of [`fan_out`].
+#[deprecated = "use `fan_out`: unlike rayon's `broadcast`, this does not run once on each thread"]
+#[track_caller]
 pub fn broadcast<R: Send>(body: impl Fn(usize) -> R + Sync) -> Vec<R> {
-    const NAME: &str = "parallel::broadcast";
-    let threads = current(NAME, |current| current.core().idle.seats().len());
+    fan_out_as("parallel::broadcast", body)
+}
+
+#[track_caller]
+fn fan_out_as<R: Send>(what: &str, body: impl Fn(usize) -> R + Sync) -> Vec<R> {
+    let threads = current(what, |current| current.core().idle.seats().len());
     let mut results: Vec<Option<R>> = (0..threads).map(|_| None).collect();
     for_each_mut(&mut results, |index, result| *result = Some(body(index)));
     results.into_iter().flatten().collect()

@@ -125,7 +125,7 @@ fn every_kind_of_task_runs_on_the_frame_thread() {
     watchdog(|| {
         let threads = seeded(0).block_on(async {
             let here = || thread::current().id();
-            let mut threads = parallel::broadcast(|_| here());
+            let mut threads = parallel::fan_out(|_| here());
             threads.push(spawn(async move { here() }).await.unwrap());
             threads.push(spawn_blocking(here).await.unwrap());
             threads

@@ -134,7 +134,7 @@ fn a_caller_finishes_alone_and_takes_no_task_while_every_worker_is_stuck() {
         }
         let _entered = handle.enter();
         nest();
-        assert_eq!(parallel::broadcast(|index| index).len(), workers + 1);
+        assert_eq!(parallel::fan_out(|index| index).len(), workers + 1);
         assert_eq!(polled.get(), 0);
         drop(closed);
     });
@@ -211,9 +211,7 @@ fn the_results_of_a_call_that_panics_are_each_dropped_once() {
         exec.block_on(async {
             panic_message(|| parallel::join(|| make(false), || make(true)));
             panic_message(|| parallel::join(|| make(true), || make(false)));
-            panic_message(|| {
-                parallel::broadcast(|index| make(index == Handle::current().workers()))
-            });
+            panic_message(|| parallel::fan_out(|index| make(index == Handle::current().workers())));
             panic_message(|| parallel::map_reduce(&[(); 999], |i, ()| make(i == 700), |a, _| a));
             panic_message(|| {
                 parallel::map_reduce(&[(); 999], |_, ()| make(false), |_, _| make(true))
@@ -270,8 +268,8 @@ fn misuse_names_its_cause() {
         let message = panic_message(|| call(&|_| ()));
         assert!(message.contains(name) && message.contains("no executor"), "{message}");
     }
-    let message = panic_message(|| parallel::broadcast(|_| ()));
-    assert!(message.contains("broadcast") && message.contains("no executor"), "{message}");
+    let message = panic_message(|| parallel::fan_out(|_| ()));
+    assert!(message.contains("fan_out") && message.contains("no executor"), "{message}");
     executor(0).block_on(async {
         let message = panic_message(|| parallel::for_chunks_mut(&mut [0], 0, |_, _| ()));
         assert!(message.contains("above zero"), "{message}");

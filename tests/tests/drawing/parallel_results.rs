@@ -145,10 +145,13 @@ fn a_scope_waits_for_the_jobs_that_its_jobs_spawn() {
 }
 
 #[test]
-fn broadcast_runs_one_job_for_each_thread() {
+fn fan_out_runs_one_job_for_each_thread() {
     at_each_worker_count(|workers| {
-        let indices = executor(workers).block_on(async { parallel::broadcast(|index| index) });
+        let indices = executor(workers).block_on(async { parallel::fan_out(|index| index) });
         assert_eq!(indices, Vec::from_iter(0..=workers));
+        #[expect(deprecated, reason = "released programs use the old name")]
+        let by_old_name = executor(workers).block_on(async { parallel::broadcast(|index| index) });
+        assert_eq!(by_old_name, indices);
     });
 }
 
