@@ -9,7 +9,7 @@ use crate::runtime::group::Scope;
 use crate::runtime::observe::{Awaited, noted};
 use crate::runtime::task::Traits;
 use crate::runtime::{Current, current, threads, try_current};
-use crate::task::{JoinHandle, TaskBuilder, inherited_group};
+use crate::task::{Handle, JoinHandle, TaskBuilder, inherited_group};
 
 /// The owner of an entity's or a level's tasks. Dropping it cancels them, and its child groups.
 ///
@@ -54,7 +54,7 @@ impl Group {
     ///
     /// # Panics
     ///
-    /// With no current executor.
+    /// With no current executor. [`Handle::new_group`] needs none.
     #[track_caller]
     pub fn root() -> Self {
         current("Group::root", |current| Self::owning(Scope::root(current.core())))
@@ -135,6 +135,24 @@ impl Group {
 
     fn owning(scope: Arc<Scope>) -> Self {
         Self { handle: GroupHandle(scope), replaced: Vec::new() }
+    }
+}
+
+impl Handle {
+    /// A group of this executor with no parent. Unlike [`Group::root`], it needs no current executor,
+    /// so a host's loop or any other thread can call it.
+    ///
+    /// ```
+    /// use framebeat::prelude::*;
+    ///
+    /// let mut exec = Executor::new();
+    /// let level = exec.handle().new_group();
+    /// let music = level.spawn(std::future::pending::<()>());
+    /// drop(level);
+    /// assert!(exec.block_on(music).unwrap_err().is_cancelled());
+    /// ```
+    pub fn new_group(&self) -> Group {
+        Group::owning(Scope::root(self.core()))
     }
 }
 

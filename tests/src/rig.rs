@@ -142,9 +142,7 @@ impl Drive for Executor<()> {
     }
 
     fn new_group(&self) -> Group {
-        let handle = self.handle();
-        let _entered = handle.enter();
-        Group::root()
+        self.handle().new_group()
     }
 }
 

@@ -56,6 +56,21 @@ fn a_task_inherits_the_group_of_the_task_that_spawned_it() {
 }
 
 #[test]
+fn a_handle_makes_a_group_with_no_parent_in_any_task_and_on_any_thread() {
+    for_send_and_local(|rig| {
+        let (outer, handle, foreign) = (rig.new_group(), rig.handle(), rig.handle());
+        let made = rig.spawn_in(&outer, async move { handle.new_group() });
+        let elsewhere = std::thread::spawn(move || foreign.new_group()).join().unwrap();
+        let groups = [rig.finish(made).unwrap(), elsewhere];
+        drop(outer);
+        for group in groups {
+            assert!(group.parent().is_none());
+            rig.finish(group.spawn(wait_frames(2))).unwrap();
+        }
+    });
+}
+
+#[test]
 fn a_new_group_is_a_child_of_the_current_one_and_a_root_group_is_not() {
     for_send_and_local(|rig| {
         let outer = rig.new_group();

@@ -33,7 +33,7 @@ type Chooser = (Option<Id>, Option<runtime::Id>);
 /// use tokio::task::spawning_in;
 ///
 /// # #[tokio::main] async fn main() {
-/// let (pool, player) = (Group::new(), Group::new());
+/// let (pool, player) = (Group::root(), Group::root());
 /// let (send, received) = tokio::sync::oneshot::channel();
 /// let connect = async { (tokio::spawn(received),) };
 ///
