@@ -13,7 +13,7 @@ impl SavedWorld for World {
     const KIND: &str = "siege";
 }
 
-/// As an async function: `for wave in 1..=3 { summon(10 * wave); wait(2 s).await }`.
+/// Summons three waves of bugs, two seconds apart.
 #[derive(Serialize, Deserialize)]
 struct Siege {
     wave: u32,

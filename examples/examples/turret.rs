@@ -1,10 +1,10 @@
 //! The book's first game: rocks fall on a town, and a turret shoots them down.
 
+// ANCHOR: world
 use std::collections::BTreeMap;
 
 use framebeat::prelude::*;
 
-// ANCHOR: world
 #[derive(Default)]
 struct Town {
     damage: u32,
@@ -13,7 +13,9 @@ struct Town {
 }
 
 struct Rock {
+    /// From 1, where it appears, to 0, on the ground.
     height: f32,
+    /// Owns the rock's task, which is cancelled when this is dropped.
     _life: Group,
 }
 // ANCHOR_END: world
@@ -44,6 +46,7 @@ fn drop_rock(town: Local<Town>, sky: &GroupHandle) {
 
 // ANCHOR: turret
 async fn turret(town: Local<Town>) {
+    // Finds the id of the oldest rock that is low enough to hit.
     let in_range = |town: &Town| Some(*town.rocks.iter().find(|(_, rock)| rock.height < 0.8)?.0);
     loop {
         let target = town.until_some(in_range).await;
@@ -54,6 +57,7 @@ async fn turret(town: Local<Town>) {
 // ANCHOR_END: turret
 
 // ANCHOR: story
+/// Returns how long to wait after each rock of a wave.
 async fn plan_gaps(wave: u64) -> Vec<Duration> {
     let mut gaps = Vec::new();
     for rock in 0..4 * wave {
