@@ -4,12 +4,16 @@ use super::Row;
 use super::report::number;
 use super::sampling::Outcome;
 
-const WIDTH: f64 = 720.0;
-const LEFT: f64 = 140.0;
-/// The length of the largest sample. What is left of the width is for its label.
-const SPAN: f64 = 510.0;
-const TOP: f64 = 38.0;
-const LINE: f64 = 24.0;
+/// About the width of the book's page on a phone, so that the text need not shrink there.
+const WIDTH: f64 = 360.0;
+/// How much larger the chart is shown where there is room.
+const ZOOM: f64 = 1.25;
+const MARGIN: f64 = 12.0;
+/// The length of the largest sample.
+const SPAN: f64 = WIDTH - 2.0 * MARGIN;
+const TOP: f64 = 50.0;
+/// The height of one contender: a line with its name and figure, and the bar below that.
+const LINE: f64 = 36.0;
 
 /// A bar for each contender's median, shortest first, and a line over its range.
 pub fn draw(row: &Row, outcomes: &[Outcome]) -> String {
@@ -19,11 +23,13 @@ pub fn draw(row: &Row, outcomes: &[Outcome]) -> String {
     bars.sort_by(|(_, a), (_, b)| a.median.total_cmp(&b.median));
     let scale = SPAN / bars.iter().map(|(_, bar)| bar.max).fold(f64::MIN_POSITIVE, f64::max);
     let (height, name, unit) =
-        (TOP + LINE * bars.len() as f64 + 10.0, &row.name, row.metrics[0].unit);
+        (TOP + LINE * bars.len() as f64 + 6.0, &row.name, row.metrics[0].unit);
+    let (shown_width, shown_height) = (WIDTH * ZOOM, height * ZOOM);
     let mut svg = format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13" fill="#1d2733">
+        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{shown_width}" height="{shown_height}" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13" fill="#1d2733">
 <rect width="{WIDTH}" height="{height}" rx="8" fill="#fff"/>
-<text x="{LEFT}" y="24"><tspan font-weight="bold">{name}</tspan>: {unit}; shorter is better</text>
+<text x="{MARGIN}" y="22" font-weight="bold">{name}</text>
+<text x="{MARGIN}" y="39" fill="#566270">{unit}; shorter is better</text>
 "##
     );
     for (index, (contender, bar)) in bars.iter().enumerate() {
@@ -31,7 +37,7 @@ pub fn draw(row: &Row, outcomes: &[Outcome]) -> String {
         let colour = if contender.is_subject { "#4d8fdb" } else { "#c3cad3" };
         let [min, median, max] = [bar.min, bar.median, bar.max].map(|figure| figure * scale);
         svg += &format!(
-            r##"<g transform="translate({LEFT} {y})"><text x="-8" y="14" text-anchor="end">{who}</text><rect width="{median:.1}" height="18" fill="{colour}"/><path d="M{min:.1} 9H{max:.1}" stroke="#1d2733"/><text x="{max:.1}" dx="6" y="14">{label}</text></g>
+            r##"<g transform="translate({MARGIN} {y})"><text y="13">{who}: <tspan font-weight="bold">{label}</tspan></text><rect y="18" width="{median:.1}" height="12" fill="{colour}"/><path d="M{min:.1} 24H{max:.1}" stroke="#1d2733"/></g>
 "##
         );
     }
