@@ -1,5 +1,5 @@
-//! Trades quality for frame rate: the number of sparks follows the frame's headroom. Halfway through,
-//! each spark becomes three times as dear, and their number falls to what the frame can bear.
+//! Trades quality for frame rate: the number of sparks follows the frame's headroom.
+//! Halfway through, each spark costs three times as much, and their number falls to fit the frame.
 
 use std::hint::black_box;
 
