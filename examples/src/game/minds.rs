@@ -70,7 +70,7 @@ impl Minds {
         let enemy_dt = Duration::from_nanos((dt.as_nanos() as f64 * scale).round() as u64);
         let body: fn(&mut Option<Bug>) -> Option<&mut _> = |bug| Some(&mut bug.as_mut()?.body);
         expect_no_panic(self.swarm.step_with(&mut world.bugs, body, scene, enemy_dt));
-        world.bolts.extend(self.swarm.emitted());
+        world.bolts.extend(self.swarm.drain_emitted());
         self.time += dt;
     }
 

@@ -84,7 +84,7 @@ pub fn step_crowd(ledger: &Ledger, random: &mut Rng) {
         assert_eq!(crowd.step(&mut steps, &1, DT).panics, []);
         assert!(walkers.iter().all(|&index| steps[index] == frame + 2), "a routine missed a step");
     }
-    assert_eq!(crowd.emitted().count(), 3 * walkers.len());
+    assert_eq!(crowd.drain_emitted().count(), 3 * walkers.len());
 }
 
 /// Plays a routine in a task of `module`, where a cancel of the caller's group can cut it short.

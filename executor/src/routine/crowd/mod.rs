@@ -37,7 +37,7 @@ impl<E> Outbox<E> {
         Self { events: Vec::new() }
     }
 
-    /// Adds to what [`Crowd::emitted`] gives.
+    /// Adds to what [`Crowd::drain_emitted`] gives.
     #[inline]
     pub fn emit(&mut self, event: E) {
         self.events.push(event);
@@ -65,7 +65,7 @@ impl<E> Outbox<E> {
 /// (0..3).for_each(|index| crowd.start(index, castle()));
 /// crowd.step(&mut heights, &Tide(5), Duration::from_millis(16));
 /// assert_eq!(heights, [0, 9, 0]);
-/// assert_eq!(Vec::from_iter(crowd.emitted()), [3, 2]);
+/// assert_eq!(Vec::from_iter(crowd.drain_emitted()), [3, 2]);
 /// ```
 pub struct Crowd<I: 'static, S: 'static, E: 'static = (), C = I> {
     sections: Vec<Section<I, S, E>>,
@@ -204,7 +204,7 @@ impl<I, S, E, C> Crowd<I, S, E, C> {
     }
 
     /// Takes what has been emitted: step by step, and within a step by the items' indices.
-    pub fn emitted(&mut self) -> impl Iterator<Item = E> {
+    pub fn drain_emitted(&mut self) -> impl Iterator<Item = E> {
         self.outbox.events.drain(..)
     }
 

@@ -67,7 +67,7 @@ fn history(mut between: impl FnMut(u32, &mut Colony)) -> (Vec<Ant>, Vec<u64>, Ve
         panics.extend(crowd.step(&mut ants, &hill, DT).panics.iter().map(|panic| panic.number));
     }
     assert!(crowd.dump().routines.is_empty());
-    (ants, crowd.emitted().collect(), panics)
+    (ants, crowd.drain_emitted().collect(), panics)
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn what_is_emitted_comes_in_the_order_of_the_items() {
         let (mut ants, mut crowd) = (Vec::from_iter((0..5000).map(Ant)), Colony::new());
         (0..5000).rev().for_each(|index| crowd.start(index, shout()));
         crowd.step(&mut ants, &Hill(0), DT);
-        assert!(crowd.emitted().eq((0..5000).flat_map(|id| [id, id])));
+        assert!(crowd.drain_emitted().eq((0..5000).flat_map(|id| [id, id])));
     });
 }
 
@@ -135,7 +135,7 @@ fn cancelling_runs_the_cleanups_and_forgetting_does_not() {
     crowd.step(&mut ants, &Hill(0), ms(0));
     crowd.forget(0);
     crowd.cancel(1, &mut ants[1], &Hill(0));
-    assert_eq!(Vec::from_iter(crowd.emitted()), [1_000_001]);
+    assert_eq!(Vec::from_iter(crowd.drain_emitted()), [1_000_001]);
     assert!(!crowd.is_running(0) && !crowd.is_running(1));
 }
 
