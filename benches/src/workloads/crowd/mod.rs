@@ -1,10 +1,12 @@
 //! Enemies that chase, steer round up to 8 neighbours, wind up, lunge and rest: as routines in a
-//! crowd, and as an enum in a hecs loop. Only their step is timed, and not the building of the grid.
+//! crowd, as an enum in a hecs loop and, on one thread, as tasks. Only their step is timed, and not
+//! the building of the grid.
 //!
 //! In `crowd/50k-asleep`, 19 of 20 sleep throughout. In `crowd/bare` they only count up and down.
 
 mod bare;
 mod rules;
+mod tasks;
 
 use std::time::{Duration, Instant};
 
@@ -50,7 +52,8 @@ fn row((name, size): (&str, Size), workers: usize, targets: &[Target]) -> Row {
         })
         .peer("enum", move |length| [as_enums(size, length, step_serially).0]);
     if workers == 0 {
-        return row;
+        let tasks = move |length| checked(size, length, tasks::as_tasks(size, length));
+        return row.peer("tasks", tasks);
     }
     row.peer("enum-rayon", move |length| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(THREADS).build();
