@@ -67,6 +67,8 @@ fn save(world: &mut World) -> DynamicWorld {
 
 fn load(world: &mut World, saved: &DynamicWorld) -> Result {
     for entity in saved_entities(world) {
+        // An empty brain keeps the old routine's cleanups out of the game that is loaded.
+        world.entity_mut(entity).insert(Brain::<Enemy>::default());
         world.despawn(entity);
     }
     saved.write_to_world(world, &mut EntityHashMap::new())?;

@@ -33,7 +33,7 @@ pub enum AccessError {
     Closed,
     /// The world is in use further up the stack, or this is not a task.
     #[error(transparent)]
-    NoWorld(#[from] framebeat::Error),
+    NoWorld(framebeat::Error),
     /// An asset, or one that it depends on, did not load.
     #[cfg(feature = "asset")]
     #[error(transparent)]

@@ -47,11 +47,11 @@ mod task;
 pub mod diagnostics;
 mod error;
 mod resource;
+mod sealed;
 mod sets;
 
 pub use brain::{
-    AddRole, Brain, Lendable, MappedEntity, Role, RoleCatalog, RoleKinds, RoutineCommands,
-    StartRoutine,
+    AddRole, Brain, Lendable, MappedEntity, Role, RoleKinds, RoutineCommands, StartRoutine,
 };
 pub use error::AccessError;
 pub use plugin::FramebeatPlugin;

@@ -12,7 +12,9 @@ type Queued = Box<dyn FnOnce(&mut World) + Send>;
 /// The commands of one routine. A [`Role`](crate::Role) lends them as `&mut RoutineCommands`.
 ///
 /// They are applied after all brains of the role have stepped, in the order of their entities'
-/// indices, so the outcome does not depend on the number of threads.
+/// indices, so the outcome does not depend on the number of threads. An entity that a load or a
+/// rollback spawns again may get another index. For such a game to play on identically, the outcome
+/// must not depend on which of two entities has its commands applied first.
 pub struct RoutineCommands {
     entity: Entity,
     /// Most steps queue nothing, and `None` is quicker to drop than an empty queue.

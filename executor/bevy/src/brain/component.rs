@@ -14,6 +14,7 @@ use bevy_reflect::{Reflect, ReflectDeserialize, ReflectSerialize};
 use framebeat::routine::{RoutineDump, StepReport};
 use serde::{Deserialize, Serialize};
 
+use crate::sealed::Sealed;
 use crate::task::SpawnTask;
 
 use super::lend::{Lacking, Lendable, Loans, Resume};
@@ -39,6 +40,9 @@ pub(super) type Resources<'a, R> = <LoansOf<R> as Loans>::Resources<'a>;
 /// | a despawn, or the removal of this component | run at once, while the other components are there |
 /// | [`start_routine`](StartRoutine::start_routine) | run, before the new routine begins |
 /// | an `insert` or an assignment, as a load or a rollback makes | do not run |
+///
+/// A load or a rollback that despawns entities must not let their cleanups change the world that it
+/// restores. So it empties each brain first: `entity.insert(Brain::<Enemy>::default())`.
 #[derive(Component, Serialize, Deserialize)]
 #[component(on_add = step::ensure_stepped::<R>, on_remove = cancel::<R>, map_entities)]
 #[serde(transparent, bound = "")]
@@ -155,7 +159,7 @@ fn clean_up<R: Role>(
     Some(())
 }
 
-/// Holds no routine.
+/// Holds no routine. Inserting it drops the entity's routine, and runs no cleanup.
 impl<R: Role> Default for Brain<R> {
     fn default() -> Self {
         Self::new(RoleSolo::<R>::default())
@@ -186,7 +190,7 @@ impl<R: Role> fmt::Debug for Brain<R> {
 }
 
 /// Gives an entity a routine in place of the one that it has.
-pub trait StartRoutine {
+pub trait StartRoutine: Sealed {
     /// Runs the cleanups of the entity's routine in this role, if it has one, and inserts a
     /// [`Brain`] with the new one: `entity.start_routine::<Enemy>(flee())`. It does nothing to an
     /// entity that is gone.

@@ -19,6 +19,7 @@ use framebeat::routine::Signature;
 use super::RoutineCommands;
 
 /// A function type whose references an entity can lend to its routine. It may have up to six.
+/// Other crates do not implement it.
 ///
 /// | Parameter | Is |
 /// |---|---|

@@ -19,8 +19,10 @@ use super::role::{Role, RoleSolo};
 /// It is to a routine what `#[entities]` is to a component's field: the id is changed when bevy
 /// maps the [`Brain`](crate::Brain)'s entities, on loading a save or cloning. A plain `Entity` is
 /// kept as it is. Both are saved in the same way.
+///
+/// Make one with `entity.into()`, and get the `Entity` back with `into()` or `*`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct MappedEntity(pub Entity);
+pub struct MappedEntity(Entity);
 
 enum Pass {
     Collect(Vec<Entity>),
@@ -119,6 +121,12 @@ impl<'de> Deserialize<'de> for MappedEntity {
 impl From<Entity> for MappedEntity {
     fn from(entity: Entity) -> Self {
         Self(entity)
+    }
+}
+
+impl From<MappedEntity> for Entity {
+    fn from(entity: MappedEntity) -> Self {
+        entity.0
     }
 }
 

@@ -13,6 +13,6 @@ pub use commands::RoutineCommands;
 pub use component::{Brain, StartRoutine};
 pub use lend::Lendable;
 pub use mapping::MappedEntity;
-pub use role::{Role, RoleCatalog, RoleKinds};
+pub use role::{Role, RoleKinds};
 pub use step::AddRole;
 pub(crate) use step::step_roles_not_added;

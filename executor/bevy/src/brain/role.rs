@@ -27,7 +27,7 @@ pub type RoleKinds<R> = Kinds<RoleSolo<R>>;
 
 pub(super) type RoleSolo<R> = Solo<<R as Role>::Lent, RoleCatalog<R>>;
 
-/// A [`Role`], as the [`Catalog`] of its routines. It appears only in signatures.
+/// A [`Role`], as the [`Catalog`] of its routines. Other crates cannot name it.
 #[derive(Debug)]
 pub struct RoleCatalog<R>(PhantomData<R>);
 

@@ -12,6 +12,7 @@ use bevy_ecs::system::StaticSystemParam;
 use bevy_ecs::world::DeferredWorld;
 use bevy_time::{Time, Virtual};
 
+use crate::sealed::Sealed;
 use crate::sets::FramebeatSystems;
 
 use super::component::{LoansOf, Own};
@@ -23,7 +24,7 @@ use super::{Brain, Role, RoutineCommands};
 const WORTH_SHARING: usize = 256;
 
 /// Chooses the schedule in which a role's brains step.
-pub trait AddRole {
+pub trait AddRole: Sealed {
     /// Steps the role's brains in `schedule`, in the set [`FramebeatSystems::Routines`], by the
     /// `Time` of that schedule. Use `FixedUpdate` for rules that must be the same at any frame
     /// rate, or the schedule of a rollback library.

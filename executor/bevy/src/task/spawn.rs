@@ -11,6 +11,7 @@ use framebeat::{GroupHandle, Priority, TaskBuilder};
 
 use crate::diagnostics;
 use crate::resource::Framebeat;
+use crate::sealed::Sealed;
 
 use super::owner::{Tasks, state_group};
 use super::{TaskEntity, TaskWorld, queue};
@@ -24,7 +25,7 @@ use super::{TaskEntity, TaskWorld, queue};
 ///
 /// A task takes its first step just before the next phase. If it ends with an error, that is
 /// logged at the error's severity, and never panics.
-pub trait SpawnTask: Sized {
+pub trait SpawnTask: Sealed + Sized {
     /// What the task is given.
     type Access: Access;
 
@@ -109,7 +110,7 @@ impl<'a, S: SpawnTask> NewTask<'a, S> {
         self
     }
 
-    /// Sets the ring. The default is `Normal`.
+    /// Sets the priority. The default is `Normal`.
     pub fn priority(mut self, priority: Priority) -> Self {
         self.settings.priority = priority;
         self

@@ -46,7 +46,7 @@ impl TaskWorld {
         self,
         body: impl FnOnce(&mut World) -> Result<T, AccessError>,
     ) -> Result<T, AccessError> {
-        self.0.try_with(body)?
+        self.0.try_with(body).map_err(AccessError::NoWorld)?
     }
 
     /// The world as framebeat's own calls take it. Its [`remote`](Local::remote) can be sent to a

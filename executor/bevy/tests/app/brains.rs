@@ -176,6 +176,21 @@ fn cleanups_run_with_the_components_unless_the_brain_is_overwritten() {
 }
 
 #[test]
+fn a_rollback_that_empties_a_brain_despawns_its_entity_without_the_cleanup() {
+    on_each_app(|app| {
+        let raging = troll(app, Brain::new(rage(1000)));
+        app.play(1);
+        let snapshot = app.world().get::<Brain<Troll>>(raging).unwrap().clone();
+        app.world_mut().entity_mut(raging).insert(Brain::<Troll>::default());
+        app.world_mut().despawn(raging);
+        let restored = app.world_mut().spawn((Health(100), snapshot)).id();
+        assert_eq!(app.play(2), NOTHING);
+        app.world_mut().despawn(restored);
+        assert_eq!(app.play(0), ["calm at 0"]);
+    });
+}
+
+#[test]
 fn a_panic_ends_one_routine_after_its_cleanup_and_is_reported() {
     on_each_app(|app| {
         let (raging, calm) =
@@ -235,6 +250,7 @@ fn mapping_changes_the_entities_in_a_routine_and_no_other_number() {
         let mut brain = app.world_mut().get_mut::<Brain<Troll>>(caster).unwrap();
         Component::map_entities(&mut *brain, &mut EntityHashMap::from([(old, new)]));
         assert_eq!(app.play(1), [old.to_bits().to_string()]);
+        assert_eq!(Entity::from(MappedEntity::from(new)), new);
         let exists = |entity| app.world().get_entity(entity).is_ok();
         assert_eq!([old, new, unmapped].map(exists), [true, false, false]);
     });
