@@ -22,7 +22,7 @@ impl Handle {
     /// | `queued_tasks` | about how many `Send` tasks are ready and wait for a thread |
     /// | `panics_total` | the panics that the executor has caught |
     /// | `frames_total`, `frame_headroom` | the number of frames, and their average [`Headroom`](crate::Headroom) |
-    /// | `rooms`, `rooms_behind` | the rooms that have not ended, and those that give way after an overrun |
+    /// | `rooms`, `rooms_demoted` | the rooms that have not ended, and those that give way after an overrun |
     ///
     /// The following have the label `room`. Rooms with the same name are added up, and what a room did
     /// between the last call and its end goes under the name `(ended)`.
@@ -60,7 +60,7 @@ impl Handle {
         counter!("framebeat_frames_total").absolute(core.roster.beat().frame());
         gauge!("framebeat_frame_headroom").set(self.headroom().average);
 
-        let (mut rooms, mut rooms_behind) = (0, 0);
+        let (mut rooms, mut rooms_demoted) = (0, 0);
         for (name, room) in readings(core) {
             let label = [Label::new("room", name)];
             for (metric, increase) in [
@@ -77,9 +77,9 @@ impl Handle {
             let worst = room.worst_lateness.as_micros() as f64;
             gauge!("framebeat_room_worst_lateness_microseconds", label.iter()).set(worst);
             rooms += room.rooms;
-            rooms_behind += room.rooms_behind;
+            rooms_demoted += room.rooms_demoted;
         }
         gauge!("framebeat_rooms").set(rooms as f64);
-        gauge!("framebeat_rooms_behind").set(rooms_behind as f64);
+        gauge!("framebeat_rooms_demoted").set(rooms_demoted as f64);
     }
 }

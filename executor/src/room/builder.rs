@@ -82,9 +82,9 @@ impl<W: Send + 'static> RoomBuilder<W> {
     /// How much wall time a tick may take, together with the calls since the last one. It must be above
     /// zero, and the default is one period.
     ///
-    /// A room that takes longer *overruns*. It is then *behind* until it has kept its budget for four
+    /// A room that takes longer *overruns*. It is then *demoted* until it has kept its budget for four
     /// ticks in a row. Such a room ticks only after a thread has had time for [`Priority::Low`], and
-    /// all such rooms together leave one worker free, if there are two or more.
+    /// all such rooms together leave one of the active workers free, if there are two or more.
     pub fn budget(mut self, budget: Duration) -> Self {
         self.budget = Some(budget);
         self

@@ -4,13 +4,17 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::runtime::Core;
-use crate::sync::Semaphore;
+use crate::sync::{Semaphore, SemaphorePermit};
 
 #[cfg(feature = "metrics")]
 use super::readings::{Reading, Register};
 
+/// What the slow ticks divide among them. It is the square of the most workers that an executor can
+/// have, so that rounding a share down never makes space for one tick more.
+const SLOW_PERMITS: usize = 1024 * 1024;
+
 pub(super) struct Commons {
-    /// A room that is behind holds one during its tick, so such rooms never have every worker.
+    /// A demoted room holds a share of these during its tick, so such rooms never have every worker.
     slow_ticks: Semaphore,
     /// How many rooms have left their offset to the executor.
     placed: AtomicU64,
@@ -21,10 +25,8 @@ pub(super) struct Commons {
 impl Commons {
     pub(super) fn of(core: &Core) -> &Self {
         let make = || {
-            let workers = core.idle.worker_seats().len();
-            let slow_ticks = Semaphore::new(workers.saturating_sub(1).max(1));
             Box::new(Self {
-                slow_ticks,
+                slow_ticks: Semaphore::new(SLOW_PERMITS),
                 placed: AtomicU64::new(0),
                 #[cfg(feature = "metrics")]
                 register: Register::default(),
@@ -33,8 +35,19 @@ impl Commons {
         core.rooms.get_or_init(make).downcast_ref().expect("only this function fills the place")
     }
 
-    pub(super) fn slow_ticks(&self) -> &Semaphore {
-        &self.slow_ticks
+    /// Waits until one more slow tick would still leave an active worker free.
+    ///
+    /// The number of active workers can change at any time, and a semaphore cannot take back permits
+    /// that are held. So it is the size of a tick's share that follows the number.
+    pub(super) async fn admit_slow_tick(core: &Core) -> SemaphorePermit<'_> {
+        let share = || SLOW_PERMITS / core.idle.active_workers().saturating_sub(1).max(1);
+        loop {
+            let asked_for = share();
+            let permit = Self::of(core).slow_ticks.acquire_many(asked_for).await;
+            if asked_for == share() {
+                return permit;
+            }
+        }
     }
 
     #[cfg(feature = "metrics")]

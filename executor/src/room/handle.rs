@@ -60,6 +60,10 @@ impl<W> RoomHandle<W> {
     ///
     /// Cancelling the group drops the room. Pausing the group stops its tasks, its ticks and its calls.
     /// Its time scale does not change the room's ticks.
+    ///
+    /// A socket that always has data never makes its task yield, so one client could keep a worker
+    /// from every room. Put a [`checkpoint`](crate::checkpoint) in the loop that reads it. In a
+    /// `framebeat-tokio` runtime, `task::spawn_with(room.group().new_task(), ..)` does that job too.
     pub fn group(&self) -> &GroupHandle {
         &self.0.group
     }
@@ -129,7 +133,8 @@ impl<W> RoomHandle<W> {
         self.inbox().push(Box::new(|world, _| call(world)), place, Haste::BeforeNextTick)
     }
 
-    /// Stops the ticks. Calls still run, and so do the tasks of the room's group.
+    /// Stops the ticks. Calls still run, and so do the tasks of the room's group, so the world can
+    /// still change. To save its final state, save what [`Room::drain`](super::Room::drain) returns.
     ///
     /// It does not block, so one more tick may be under way. A call that is made afterwards comes after
     /// that tick.
@@ -169,19 +174,23 @@ impl<W> RoomHandle<W> {
 
     /// Waits until the room has run its last tick and its last call, whether it was closed, was dropped
     /// or has failed. A connection's task awaits this to say goodbye during a drain.
+    ///
+    /// A room that fails or is dropped cancels its [group](Self::group), so only a task outside the
+    /// group can tell a client of that.
     pub fn closed(&self) -> impl Future<Output = ()> + Send + use<W> {
         let room = self.clone();
         async move {
             let ended = room.0.ended.listen();
-            if !room.is_closed() {
+            if !room.0.has_ended.load(Acquire) {
                 contained(room.core(), ended).await;
             }
         }
     }
 
-    /// Whether [`closed`](Self::closed) is ready.
+    /// Whether the room refuses calls. That holds as soon as [`close`](Self::close) has returned,
+    /// while [`closed`](Self::closed) also waits for the calls that were accepted before.
     pub fn is_closed(&self) -> bool {
-        self.0.has_ended.load(Acquire)
+        self.inbox().state() == State::Closed
     }
 
     /// The room's figures, without waiting for it. A tick or a call that is under way is not in them.

@@ -43,7 +43,7 @@ pub(crate) struct Reading {
     pub(crate) worst_lateness: Duration,
     /// These two count the rooms at the moment of the reading.
     pub(crate) rooms: u64,
-    pub(crate) rooms_behind: u64,
+    pub(crate) rooms_demoted: u64,
 }
 
 impl Register {
@@ -71,7 +71,7 @@ impl Register {
             let reading = readings.entry(entry.name.clone()).or_default();
             entry.read_into(reading);
             reading.rooms += 1;
-            reading.rooms_behind += u64::from(entry.last_read.is_behind);
+            reading.rooms_demoted += u64::from(entry.last_read.is_demoted);
         }
         readings
     }

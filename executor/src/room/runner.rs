@@ -26,7 +26,7 @@ use super::schedule::{Budget, Schedule};
 use super::stats::TickRecord;
 use super::tick::Tick;
 
-/// What is added to the deadline of a room that is behind. It is finite, so that the room still ticks
+/// What is added to the deadline of a room that is demoted. It is finite, so that the room still ticks
 /// on a server that is hopelessly overloaded.
 const PENALTY: u64 = 1_000_000_000;
 
@@ -107,8 +107,9 @@ impl<W> Runner<W> {
     }
 
     async fn tick_when_due(&mut self, core: &Arc<Core>, world: &mut W) -> Result<(), Interruption> {
-        let is_behind = self.budget.is_behind();
-        let deadline = self.schedule.deadline().saturating_add(if is_behind { PENALTY } else { 0 });
+        let is_demoted = self.budget.is_demoted();
+        let deadline =
+            self.schedule.deadline().saturating_add(if is_demoted { PENALTY } else { 0 });
         set_deadline(deadline);
         let (due, length) = (self.schedule.due(), self.budget.expected_length());
         let turn = async {
@@ -118,7 +119,7 @@ impl<W> Runner<W> {
                 // A room with an earlier deadline may be waiting for this thread.
                 yield_now().await;
             }
-            give_way(core, is_behind).await
+            give_way(core, is_demoted).await
         };
         let _permit = self.serve_until(world, State::Ticking, turn).await?;
         self.tick(core, world);
@@ -193,7 +194,7 @@ impl<W> Runner<W> {
             cpu_time,
             missed,
             is_overrun: overrun.is_some(),
-            is_behind: self.budget.is_behind(),
+            is_demoted: self.budget.is_demoted(),
         });
         if let (Some(took), Some(hook)) = (overrun, &mut self.code.on_overrun) {
             hook(Duration::from_nanos(took));
@@ -218,15 +219,14 @@ impl<W> Drop for Runner<W> {
     }
 }
 
-/// Waits until a room that is due may tick. One that is behind must keep the permit during that.
-async fn give_way(core: &Core, is_behind: bool) -> Option<SemaphorePermit<'_>> {
-    if is_behind {
+/// Waits until a room that is due may tick. One that is demoted must keep the permit during that.
+async fn give_way(core: &Core, is_demoted: bool) -> Option<SemaphorePermit<'_>> {
+    if is_demoted {
         // An empty task in the background finds the moment when nothing more urgent is queued.
         let _ = new_task().priority(Priority::Low).spawn(async {}).await;
     }
     loop {
-        let slow_ticks = Commons::of(core).slow_ticks();
-        let permit = if is_behind { Some(slow_ticks.acquire().await) } else { None };
+        let permit = if is_demoted { Some(Commons::admit_slow_tick(core).await) } else { None };
         // A phase waits for a poll that a step has caused by a call, and must not wait for a tick.
         if !current("a room", |current| current.thread.is_some_and(|it| it.stepper.is_in_step())) {
             return permit;

@@ -66,13 +66,13 @@ impl Budget {
         Self { limit, spent: 0, probation: 0, longest: Self::UNTRIED }
     }
 
-    pub(super) fn is_behind(&self) -> bool {
+    pub(super) fn is_demoted(&self) -> bool {
         self.probation > 0
     }
 
-    /// Whoever wakes a room that is behind cannot count on having it out of the way soon.
+    /// Whoever wakes a room that is demoted cannot count on having it out of the way soon.
     pub(super) fn expected_length(&self) -> u64 {
-        if self.is_behind() { u64::MAX } else { self.longest }
+        if self.is_demoted() { u64::MAX } else { self.longest }
     }
 
     pub(super) fn spend_on_calls(&mut self, time: u64) {

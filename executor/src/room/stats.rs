@@ -17,8 +17,9 @@ pub struct RoomStats {
     pub missed_ticks: u64,
     /// How many ticks went over the [budget](super::RoomBuilder::budget).
     pub overruns: u64,
-    /// Whether it gives way to healthy rooms just now, because of an overrun.
-    pub is_behind: bool,
+    /// Whether it gives way to other rooms just now, because it has gone over its
+    /// [budget](super::RoomBuilder::budget). Being late does not demote a room.
+    pub is_demoted: bool,
     /// The processor time of its ticks and calls, without the help that
     /// [parallel calls](crate::parallel) got from other threads.
     ///
@@ -48,7 +49,7 @@ pub(super) struct TickRecord {
     pub(super) cpu_time: Duration,
     pub(super) missed: u64,
     pub(super) is_overrun: bool,
-    pub(super) is_behind: bool,
+    pub(super) is_demoted: bool,
 }
 
 impl Meter {
@@ -70,7 +71,7 @@ impl Meter {
         stats.lateness.add(tick.lateness);
         stats.missed_ticks += tick.missed;
         stats.overruns += u64::from(tick.is_overrun);
-        stats.is_behind = tick.is_behind;
+        stats.is_demoted = tick.is_demoted;
         stats.cpu_time += tick.cpu_time;
     }
 

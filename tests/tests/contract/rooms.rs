@@ -185,6 +185,21 @@ fn closing_runs_every_call_that_was_accepted_and_refuses_the_rest() {
 }
 
 #[test]
+fn a_room_says_that_it_is_closed_as_soon_as_it_refuses_calls() {
+    in_each_executor(async || {
+        let room = busy().start(0, |_, _| {}).unwrap();
+        let handle = room.handle();
+        // Inside a call, the room cannot have ended yet.
+        let seen = room.call(move |_| {
+            let before = handle.is_closed();
+            handle.close();
+            (before, handle.is_closed(), handle.try_send(|_| ()))
+        });
+        assert_eq!(seen.await, Ok((false, true, Err(CallError::Closed))));
+    });
+}
+
+#[test]
 fn a_room_that_closes_itself_ticks_no_more_and_keeps_its_world_and_its_tasks() {
     in_each_executor(async || {
         let room = busy().start(0, |ticks, tick| {

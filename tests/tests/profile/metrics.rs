@@ -95,7 +95,7 @@ fn every_tick_of_every_room_is_counted_once() {
             }
             handle.paused().await;
             page.refresh(&handle);
-            assert_eq!(["rooms", "rooms_behind"].map(|it| page.level(it)), [3.0, 3.0]);
+            assert_eq!(["rooms", "rooms_demoted"].map(|it| page.level(it)), [3.0, 3.0]);
             for (name, rooms) in [("duel", &rooms[..2]), ("raid", &rooms[2..])] {
                 let sum = |figure: fn(framebeat::room::RoomStats) -> u64| -> u64 {
                     rooms.iter().map(|room| figure(room.stats())).sum()

@@ -180,15 +180,15 @@ fn a_late_room_ticks_once_for_all_that_it_missed_and_keeps_its_moments() {
 }
 
 #[test]
-fn a_room_is_behind_until_four_ticks_in_a_row_keep_its_budget() {
+fn a_room_is_demoted_until_four_ticks_in_a_row_keep_its_budget() {
     on_each_server(|server| {
         let length = |n| if n == 1 || n == 4 { ms(3) } else { ms(2) };
         let (room, _) = server.start(at(100.0).budget(ms(2)), length);
         let standing = (1..=10).map(|count| {
             server.run_until(server.clock.now() + HOUR, || room.stats().ticks.count == count);
-            if room.stats().is_behind { 'b' } else { '.' }
+            if room.stats().is_demoted { 'd' } else { '.' }
         });
-        assert_eq!(String::from_iter(standing), ".bbbbbbb..");
+        assert_eq!(String::from_iter(standing), ".ddddddd..");
     });
 }
 
@@ -215,7 +215,7 @@ fn rooms_that_overrun_give_way_to_healthy_ones_and_to_tasks() {
     on_each_server(|server| {
         let slow = (0..server.workers + 2).map(|_| server.start(at(60.0), |_| ms(30)));
         let slow = Vec::from_iter(slow);
-        let are_known = || slow.iter().all(|(room, _)| room.stats().is_behind);
+        let are_known = || slow.iter().all(|(room, _)| room.stats().is_demoted);
         server.run_until(server.clock.now() + HOUR, are_known);
         server.run_for(ms(30));
         slow.iter().for_each(|(_, log)| drop(log.take()));
@@ -239,6 +239,32 @@ fn rooms_that_overrun_give_way_to_healthy_ones_and_to_tasks() {
             assert!(delays.len() >= 5 && delays.iter().all(|&it| it <= limit), "{who}: {delays:?}");
         }
         assert!(slow.iter().all(|(_, log)| !log.events().is_empty()), "a slow room was starved");
+    });
+}
+
+#[test]
+fn slow_rooms_share_all_but_one_of_the_workers_that_are_active() {
+    on_servers(&[8], |server| {
+        let slow = Vec::from_iter((0..10).map(|_| server.start(at(60.0), |_| ms(30))));
+        let are_known = || slow.iter().all(|(room, _)| room.stats().is_demoted);
+        server.run_until(server.clock.now() + HOUR, are_known);
+        let (_healthy, healthy_log) = server.start(at(128.0), quick);
+        for active in [2, 8, 4] {
+            server.exec.handle().set_active_workers(active);
+            // The slow ticks that are under way must end first.
+            server.run_for(ms(31));
+            slow.iter().for_each(|(_, log)| drop(log.take()));
+            healthy_log.take();
+            server.run_for(ms(100));
+
+            let starts = Vec::from_iter(slow.iter().flat_map(|(_, log)| log.events()));
+            let under_way_at = |moment: Instant| {
+                starts.iter().filter(|it| (it.began..it.began + ms(30)).contains(&moment)).count()
+            };
+            assert_eq!(starts.iter().map(|it| under_way_at(it.began)).max(), Some(active - 1));
+            let delays = Vec::from_iter(healthy_log.events().iter().map(Seen::lateness));
+            assert!(delays.len() >= 12 && delays.iter().all(|&it| it <= 2 * SLACK), "{delays:?}");
+        }
     });
 }
 

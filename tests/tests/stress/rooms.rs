@@ -23,7 +23,7 @@ type Accepted = Arc<AtomicU32>;
 pub async fn host(stage: &Stage, ledger: &Arc<Ledger>, random: &mut Rng) {
     let (last_tick, must_fail) = (random.u32(1..6), random.u8(..8) == 0);
     let room = Room::builder("stress").rate(f64::from(random.u32(2000..=10_000)));
-    // With a budget of a nanosecond it is always behind.
+    // With a budget of a nanosecond it is always demoted.
     let room = room.budget(Duration::from_nanos([1, u64::MAX][random.usize(..2)]));
     let world = World { ticks: 0, calls: 0, _witness: Witness::new(ledger, false) };
     let counted = ledger.clone();

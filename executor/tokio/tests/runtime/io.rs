@@ -385,3 +385,45 @@ fn rooms_tick_and_sockets_are_served_side_by_side() {
         assert!(room.drain(Duration::ZERO).await.unwrap() >= 50);
     });
 }
+
+/// Each connection sends to itself, so its socket always has data. They outnumber the workers.
+#[test]
+fn rooms_tick_while_every_worker_serves_a_flood() {
+    on_each_runtime(async || {
+        for has_checkpoint in [false, true] {
+            // The second is always demoted, and so needs a thread to have time for background work.
+            let rooms = [Duration::MAX, Duration::from_nanos(1)].map(|budget| {
+                let room = framebeat::room::Room::builder("flooded").rate(500.0).budget(budget);
+                let room = room.start((0_u32, 0_u32), |(inputs, busy_ticks), tick| {
+                    *busy_ticks += u32::from(std::mem::take(inputs) > 0);
+                    if *busy_ticks == 10 {
+                        tick.close();
+                    }
+                });
+                room.unwrap()
+            });
+            for room in rooms.iter().cycle().take(10) {
+                let ((socket, address), handle) = (bind().await, room.handle());
+                let flood = async move {
+                    loop {
+                        socket.send_to(&[1], address).await.unwrap();
+                        receive(&socket).await;
+                        let _ = handle.try_send(|(inputs, _)| *inputs += 1);
+                        if has_checkpoint {
+                            framebeat::checkpoint().await;
+                        }
+                    }
+                };
+                if has_checkpoint {
+                    room.group().spawn(flood);
+                } else {
+                    spawn_with(room.group().new_task(), flood);
+                }
+            }
+            for room in rooms {
+                room.closed().await;
+                assert_eq!(room.drain(Duration::ZERO).await.unwrap().1, 10);
+            }
+        }
+    });
+}
