@@ -21,6 +21,7 @@ pub async fn admit(mut socket: WebSocket, lobby: Arc<Lobby>, room: String, playe
     };
     match join.await {
         Ok(door) => {
+            // `spawn_with` makes the task yield now and then, however fast its client sends.
             let task = new_task().name("connection").group(door.room.group());
             spawn_with(task, serve(socket, door, player.into()));
         }
@@ -28,7 +29,6 @@ pub async fn admit(mut socket: WebSocket, lobby: Arc<Lobby>, room: String, playe
     }
 }
 
-// ANCHOR: serve
 async fn serve(mut socket: WebSocket, mut door: Door, player: Arc<str>) {
     // An error is that of one client, who has gone or has sent nonsense.
     let _ = relay(&mut socket, &mut door, &player).await;
@@ -39,7 +39,7 @@ async fn relay(socket: &mut WebSocket, door: &mut Door, player: &Arc<str>) -> Re
     let mut closed = pin!(door.room.closed());
     loop {
         tokio::select! {
-            // In this order, so that the last snapshot is sent, and no flood of inputs keeps one back.
+            // In this order, so that the last snapshot is sent, and a flood of inputs delays none.
             biased;
             Ok(()) = door.snapshots.changed() => {
                 let snapshot = Message::text(&*door.snapshots.borrow_and_update());
@@ -60,7 +60,6 @@ async fn relay(socket: &mut WebSocket, door: &mut Door, player: &Arc<str>) -> Re
     say_goodbye(socket, door.farewell.get().unwrap_or(&Notice::Over)).await;
     Ok(())
 }
-// ANCHOR_END: serve
 
 async fn say_goodbye(socket: &mut WebSocket, notice: &Notice<&World>) {
     let _ = socket.send(Message::text(notice.to_json())).await;

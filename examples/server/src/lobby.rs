@@ -90,7 +90,6 @@ impl Lobby {
     fn open(&self, name: &str, game: Match) -> Result<(Room<Match>, Door)> {
         let (publish, snapshots) = watch::channel(String::new());
         let (mut deserted_for, label) = (Duration::ZERO, name.to_owned());
-        // ANCHOR: open
         let room = Room::<Match>::builder(name)
             .rate(self.rate)
             .budget(BUDGET)
@@ -105,7 +104,6 @@ impl Lobby {
                     tick.close();
                 }
             })?;
-        // ANCHOR_END: open
         let door = Door { room: room.handle(), snapshots, farewell: Arc::default() };
         Ok((room, door))
     }
@@ -119,7 +117,6 @@ impl Lobby {
         self.doors.lock().await.remove(name);
     }
 
-    // ANCHOR: see_out
     async fn see_out(&self, room: Room<Match>, door: &Door) -> Result<String> {
         let mut is_draining = self.is_draining.subscribe();
         tokio::select! {
@@ -143,5 +140,4 @@ impl Lobby {
         let game = room.drain(GRACE).await?;
         saved.map(|()| format!("saved at tick {}", game.world.ticks))
     }
-    // ANCHOR_END: see_out
 }

@@ -6,7 +6,7 @@ use framebeat_tokio as tokio;
 use axum::{Router, routing::get};
 use tokio::net::TcpListener;
 
-/// axum spawns its connections on real tokio, so this starts on the reactor. Its task does not.
+/// With the rename, axum calls this on the reactor. The task that it spawns runs on framebeat.
 async fn frame_number() -> String {
     let task = tokio::spawn(async { framebeat::next_frame().await.index() });
     task.await.map_or_else(|error| error.to_string(), |frame| frame.to_string())
