@@ -54,9 +54,7 @@ impl TaskRunner {
     /// A group for a node's tasks. The autoload must be named `Tasks`.
     pub fn new_group() -> Group {
         let runner = get_autoload_by_name::<Self>("Tasks");
-        let _entered = runner.bind().running().0.enter();
-        // If a task has added the node, `Group::new` would tie it to that task's group.
-        Group::root()
+        runner.bind().running().0.new_group()
     }
 
     fn running(&self) -> &(Handle, Rc<RefCell<Frames>>) {

@@ -1,7 +1,7 @@
 //! The executor, as systems see it.
 
 use bevy_ecs::prelude::*;
-use framebeat::{FrameReport, Group, Handle};
+use framebeat::{FrameReport, Handle};
 
 /// The resource through which any system or observer reaches the executor.
 #[derive(Resource, Debug)]
@@ -32,11 +32,5 @@ impl Framebeat {
 
     pub(crate) fn set_report(&mut self, report: FrameReport) {
         self.report = report;
-    }
-
-    /// A group that the task which happens to be running has no part in.
-    pub(crate) fn new_group(&self) -> Group {
-        let _entered = self.handle.enter();
-        Group::root()
     }
 }

@@ -24,7 +24,7 @@ impl Tasks {
     pub(super) fn of<'a>(entity: &'a mut EntityWorldMut<'_>) -> Option<&'a mut Self> {
         // A cancelled group would take no more tasks.
         if entity.is_spawned() && entity.get::<Self>().is_none_or(|tasks| tasks.is_cancelled()) {
-            let group = Framebeat::of(entity.world()).new_group();
+            let group = Framebeat::of(entity.world()).handle().new_group();
             entity.insert(Self(group.named(entity.id().to_string())));
         }
         entity.is_spawned().then(|| entity.get_mut::<Self>())?.map(Mut::into_inner)
@@ -70,7 +70,7 @@ pub(super) fn state_group<S: States>(
         return (group.clone(), left);
     }
 
-    let group = Framebeat::of(world).new_group().named(format!("{state:?}"));
+    let group = Framebeat::of(world).handle().new_group().named(format!("{state:?}"));
     let handle = group.handle();
     world.resource_mut::<StateGroups<S>>().current.insert(state.clone(), handle.clone());
     world.spawn((Tasks(group), DespawnOnExit(state)));
