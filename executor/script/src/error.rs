@@ -1,5 +1,12 @@
 //! Why a program did not load, or a call did not finish.
 
+use std::fmt;
+
+use wasmtime::{FrameInfo, WasmBacktrace};
+
+/// A guest chooses the names of its functions, and so could fill a log with them.
+const MAX_NAME: usize = 200;
+
 /// What can go wrong with a script.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -13,7 +20,7 @@ pub enum Error {
         /// Its range.
         expected: String,
     },
-    /// The program, or what it needs from the start, is past a limit.
+    /// The program, what it needs from the start, or the arguments of a call are past a limit.
     #[error("{what} is {size}, over the limit of {limit}")]
     #[non_exhaustive]
     TooLarge {
@@ -57,13 +64,19 @@ pub enum Error {
         program: String,
     },
     /// A call was stopped, and its instance thrown away. The next call gets a new one.
-    #[error("`{function}` trapped: {cause}")]
+    ///
+    /// If the guest was inside a function that the export had called, the message goes on with a
+    /// line for each function of the backtrace.
+    #[error("`{function}` trapped: {cause}{}", Lines(backtrace))]
     #[non_exhaustive]
     Trap {
         /// The export that the host called.
         function: String,
         /// What stopped it.
         cause: Trap,
+        /// The guest's functions that were running, from the innermost, and 32 at most. One that
+        /// the module gives no name appears as `function 7`.
+        backtrace: Vec<String>,
     },
     /// A host function made a plain call into the program whose plain call it was serving.
     #[error("`{function}` was called while this thread was inside the same program")]
@@ -85,6 +98,13 @@ pub enum Error {
     #[non_exhaustive]
     System {
         /// The system's own words.
+        reason: String,
+    },
+    /// A precompiled program is damaged, or does not suit this sandbox or this machine.
+    #[error("cannot load the precompiled program, so precompile it again: {reason}")]
+    #[non_exhaustive]
+    InvalidPrecompiled {
+        /// What does not fit.
         reason: String,
     },
 }
@@ -142,11 +162,33 @@ pub enum Trap {
     /// It aborted, panicked, divided by zero or reached outside its memory. The text says which.
     #[error("{0}")]
     Fault(String),
+    /// A host function made this call, and the calls around it had left too little stack for it.
+    #[error("it was nested too deeply in other calls")]
+    TooDeep,
+}
+
+/// A backtrace, if it tells more than the name of the export does.
+struct Lines<'a>(&'a [String]);
+
+impl fmt::Display for Lines<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            [_] => Ok(()),
+            names => names.iter().try_for_each(|name| write!(f, "\n    in {name}")),
+        }
+    }
+}
+
+fn name_of(frame: &FrameInfo) -> String {
+    let Some(name) = frame.func_name() else { return format!("function {}", frame.func_index()) };
+    // C++'s linker has demangled its names already.
+    let name = format!("{:#}", rustc_demangle::demangle(name));
+    name.chars().filter(|each| !each.is_control()).take(MAX_NAME).collect()
 }
 
 // wasmtime's errors become text, so that none of its types can be reached through ours.
 impl Error {
-    pub(crate) fn invalid(reason: impl std::fmt::Display) -> Self {
+    pub(crate) fn invalid(reason: impl fmt::Display) -> Self {
         Self::InvalidProgram { reason: format!("{reason:#}") }
     }
 
@@ -156,6 +198,8 @@ impl Error {
 
     #[cold]
     pub(crate) fn of_call(function: &str, error: wasmtime::Error) -> Self {
+        let frames = error.downcast_ref().map(WasmBacktrace::frames).unwrap_or_default();
+        let backtrace = frames.iter().map(name_of).collect();
         let cause = match error.downcast_ref() {
             Some(wasmtime::Trap::OutOfFuel) => Trap::Instructions,
             Some(wasmtime::Trap::StackOverflow) => Trap::Stack,
@@ -165,7 +209,7 @@ impl Error {
                 Err(error) => return Self::system(error),
             },
         };
-        Self::Trap { function: function.to_owned(), cause }
+        Self::Trap { function: function.to_owned(), cause, backtrace }
     }
 
     pub(crate) fn check_size(what: &'static str, size: u64, limit: usize) -> Result<(), Self> {

@@ -71,7 +71,7 @@ impl FrozenScript {
     pub(crate) fn thaw<C>(&self, program: &Loaded<C>) -> Result<Box<Instance<C>>, Error> {
         let (timers, state) = (program.new_script_timers(), &self.state);
         self.timers.thaw(program, &timers)?;
-        let (code, initial) = (&program.code, &program.image);
+        let (code, initial) = (&program.code, &program.images.initialised);
         let bytes = u64::from(state.pages) * PAGE;
         Error::check_size("the saved memory, in bytes,", bytes, code.limits.memory)?;
         let sizes = initial.declared.min..=initial.declared.max.unwrap_or(u32::MAX);

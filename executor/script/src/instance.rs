@@ -11,6 +11,7 @@ use crate::host::{Imports, describe, describe_type};
 use crate::limits::Limits;
 use crate::loan::Loan;
 use crate::snapshot::{Image, Snapshot};
+use crate::stack;
 use crate::state::{MemoryLimit, State, TIMER_EXPORT};
 use crate::suspend::{Mailbox, drive};
 use crate::timers::Timers;
@@ -26,6 +27,7 @@ pub(crate) struct Code<C: 'static> {
     pub(crate) limits: Limits,
     /// The names under which the mutable globals are exported.
     pub(crate) globals: Vec<String>,
+    pub(crate) has_destructors: bool,
 }
 
 /// An exported function whose type has been checked.
@@ -56,6 +58,7 @@ impl<C> Code<C> {
 pub(crate) struct Budget {
     pub(crate) instructions: u64,
     pub(crate) host_calls: u64,
+    pub(crate) stack: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +77,17 @@ pub(crate) struct Instance<C: 'static> {
 type Function<A, R> =
     TypedFunc<<A as crate::value::sealed::Args>::Wasm, <R as crate::value::sealed::Output>::Wasm>;
 
+#[cold]
+#[inline(never)]
+fn call_on_own_stack<C, A: Args, R: Output>(
+    function: &Function<A, R>,
+    store: &mut Store<State<C>>,
+    args: A,
+) -> wasmtime::Result<R::Wasm> {
+    let _running = stack::enter_own()?;
+    function.call_async(store, args.lower()).now_or_never().expect("a plain call never suspends")
+}
+
 impl<C> Instance<C> {
     /// Runs none of the guest's code.
     pub(crate) fn new(
@@ -90,6 +104,7 @@ impl<C> Instance<C> {
             timers,
             timer_export: None,
             captures: None,
+            arguments: Vec::new(),
             mailbox: (mode == Mode::Suspending).then(Arc::<Mailbox>::default),
         };
         let mut store = Store::new(code.module.engine(), state);
@@ -153,7 +168,11 @@ impl<C> Instance<C> {
         unsafe {
             store.data_mut().context.lend(context);
         }
-        function.call(store, args.lower()).map(R::lift)
+        match stack::enter_current(budget.stack)? {
+            Some(_running) => function.call(store, args.lower()),
+            None => call_on_own_stack::<C, A, R>(function, store, args),
+        }
+        .map(R::lift)
     }
 
     /// After an error, or if the future is dropped, the instance must be dropped.

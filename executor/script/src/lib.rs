@@ -24,6 +24,8 @@
 //! |---|---|
 //! | offer functions to scripts, and write their bindings | [`Api`] |
 //! | load a program under limits | [`Sandbox`], [`Limits`], [`Program`] |
+//! | interpret programs, or make their NaNs the same everywhere | [`Options`] |
+//! | compile a program ahead of time | [`Sandbox::precompile`] |
 //! | make short calls from any thread | [`Callback`] |
 //! | run code that keeps state, waits or takes long | [`Script`] |
 //!
@@ -43,6 +45,8 @@
 mod bindings;
 #[cfg(feature = "durable")]
 mod durable;
+mod precompiled;
+
 mod sandbox;
 
 mod script;
@@ -52,6 +56,8 @@ mod frozen;
 
 mod program;
 
+mod startup;
+
 mod instance;
 mod rewrite;
 
@@ -59,10 +65,15 @@ mod host;
 
 mod state;
 
+mod options;
+mod slices;
 mod snapshot;
+mod source;
 mod suspend;
 mod timers;
 mod view;
+
+mod stack;
 
 mod error;
 mod limits;
@@ -74,8 +85,10 @@ pub use durable::ProgramTimers;
 pub use error::{Error, Trap};
 pub use host::{Api, HostFn, HostOutput};
 pub use limits::Limits;
+pub use options::Options;
 pub use program::{Callback, Program};
 pub use sandbox::Sandbox;
 pub use script::Script;
+pub use slices::SliceArgs;
 pub use value::{Args, Output, Value};
 pub use view::Param;

@@ -19,6 +19,7 @@ const MIB: usize = 1 << 20;
 pub struct Limits {
     pub(crate) program_size: usize,
     pub(crate) memory: usize,
+    pub(crate) address_space: Option<usize>,
     pub(crate) stack: usize,
     pub(crate) instructions: u64,
     pub(crate) start_instructions: u64,
@@ -32,6 +33,7 @@ impl Default for Limits {
         Self {
             program_size: 4 * MIB,
             memory: 16 * MIB,
+            address_space: None,
             stack: 256 * KIB,
             instructions: 1_000_000,
             start_instructions: 100_000_000,
@@ -53,9 +55,21 @@ impl Limits {
         Self { memory: bytes, ..self }
     }
 
+    /// The bytes of address space that one instance reserves for its memory: from
+    /// [`memory`](Self::memory) up to 4 GiB.
+    ///
+    /// On a 64-bit system the default is 4 GiB, which is all that a guest can address, so that its
+    /// reads and writes need no checks. With less, each is checked, which is slower. Lower it where
+    /// address space is scarce, as it is on phones and consoles.
+    pub fn address_space(self, bytes: usize) -> Self {
+        Self { address_space: Some(bytes), ..self }
+    }
+
     /// The bytes of native stack for one call: 16 KiB to 1 MiB. The default is 256 KiB.
     ///
-    /// A plain call uses the stack of the calling thread, which must have this much to spare.
+    /// A plain call uses the stack of the calling thread if that has this much to spare, and 256 KiB
+    /// more for host functions. If not, it runs on a stack of its own, which is slower, or, if a
+    /// host function made the call, it fails with [`Trap::TooDeep`](crate::Trap::TooDeep).
     pub fn stack(self, bytes: usize) -> Self {
         Self { stack: bytes, ..self }
     }
@@ -91,8 +105,14 @@ impl Limits {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
+        let holds_memory = |bytes: usize| bytes >= self.memory && bytes as u64 <= 1 << 32;
         let ranges = [
             ("memory", "at most 1 GiB", self.memory <= 1024 * MIB),
+            (
+                "address_space",
+                "from `memory` to 4 GiB",
+                self.address_space.is_none_or(holds_memory),
+            ),
             ("stack", "from 16 KiB to 1 MiB", (16 * KIB..=MIB).contains(&self.stack)),
             ("instructions", "above zero", self.instructions > 0),
             ("start_instructions", "above zero", self.start_instructions > 0),

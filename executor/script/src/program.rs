@@ -6,12 +6,15 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
-use framebeat::checkpoint;
+use framebeat::{checkpoint, next_frame, race};
 use thread_local::ThreadLocal;
 
 use crate::error::Error;
 use crate::instance::{Budget, Code, Export, Instance, Mode};
-use crate::snapshot::Image;
+use crate::limits::Limits;
+use crate::slices::{self, SliceArgs};
+use crate::startup::Images;
+use crate::state::Payload;
 use crate::timers::Timers;
 use crate::value::{Args, Output};
 
@@ -20,7 +23,7 @@ type Slot<C> = CachePadded<RefCell<Option<Box<Instance<C>>>>>;
 
 pub(crate) struct Loaded<C: 'static> {
     pub(crate) code: Code<C>,
-    pub(crate) image: Image,
+    pub(crate) images: Images,
     /// `None` if the program cannot set timers.
     pub(crate) timer_export: Option<Export>,
     /// Scripts number their timers from here, as they may remember those of the initialisation.
@@ -37,7 +40,7 @@ impl<C> Loaded<C> {
     fn call<A: Args, R: Output>(
         &self,
         export: &Export,
-        captures: Option<Vec<u8>>,
+        payload: Payload,
         context: &C,
         args: A,
     ) -> Result<R, Error> {
@@ -47,18 +50,18 @@ impl<C> Loaded<C> {
         // It is put back only after a call that returned, so a trap or a panic drops it.
         let mut instance = match slot.take() {
             Some(instance) => instance,
-            None => self.new_plain_instance()?,
+            None => self.new_plain_instance(export)?,
         };
-        let limits = &self.code.limits;
-        let budget = Budget { instructions: limits.instructions, host_calls: limits.host_calls };
-        let is_timer = captures.is_some();
-        if is_timer {
-            instance.state().captures = captures;
+        let Limits { instructions, host_calls, stack, .. } = self.code.limits;
+        let budget = Budget { instructions, host_calls, stack };
+        let has_payload = !matches!(payload, Payload::None);
+        if has_payload {
+            instance.state().set_payload(payload);
         }
         let output = (instance.call(export, budget, context, args))
             .map_err(|error| Error::of_call(&export.name, error))?;
-        if is_timer {
-            instance.state().captures = None;
+        if has_payload {
+            instance.state().set_payload(Payload::None);
         }
         *slot = Some(instance);
         Ok(output)
@@ -69,8 +72,9 @@ impl<C> Loaded<C> {
     }
 
     #[cold]
-    fn new_plain_instance(&self) -> Result<Box<Instance<C>>, Error> {
-        Instance::new(&self.code, &self.image, self.timers.clone(), Mode::Plain)
+    fn new_plain_instance(&self, first_call: &Export) -> Result<Box<Instance<C>>, Error> {
+        let image = self.images.for_first_call(first_call);
+        Instance::new(&self.code, image, self.timers.clone(), Mode::Plain)
     }
 }
 
@@ -95,12 +99,48 @@ impl<C> Program<C> {
         Ok(Callback { program: self.clone(), export, signature: PhantomData })
     }
 
+    /// As [`callback`](Self::callback), for a function whose arguments include `&str` or `&[u8]`.
+    /// Call it with [`Callback::call_with_slices`] or
+    /// [`Script::call_with_slices`](crate::Script::call_with_slices).
+    ///
+    /// The guest takes each of those as a `framebeat::Text` or `framebeat::Bytes` from its bindings,
+    /// which to WebAssembly is an `i64`, and copies it into memory of its own during the call. To
+    /// name the callback's type, write `&'static str`: a call takes any `&str` all the same.
+    ///
+    /// ```
+    /// use framebeat_script::{Api, Callback, Limits, Sandbox};
+    ///
+    /// # let module = r#"(module (func (export "allow_chat") (param i32 i64) (result i32)
+    /// #     (i64.lt_u (i64.shr_u (local.get 1) (i64.const 32)) (i64.const 80))))"#;
+    /// let program = Sandbox::new(&Api::new("game"), Limits::default())?.load(module, &())?;
+    /// let allow_chat: Callback<(), (u32, &'static str), bool> =
+    ///     program.callback_with_slices("allow_chat")?;
+    ///
+    /// let line = String::from("good game");
+    /// assert!(allow_chat.call_with_slices(&(), (7, &line))?);
+    /// # Ok::<(), framebeat_script::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As `callback`.
+    pub fn callback_with_slices<A: SliceArgs, R: Output>(
+        &self,
+        name: &str,
+    ) -> Result<Callback<C, A, R>, Error> {
+        let export = self.0.code.export::<A::Numbers, R>(name)?;
+        Ok(Callback { program: self.clone(), export, signature: PhantomData })
+    }
+
     /// Runs the timers that plain calls and the initialisation set. It never ends: spawn it, and
     /// cancel its task. Without it those timers do not start.
     ///
     /// They count the game time of that task, so they pause and scale with its group. Each is a
     /// plain call, in the instance of whichever thread polls the task. One that fails is cancelled,
     /// and its error goes to `on_error`. A second runner waits until the first is dropped.
+    ///
+    /// A timer starts to count when this task is next polled. In a frame ring that is in the same
+    /// frame if a step set the timer, and otherwise no later than the next frame.
     ///
     /// In a game that saves, spawn it on the frame thread: a freeze would miss a timer whose
     /// handler was running on a worker.
@@ -113,14 +153,25 @@ impl<C> Program<C> {
     /// exec.spawn_local(async move { program.run_timers(&(), |error| eprintln!("{error}")).await });
     /// # Ok::<(), framebeat_script::Error>(())
     /// ```
-    pub async fn run_timers(&self, context: &C, mut on_error: impl FnMut(Error)) {
-        let Loaded { timers, timers_runner, timer_export, .. } = &*self.0;
+    pub async fn run_timers(&self, context: &C, on_error: impl FnMut(Error)) {
+        let Some(export) = &self.0.timer_export else { return std::future::pending().await };
+        // No phase waits for a task that was woken from outside a step, or that has been preempted,
+        // so any number of frames could pass before a worker got to it. They do wait for this.
+        let join_each_frame = async {
+            loop {
+                next_frame().await;
+            }
+        };
+        race(join_each_frame, self.run_due_timers(export, context, on_error)).await;
+    }
+
+    async fn run_due_timers(&self, export: &Export, context: &C, mut on_error: impl FnMut(Error)) {
+        let Loaded { timers, timers_runner, .. } = &*self.0;
         let _turn = timers_runner.lock().await;
         loop {
             let tick = timers.next_due().await;
-            let export = timer_export.as_ref().expect("a program with timers has their export");
             if let Err(error) =
-                self.0.call::<_, ()>(export, Some(tick.captures), context, tick.entry)
+                self.0.call::<_, ()>(export, Payload::Captures(tick.captures), context, tick.entry)
             {
                 timers.cancel(tick.id);
                 on_error(error);
@@ -154,7 +205,8 @@ impl<C> fmt::Debug for Program<C> {
 pub struct Callback<C: 'static, A, R = ()> {
     pub(crate) program: Program<C>,
     pub(crate) export: Export,
-    signature: PhantomData<fn(A) -> R>,
+    /// It is covariant, so that a callback of `&'static str` can be called with any `&str`.
+    signature: PhantomData<fn() -> (A, R)>,
 }
 
 impl<C, A: Args, R: Output> Callback<C, A, R> {
@@ -174,7 +226,24 @@ impl<C, A: Args, R: Output> Callback<C, A, R> {
     /// It may in the destructor of a thread-local, when the thread's instance is out of reach.
     #[inline]
     pub fn call(&self, context: &C, args: A) -> Result<R, Error> {
-        self.program.0.call(&self.export, None, context, args)
+        self.program.0.call(&self.export, Payload::None, context, args)
+    }
+}
+
+impl<C, A: SliceArgs, R: Output> Callback<C, A, R> {
+    /// As [`call`](Self::call), for a callback from [`Program::callback_with_slices`].
+    ///
+    /// # Errors
+    ///
+    /// As `call`, or [`Error::TooLarge`] if the strings and slices together are larger than
+    /// [`Limits::memory`]. Then the guest does not run.
+    ///
+    /// # Panics
+    ///
+    /// As `call`.
+    pub fn call_with_slices(&self, context: &C, args: A) -> Result<R, Error> {
+        let (numbers, bytes) = slices::pack(args, &self.program.0.code.limits)?;
+        self.program.0.call(&self.export, Payload::Arguments(bytes), context, numbers)
     }
 }
 

@@ -7,11 +7,12 @@
 use std::collections::BTreeMap;
 
 use wasm_encoder::{
-    CodeSection, DataSection, EntityType, ExportKind, ExportSection, ImportSection, RawSection,
-    SectionId,
+    CodeSection, CustomSection, DataSection, EntityType, ExportKind, ExportSection, ImportSection,
+    RawSection, SectionId,
 };
 use wasmparser::{
-    DataKind, ElementItems, ExternalKind, FunctionBody, Operator, Parser, Payload, TypeRef,
+    DataKind, ElementItems, ExternalKind, FunctionBody, KnownCustom, Name, NameSectionReader,
+    Operator, Parser, Payload, TypeRef,
 };
 
 use crate::error::Error;
@@ -34,6 +35,8 @@ pub(crate) struct Rewritten {
     pub(crate) declared: Declared,
     /// The names under which the mutable globals are exported.
     pub(crate) globals: Vec<String>,
+    /// Whether its C library has destructors to run when `main` ends, as far as its names tell.
+    pub(crate) has_destructors: bool,
 }
 
 impl From<wasmparser::BinaryReaderError> for Rejection {
@@ -69,10 +72,16 @@ struct Rewriter {
 /// `wasm` must be valid, with one 32-bit memory at most.
 pub(crate) fn rewrite(wasm: &[u8], limits: &Limits) -> Result<Rewritten, Error> {
     let mut rewriter = Rewriter::default();
-    let mut sections = BTreeMap::new();
+    let (mut sections, mut names) = (BTreeMap::new(), None);
     for payload in Parser::new(0).parse_all(wasm) {
         let payload = payload.map_err(Error::invalid)?;
         sections.extend(payload.as_section().map(|(id, range)| (id, &wasm[range])));
+        // Backtraces need these. No function changes its index.
+        if let Payload::CustomSection(section) = &payload
+            && section.name() == "name"
+        {
+            names = Some(CustomSection { name: "name".into(), data: section.data().into() });
+        }
         rewriter.read(payload).map_err(|Rejection(error)| error)?;
     }
     let Rewriter { mut output, mut imports, exports, code, segments, table_entries, elements } =
@@ -101,8 +110,21 @@ pub(crate) fn rewrite(wasm: &[u8], limits: &Limits) -> Result<Rewritten, Error> 
             (_, None) => continue,
         };
     }
+    if let Some(names) = &names {
+        module.section(names);
+    }
     output.code = module.finish();
     Ok(output)
+}
+
+/// A module is valid even if its names are not, so the search just ends at an error.
+fn names_function(names: NameSectionReader<'_>, wanted: &str) -> bool {
+    names.map_while(Result::ok).any(|names| match names {
+        Name::Function(names) => {
+            names.into_iter().map_while(Result::ok).any(|each| each.name == wanted)
+        }
+        _ => false,
+    })
 }
 
 impl Rewriter {
@@ -160,6 +182,11 @@ impl Rewriter {
             Payload::DataSection(segments) => {
                 for segment in segments {
                     self.read_segment(segment?)?;
+                }
+            }
+            Payload::CustomSection(section) => {
+                if let KnownCustom::Name(names) = section.as_known() {
+                    self.output.has_destructors = names_function(names, "__cxa_atexit");
                 }
             }
             Payload::CodeSectionEntry(body) => self.read_body(&body)?,

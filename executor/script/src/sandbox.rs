@@ -1,23 +1,23 @@
 //! Loading programs.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use wasmtime::{Config, Engine, Module, WasmFeatures};
+use wasmtime::{Engine, Module};
 
 use crate::error::Error;
 use crate::host::{Api, Imports};
-use crate::instance::{Budget, Code, Instance, Mode};
+use crate::instance::{Code, Instance, Mode};
 use crate::limits::Limits;
+use crate::options::Options;
 use crate::program::{Loaded, Program};
-use crate::rewrite::{START_EXPORT, rewrite};
+use crate::rewrite::{Rewritten, rewrite};
 use crate::snapshot::Image;
+use crate::startup::Images;
 use crate::state::TIMER_EXPORT;
 use crate::timers::{Quota, Timers};
-
-/// On a script's own stack, host functions have at least this much beyond the guest's limit.
-const HOST_STACK: usize = 2 << 20;
-const START_INSTRUCTIONS_PER_HOST_CALL: u64 = 100;
+use crate::{source, stack};
 
 /// Loads programs that share an [`Api`] and [`Limits`]. Clones are cheap.
 ///
@@ -30,9 +30,10 @@ const START_INSTRUCTIONS_PER_HOST_CALL: u64 = 100;
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Sandbox<C: 'static = ()> {
-    engine: Engine,
+    pub(crate) engine: Engine,
     imports: Arc<Imports<C>>,
-    limits: Limits,
+    pub(crate) limits: Limits,
+    pub(crate) options: Options,
 }
 
 impl<C> Sandbox<C> {
@@ -42,13 +43,27 @@ impl<C> Sandbox<C> {
     ///
     /// [`Error::InvalidLimit`], or [`Error::System`] if there is no compiler for this machine.
     pub fn new(api: &Api<C>, limits: Limits) -> Result<Self, Error> {
+        Self::with_options(api, limits, Options::default())
+    }
+
+    /// As [`new`](Self::new), with a choice of how programs are compiled and run.
+    ///
+    /// # Errors
+    ///
+    /// As `new`.
+    pub fn with_options(api: &Api<C>, limits: Limits, options: Options) -> Result<Self, Error> {
         limits.check()?;
-        let engine = Engine::new(&config(&limits)).map_err(Error::system)?;
-        Ok(Self { imports: Arc::new(api.imports(&engine)), engine, limits })
+        let engine = options.engine(&limits)?;
+        Ok(Self { imports: Arc::new(api.imports(&engine)), engine, limits, options })
     }
 
     /// Compiles a WebAssembly module, resolves its imports, and initialises it once: its start
-    /// function runs, then its export `_initialize`, if it has them. Their host calls get `context`.
+    /// function runs, then its exports `_initialize` and `framebeat_init`, if it has them. Their
+    /// host calls get `context`.
+    ///
+    /// A module that was built as an executable has `_start` instead of those exports, and then
+    /// that runs. It is left for the host to call if it is the module's only callback, or if it turns
+    /// out to wait.
     ///
     /// It blocks while it compiles, so during play call it in
     /// [`spawn_blocking`](framebeat::spawn_blocking). With the feature `wat` it also takes text.
@@ -58,32 +73,51 @@ impl<C> Sandbox<C> {
     /// If the module is too large or invalid, if an import is missing or has the wrong type, or if
     /// it traps.
     pub fn load(&self, module: impl AsRef<[u8]>, context: &C) -> Result<Program<C>, Error> {
-        self.load_bytes(module.as_ref(), context)
+        stack::for_compiler(|| self.load_bytes(module.as_ref(), context))
     }
 
-    fn load_bytes(&self, wasm: &[u8], context: &C) -> Result<Program<C>, Error> {
-        let Self { engine, limits, imports } = self;
-        Error::check_size("the program, in bytes,", wasm.len() as u64, limits.program_size)?;
-        #[cfg(feature = "wat")]
-        let wasm = &*wat::parse_bytes(wasm).map_err(Error::invalid)?;
-        Module::validate(engine, wasm).map_err(Error::invalid)?;
-        let parts = rewrite(wasm, limits)?;
-        let module = Module::from_binary(engine, &parts.code).map_err(Error::invalid)?;
-        let (imports, limits) = (imports.clone(), limits.clone());
-        let code = Code { module, imports, limits, globals: parts.globals };
+    fn load_bytes(&self, file: &[u8], context: &C) -> Result<Program<C>, Error> {
+        let (wasm, parts) = self.read(file)?;
+        let module = Module::from_binary(&self.engine, &parts.code).map_err(Error::invalid)?;
+        self.start(&wasm, parts, module, context)
+    }
+
+    pub(crate) fn check_program_size(&self, file: &[u8]) -> Result<(), Error> {
+        Error::check_size("the program, in bytes,", file.len() as u64, self.limits.program_size)
+    }
+
+    /// The valid binary module in `file`, and its parts.
+    pub(crate) fn read<'a>(&self, file: &'a [u8]) -> Result<(Cow<'a, [u8]>, Rewritten), Error> {
+        self.check_program_size(file)?;
+        let wasm = source::to_binary(file)?;
+        Module::validate(&self.engine, &wasm).map_err(Error::invalid)?;
+        let parts = rewrite(&wasm, &self.limits)?;
+        Ok((wasm, parts))
+    }
+
+    /// Initialises `module`, which is the compiled form of `parts` of `wasm`.
+    pub(crate) fn start(
+        &self,
+        #[cfg_attr(not(feature = "durable"), expect(unused_variables))] wasm: &[u8],
+        parts: Rewritten,
+        module: Module,
+        context: &C,
+    ) -> Result<Program<C>, Error> {
+        let (imports, limits) = (self.imports.clone(), self.limits.clone());
+        let Rewritten { data, declared, globals, has_destructors, .. } = parts;
+        let code = Code { module, imports, limits, globals, has_destructors };
 
         let timers = Arc::new(Timers::new(Arc::new(Quota::new(&code.limits)), 0));
-        let data = Image::copied(parts.data, parts.declared);
+        let data = Image::copied(data, declared);
         let mut first = Instance::new(&code, &data, timers.clone(), Mode::Plain)?;
         let sets_timers = code.module.imports().any(|import| {
             matches!((import.module(), import.name()), ("framebeat", "timer_after" | "timer_every"))
         });
         let timer_export = sets_timers.then(|| code.export::<u32, ()>(TIMER_EXPORT)).transpose()?;
-        initialise(&code, &mut first, context)?;
-        let image = Image::shared(engine, first.snapshot(&code), parts.declared);
+        let images = Images::new(&code, &mut first, declared, context)?;
         Ok(Program::new(Loaded {
             code,
-            image: image.map_err(Error::system)?,
+            images,
             timer_export,
             last_initial_timer: timers.last_id(),
             #[cfg(feature = "durable")]
@@ -95,46 +129,22 @@ impl<C> Sandbox<C> {
     }
 }
 
-fn initialise<C>(code: &Code<C>, instance: &mut Instance<C>, context: &C) -> Result<(), Error> {
-    let instructions = code.limits.start_instructions;
-    let budget =
-        Budget { instructions, host_calls: instructions / START_INSTRUCTIONS_PER_HOST_CALL };
-    for name in [START_EXPORT, "_initialize"] {
-        if code.module.get_export(name).is_some() {
-            let outcome = instance.call(&code.export::<(), ()>(name)?, budget, context, ());
-            let () = outcome.map_err(|error| Error::of_call(name, error))?;
-        }
-    }
-    Ok(())
-}
-
-fn config(limits: &Limits) -> Config {
-    // The list is closed, so that a newer wasmtime brings no state that a snapshot would miss.
-    let features = WasmFeatures::WASM2.difference(WasmFeatures::GC_TYPES)
-        | WasmFeatures::TAIL_CALL
-        | WasmFeatures::EXTENDED_CONST;
-    let mut config = Config::new();
-    config
-        .wasm_features(WasmFeatures::all(), false)
-        .wasm_features(features, true)
-        .consume_fuel(true)
-        .max_wasm_stack(limits.stack)
-        .async_stack_size(limits.stack + HOST_STACK)
-        .memory_guaranteed_dense_image_size(limits.memory as u64)
-        .wasm_backtrace_max_frames(None)
-        .generate_address_map(false);
-    config
-}
-
 impl<C> Clone for Sandbox<C> {
     fn clone(&self) -> Self {
-        let Self { engine, imports, limits } = self;
-        Self { engine: engine.clone(), imports: imports.clone(), limits: limits.clone() }
+        Self {
+            engine: self.engine.clone(),
+            imports: self.imports.clone(),
+            limits: self.limits.clone(),
+            options: self.options.clone(),
+        }
     }
 }
 
 impl<C> fmt::Debug for Sandbox<C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Sandbox").field("limits", &self.limits).finish_non_exhaustive()
+        f.debug_struct("Sandbox")
+            .field("limits", &self.limits)
+            .field("options", &self.options)
+            .finish_non_exhaustive()
     }
 }

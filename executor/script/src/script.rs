@@ -10,6 +10,8 @@ use crate::error::Error;
 use crate::frozen::FrozenScript;
 use crate::instance::{Export, Instance, Mode};
 use crate::program::{Callback, Program};
+use crate::slices::{self, SliceArgs};
+use crate::state::Payload;
 use crate::timers::{Tick, Timers, nanos};
 use crate::value::{Args, Output};
 
@@ -93,7 +95,39 @@ impl<C> Script<C> {
         context: &C,
         args: A,
     ) -> Result<R, Error> {
-        let program = &function.program;
+        self.call_export(&function.program, &function.export, Payload::None, context, args).await
+    }
+
+    /// As [`call`](Self::call), for a callback from [`Program::callback_with_slices`]. The guest can
+    /// read its arguments until it returns, even after a wait.
+    ///
+    /// # Errors
+    ///
+    /// As `call`, or [`Error::TooLarge`] if the strings and slices together are larger than
+    /// [`Limits::memory`](crate::Limits::memory). Then the script is left as it was.
+    ///
+    /// # Panics
+    ///
+    /// As `call`.
+    pub async fn call_with_slices<A: SliceArgs, R: Output>(
+        &mut self,
+        function: &Callback<C, A, R>,
+        context: &C,
+        args: A,
+    ) -> Result<R, Error> {
+        let Callback { program, export, .. } = function;
+        let (numbers, bytes) = slices::pack(args, &program.0.code.limits)?;
+        self.call_export(program, export, Payload::Arguments(bytes), context, numbers).await
+    }
+
+    async fn call_export<A: Args, R: Output>(
+        &mut self,
+        program: &Program<C>,
+        export: &Export,
+        payload: Payload,
+        context: &C,
+        args: A,
+    ) -> Result<R, Error> {
         self.attach(program)?;
         if let Some(timers) = self.busy_timers() {
             let called_at = nanos(game_time());
@@ -101,7 +135,7 @@ impl<C> Script<C> {
                 self.run_timer(program, tick, context).await?;
             }
         }
-        self.enter(program, &function.export, None, context, args).await
+        self.enter(program, export, payload, context, args).await
     }
 
     /// Runs the script's timers as they fall due, until it has none. Dropping the future between
@@ -160,7 +194,8 @@ impl<C> Script<C> {
         context: &C,
     ) -> Result<(), Error> {
         let export = program.0.timer_export.as_ref().expect("a program with timers has it");
-        let () = self.enter(program, export, Some(tick.captures), context, tick.entry).await?;
+        let captures = Payload::Captures(tick.captures);
+        let () = self.enter(program, export, captures, context, tick.entry).await?;
         checkpoint().await;
         Ok(())
     }
@@ -169,7 +204,7 @@ impl<C> Script<C> {
         &mut self,
         program: &Program<C>,
         export: &Export,
-        captures: Option<Vec<u8>>,
+        payload: Payload,
         context: &C,
         args: A,
     ) -> Result<R, Error> {
@@ -177,13 +212,15 @@ impl<C> Script<C> {
             Stage::Live(program, instance) => (program, instance),
             _ => {
                 let (loaded, timers) = (&program.0, program.0.new_script_timers());
-                let instance = Instance::new(&loaded.code, &loaded.image, timers, Mode::Suspending);
+                let image = loaded.images.for_first_call(export);
+                let instance = Instance::new(&loaded.code, image, timers, Mode::Suspending);
                 (program.clone(), instance?)
             }
         };
-        instance.state().captures = captures;
+        instance.state().set_payload(payload);
         let output = instance.call_suspending(export, context, args).await;
         let output = output.map_err(|error| Error::of_call(&export.name, error))?;
+        instance.state().set_payload(Payload::None);
         *self.stage_mut() = Stage::Live(program, instance);
         Ok(output)
     }

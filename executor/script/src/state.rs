@@ -15,6 +15,14 @@ pub(crate) const TIMER_EXPORT: &str = "framebeat_timer";
 /// So many bytes of a string or slice count as one host call.
 const BYTES_PER_CALL: u64 = 1024;
 
+/// The bytes that a guest can ask for during a call.
+pub(crate) enum Payload {
+    None,
+    /// Those of the timer that the call runs.
+    Captures(Vec<u8>),
+    Arguments(Vec<u8>),
+}
+
 pub(crate) struct State<C> {
     pub(crate) context: Loan<C>,
     pub(crate) host_calls_left: u64,
@@ -25,11 +33,22 @@ pub(crate) struct State<C> {
     pub(crate) timer_export: Option<TypedFunc<u32, ()>>,
     /// Those of the timer that is running.
     pub(crate) captures: Option<Vec<u8>>,
+    /// The strings and slices of the call that is running, end to end.
+    pub(crate) arguments: Vec<u8>,
     /// Only a script's instance has one.
     pub(crate) mailbox: Option<Arc<Mailbox>>,
 }
 
 impl<C> State<C> {
+    /// Replaces the payload of the last call.
+    pub(crate) fn set_payload(&mut self, payload: Payload) {
+        (self.captures, self.arguments) = match payload {
+            Payload::None => (None, Vec::new()),
+            Payload::Captures(bytes) => (Some(bytes), Vec::new()),
+            Payload::Arguments(bytes) => (None, bytes),
+        };
+    }
+
     /// Returns the export to call. The caller clears `captures` after that.
     pub(crate) fn begin_timer(&mut self, captures: Vec<u8>) -> TypedFunc<u32, ()> {
         self.captures = Some(captures);
@@ -41,7 +60,7 @@ impl<C> State<C> {
         self.charge(1 + bytes / BYTES_PER_CALL)
     }
 
-    /// For a call that has been charged before its bytes were known.
+    /// For a call that is charged apart from its bytes.
     pub(crate) fn charge_bytes(&mut self, bytes: u64) -> Result<(), Trap> {
         self.charge(bytes / BYTES_PER_CALL)
     }

@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use framebeat::{Either, checkpoint, game_time, next_frame, race, time, wait};
 
+use crate::stack;
 use crate::timers::{Tick, Timers, nanos};
 
 /// The most checkpoints that the executor lets pass without reading its clock.
@@ -66,15 +67,18 @@ pub(crate) fn suspend() -> impl Future<Output = ()> {
 }
 
 pub(crate) async fn drive<T>(
-    guest: impl Future<Output = T>,
+    guest: impl Future<Output = wasmtime::Result<T>>,
     mailbox: &Mailbox,
     timers: &Timers,
-) -> T {
+) -> wasmtime::Result<T> {
     let (mut guest, mut sleeping) = (pin!(guest), pin!(None));
     let mut ended_at = None;
     loop {
         let resumed_at = time::now();
-        let state = guest.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        let state = {
+            let _running = stack::enter_own()?;
+            guest.as_mut().poll(&mut Context::from_waker(Waker::noop()))
+        };
         timers.start_delays();
         if let Poll::Ready(output) = state {
             return output;

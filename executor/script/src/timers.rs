@@ -190,8 +190,8 @@ impl Timers {
         }
     }
 
-    /// The earliest timer if it is due and its moment is not past `latest`, or else the time until
-    /// it is due. It reads the clock itself, since a stale reading would pass for another clock's.
+    /// The earliest timer if it is due and its moment is not past `latest`, or else that moment.
+    /// It reads the clock itself, since a stale reading would pass for another clock's.
     pub(crate) fn take_due(&self, latest: u64) -> Result<Tick, Option<Duration>> {
         let now = nanos(game_time());
         let mut table = self.lock();
@@ -199,7 +199,7 @@ impl Timers {
         table.advance(now);
         let Some((Due::At(moment), id)) = table.first() else { return Err(None) };
         if moment > now.min(latest) {
-            return Err(Some(Duration::from_nanos(moment.saturating_sub(now))));
+            return Err(Some(Duration::from_nanos(moment)));
         }
         let timer = table.remove(id).expect("both maps hold each timer");
         match timer.period {
@@ -217,9 +217,7 @@ impl Timers {
         loop {
             match self.take_due(u64::MAX) {
                 Ok(tick) => return tick,
-                Err(Some(delay)) => {
-                    _ = race(wait_until(game_time().saturating_add(delay)), self.newly_set()).await
-                }
+                Err(Some(moment)) => _ = race(wait_until(moment), self.newly_set()).await,
                 Err(None) => self.newly_set().await,
             }
         }

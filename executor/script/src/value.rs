@@ -10,6 +10,11 @@ use wasmtime::{WasmParams, WasmResults, WasmRet, WasmTy};
 pub trait Value: sealed::Value {}
 
 /// The arguments of a [`Callback`](crate::Callback): `()`, one [`Value`], or a tuple of up to 8.
+///
+/// For strings and bytes, see [`SliceArgs`](crate::SliceArgs).
+#[diagnostic::on_unimplemented(
+    note = "for a `&str` or `&[u8]`, use `callback_with_slices` and `call_with_slices`"
+)]
 pub trait Args: sealed::Args {}
 
 /// What a function returns: `()` or one [`Value`].

@@ -22,6 +22,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let pour = rules.callback::<(i32, i32, i32, u32), ()>("pour")?;
     let think = rules.callback::<(), ()>("think")?;
 
+    let on_join = rules.callback_with_slices::<&str, ()>("on_join")?;
+    on_join.call_with_slices(&world, "Ada")?;
+
     if let Err(error) = think.call(&world, ()) {
         println!("as a plain call, {error}");
     }

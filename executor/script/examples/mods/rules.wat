@@ -5,6 +5,7 @@
   (import "voxel" "log" (func $log (param i64)))
   (import "framebeat" "timer_after" (func $after (param i64 i32 i64) (result i64)))
   (import "framebeat" "timer_captures" (func $captures (param i64) (result i32)))
+  (import "framebeat" "read_argument" (func $read_argument (param i64 i64) (result i32)))
 
   ;; Bytes 0 to 15 hold a timer's captures. A view is its length << 32 | its address.
   (memory 1)
@@ -13,6 +14,13 @@
 
   (func (export "_initialize")
     (call $log (i64.const 0x0c_00000010)))
+
+  ;; Copies up to 32 bytes of the name to just after the greeting, and logs the two together.
+  (data (i32.const 32) "welcome, ")
+  (func (export "on_join") (param $name i64)
+    (local $length i64)
+    (local.set $length (i64.extend_i32_u (call $read_argument (local.get $name) (i64.const 0x20_00000029))))
+    (call $log (i64.add (i64.shl (local.get $length) (i64.const 32)) (i64.const 0x09_00000020))))
 
   ;; A face shows against air, and stone shows through water.
   (func (export "face_visible") (param $own i32) (param $x i32) (param $y i32) (param $z i32) (result i32)

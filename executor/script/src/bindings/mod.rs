@@ -7,14 +7,15 @@ use crate::host::Api;
 
 impl<C> Api<C> {
     /// A C++20 header for guests. It has these functions in a namespace of the API's name, and
-    /// waits, timers and the macro `FRAMEBEAT_EXPORT` in the namespace `framebeat`.
+    /// waits, timers, `Text` and `Bytes` in the namespace `framebeat`. It also has the macro
+    /// `FRAMEBEAT_EXPORT`.
     #[must_use]
     pub fn cpp_header(&self) -> String {
         cpp::header(&self.name, &self.signatures)
     }
 
-    /// A Rust module for guests, which needs only `core`. It has these functions, and waits and
-    /// timers in its module `framebeat`.
+    /// A Rust module for guests, which needs only `core`. It has these functions, and waits, timers,
+    /// `Text` and `Bytes` in its module `framebeat`.
     #[must_use]
     pub fn rust_module(&self) -> String {
         rust::module(&self.name, &self.signatures)

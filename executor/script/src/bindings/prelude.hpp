@@ -2,8 +2,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 // Lets the host call a function: FRAMEBEAT_EXPORT("update") void update(float dt) { ... }
 #define FRAMEBEAT_EXPORT(name) __attribute__((export_name(name)))
@@ -23,6 +25,7 @@ FRAMEBEAT_IMPORT("framebeat", "timer_after") std::uint64_t after(std::int64_t, E
 FRAMEBEAT_IMPORT("framebeat", "timer_every") std::uint64_t every(std::int64_t, Entry, std::uint64_t);
 FRAMEBEAT_IMPORT("framebeat", "timer_cancel") bool cancel(std::uint64_t);
 FRAMEBEAT_IMPORT("framebeat", "timer_captures") std::uint32_t captures(std::uint64_t);
+FRAMEBEAT_IMPORT("framebeat", "read_argument") std::uint32_t read(std::uint64_t, std::uint64_t);
 
 inline std::uint64_t view(const void* data, std::size_t count) {
     return std::uint64_t{count} << 32 | reinterpret_cast<std::uintptr_t>(data);
@@ -39,6 +42,38 @@ template <class F> void run() {
 FRAMEBEAT_EXPORT("framebeat_timer") inline void dispatch(Entry entry) { entry(); }
 
 }
+
+// A parameter of an export, for which the host passes bytes. They stay with the host, and can be
+// read only until the export returns.
+struct Bytes {
+    std::uint64_t handle;
+
+    std::size_t size() const { return handle >> 32; }
+
+    // Copies as many as fit, and returns how many that was.
+    std::size_t copy_to(std::span<std::uint8_t> buffer) const {
+        return detail::read(handle, detail::view(buffer.data(), buffer.size()));
+    }
+
+    std::vector<std::uint8_t> to_vector() const {
+        std::vector<std::uint8_t> bytes(size());
+        copy_to(bytes);
+        return bytes;
+    }
+};
+
+// As `Bytes`, where the host passes a string. It is UTF-8.
+struct Text {
+    std::uint64_t handle;
+
+    Bytes bytes() const { return {handle}; }
+
+    std::string to_string() const {
+        std::string text(bytes().size(), '\0');
+        detail::read(handle, detail::view(text.data(), text.size()));
+        return text;
+    }
+};
 
 // Waits for the next frame, and returns the game time that it covers. Only in a script.
 inline Duration next_frame() { return Duration{detail::next_frame()}; }

@@ -1,5 +1,6 @@
 //! The host's side of the contract with its scripts.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use wasmtime::Engine;
 use crate::value::sealed::{Names, Output};
 use crate::view::sealed::Kind;
 
-use super::{HostFn, Imports, timing, wasi};
+use super::{HostFn, Imports, arguments, assemblyscript, timing, wasi};
 
 pub(crate) struct Signature {
     pub(crate) name: String,
@@ -16,7 +17,7 @@ pub(crate) struct Signature {
     pub(crate) returns: Option<Names>,
 }
 
-type Definition<C> = Box<dyn Fn(&mut Imports<C>) + Send + Sync>;
+type Definition<C> = Box<dyn Fn(&mut Imports<C>, &str, &str) + Send + Sync>;
 
 /// The functions that the host offers to scripts, and the source of the guests' bindings.
 ///
@@ -40,7 +41,8 @@ type Definition<C> = Box<dyn Fn(&mut Imports<C>) + Send + Sync>;
 pub struct Api<C: 'static = ()> {
     pub(crate) name: String,
     pub(crate) signatures: Vec<Signature>,
-    definitions: Vec<Definition<C>>,
+    /// By module and name.
+    definitions: BTreeMap<(String, String), Definition<C>>,
     print: wasi::Print<C>,
 }
 
@@ -90,9 +92,43 @@ impl<C> Api<C> {
             params: params.into_iter().map(str::to_owned).zip(F::PARAMS).collect(),
             returns: <F::Returns as Output>::NAMES,
         });
-        let (module, name, body) = (self.name.clone(), name.to_owned(), Arc::new(body));
-        self.definitions
-            .push(Box::new(move |imports| body.clone().define(imports, &module, &name)));
+        let module = self.name.clone();
+        self.function_in(&module, name, body)
+    }
+
+    /// Adds a function under any module and name, for guests whose imports you did not choose, such
+    /// as those of a language's runtime. It is left out of the bindings, and is otherwise like one
+    /// from [`function`](Self::function).
+    ///
+    /// It replaces the sandbox's own function of that name, if WASI or `env` has one.
+    ///
+    /// ```
+    /// use framebeat_script::{Api, Limits, Sandbox};
+    ///
+    /// struct World { millis: f64 }
+    ///
+    /// let api = Api::new("game").function_in("env", "Date.now", |world: &World| world.millis);
+    /// let module = r#"(module (import "env" "Date.now" (func (result f64))))"#;
+    /// Sandbox::new(&api, Limits::default())?.load(module, &World { millis: 0.0 })?;
+    /// # Ok::<(), framebeat_script::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the API has this function already, or if `module` is `framebeat`.
+    #[track_caller]
+    pub fn function_in<Shape, F: HostFn<C, Shape, N>, const N: usize>(
+        mut self,
+        module: &str,
+        name: &str,
+        body: F,
+    ) -> Self {
+        assert!(module != timing::MODULE, "the name `{module}` is reserved");
+        let body = Arc::new(body);
+        let define: Definition<C> =
+            Box::new(move |imports, module, name| body.clone().define(imports, module, name));
+        let earlier = self.definitions.insert((module.to_owned(), name.to_owned()), define);
+        assert!(earlier.is_none(), "`{name}` is defined twice");
         self
     }
 
@@ -100,10 +136,6 @@ impl<C> Api<C> {
     fn declare(&mut self, signature: Signature) {
         let Signature { name, params, .. } = &signature;
         check_identifier(name);
-        assert!(
-            self.signatures.iter().all(|other| other.name != *name),
-            "`{name}` is defined twice"
-        );
         for (index, (param, _)) in params.iter().enumerate() {
             check_identifier(param);
             let is_new = params[..index].iter().all(|(other, _)| other != param);
@@ -112,8 +144,9 @@ impl<C> Api<C> {
         self.signatures.push(signature);
     }
 
-    /// Receives what guests write to standard output and error, in pieces of up to 4 KiB. Without
-    /// it, that is discarded.
+    /// Receives what guests write to standard output and error, in pieces of up to 4 KiB. That
+    /// includes the message of a Rust guest's panic, and AssemblyScript's `console.log`. Without
+    /// this, all of it is discarded.
     pub fn on_print(self, print: impl Fn(&C, &[u8]) + Send + Sync + 'static) -> Self {
         Self { print: Arc::new(print), ..self }
     }
@@ -121,8 +154,12 @@ impl<C> Api<C> {
     pub(crate) fn imports(&self, engine: &Engine) -> Imports<C> {
         let mut imports = Imports::new(engine);
         timing::define(&mut imports);
+        arguments::define(&mut imports);
         wasi::define(&mut imports, self.print.clone());
-        self.definitions.iter().for_each(|define| define(&mut imports));
+        assemblyscript::define(&mut imports, self.print.clone());
+        for ((module, name), define) in &self.definitions {
+            define(&mut imports, module, name);
+        }
         imports
     }
 }

@@ -14,11 +14,14 @@ pub(crate) struct Imports<C: 'static> {
     pub(super) suspending: Linker<State<C>>,
 }
 
-pub(super) const DISTINCT: &str = "imports have distinct names";
+pub(super) const SHADOWS: &str = "a later definition replaces an earlier one";
 
 impl<C> Imports<C> {
     pub(super) fn new(engine: &Engine) -> Self {
-        Self { plain: Linker::new(engine), suspending: Linker::new(engine) }
+        let mut linker = Linker::new(engine);
+        // The host's own functions are defined last, and replace those that are built in.
+        linker.allow_shadowing(true);
+        Self { plain: linker.clone(), suspending: linker }
     }
 
     /// A script offers to be preempted after each host call, however few instructions it has run.
@@ -38,7 +41,7 @@ impl<C> Imports<C> {
                     wasmtime::Result::Ok(output)
                 })
             })
-            .expect(DISTINCT);
+            .expect(SHADOWS);
     }
 
     pub(crate) fn resolve(
@@ -99,7 +102,7 @@ macro_rules! tuple {
                 let spread = move |mut caller: Caller<'_, T>, $($a: $A),*| {
                     wasmtime::Result::Ok(body(&mut caller, ($($a,)*))?)
                 };
-                linker.func_wrap(module, name, spread).expect(DISTINCT);
+                linker.func_wrap(module, name, spread).expect(SHADOWS);
             }
         }
     };

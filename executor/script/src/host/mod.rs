@@ -1,6 +1,8 @@
 //! Everything that a guest can import.
 
 mod api;
+mod arguments;
+mod assemblyscript;
 mod function;
 mod imports;
 mod timing;

@@ -11,12 +11,12 @@ use crate::timers::nanos;
 use crate::view::sealed::Param;
 use crate::view::{Views, range_of};
 
-use super::imports::{DISTINCT, Imports, bad_argument, parts};
+use super::imports::{Imports, SHADOWS, bad_argument, parts};
 
 pub(super) const MODULE: &str = "framebeat";
 
 pub(super) fn define<C>(imports: &mut Imports<C>) {
-    define_waits(imports).expect(DISTINCT);
+    define_waits(imports).expect(SHADOWS);
 
     for (name, repeats) in [("timer_after", false), ("timer_every", true)] {
         imports.define(MODULE, name, move |caller, (delay, entry, captures): (i64, u32, u64)| {

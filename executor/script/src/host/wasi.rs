@@ -1,7 +1,8 @@
 //! Just enough of WASI for the standard libraries of C++ and Rust to link and start.
 //!
-//! A guest sees no arguments, environment or directories. It can print and exit. Every other call,
-//! files, sockets, clocks and randomness among them, fails with `ENOTCAPABLE`.
+//! A guest sees no arguments, environment or directories. It can print and exit, and its random
+//! bytes are always the same. Every other call, files, sockets and clocks among them, fails with
+//! `ENOTCAPABLE`.
 
 use std::sync::Arc;
 
@@ -24,6 +25,8 @@ const NOT_CAPABLE: i32 = 76;
 /// One write takes no more than this, and the guest's library comes back with the rest.
 const MAX_WRITE: usize = 4096;
 const MAX_BUFFERS: usize = 16;
+/// 2³² divided by the golden ratio, whose multiples are spread evenly.
+const SCRAMBLE: u32 = 0x9e37_79b9;
 
 pub(super) fn define<C>(imports: &mut Imports<C>, print: Print<C>) {
     for name in ["args_sizes_get", "environ_sizes_get"] {
@@ -41,6 +44,17 @@ pub(super) fn define<C>(imports: &mut Imports<C>, print: Print<C>) {
         });
     }
     imports.define(MODULE, "proc_exit", |_, (status,): (i32,)| Err::<(), _>(Trap::Exit(status)));
+
+    // Hash maps need a seed. A real one would make their order, and so the game, differ by run.
+    imports.define(MODULE, "random_get", |caller, (address, length): (u32, u32)| {
+        caller.data_mut().charge_bytes(length.into())?;
+        with_memory(caller, |memory, _| {
+            for (index, byte) in (1u32..).zip(writable(memory, address, length as usize)?) {
+                *byte = (index.wrapping_mul(SCRAMBLE) >> 24) as u8;
+            }
+            Ok(())
+        })
+    });
 
     imports.define(MODULE, "fd_fdstat_get", |caller, (descriptor, status): (u32, u32)| {
         // A character device that cannot seek is a terminal, so the guest flushes each line.
@@ -104,7 +118,10 @@ fn read(memory: &[u8], address: u32, length: usize) -> Result<&[u8], i32> {
     memory.get(address as usize..).and_then(|rest| rest.get(..length)).ok_or(BAD_ADDRESS)
 }
 
+fn writable(memory: &mut [u8], address: u32, length: usize) -> Result<&mut [u8], i32> {
+    memory.get_mut(address as usize..).and_then(|rest| rest.get_mut(..length)).ok_or(BAD_ADDRESS)
+}
+
 fn write(memory: &mut [u8], address: u32, bytes: &[u8]) -> Result<(), i32> {
-    let target = memory.get_mut(address as usize..).and_then(|rest| rest.get_mut(..bytes.len()));
-    target.map(|target| target.copy_from_slice(bytes)).ok_or(BAD_ADDRESS)
+    writable(memory, address, bytes.len()).map(|target| target.copy_from_slice(bytes))
 }

@@ -55,3 +55,12 @@ FRAMEBEAT_EXPORT("print") void print(int number) { std::printf("printed %d\n", n
 FRAMEBEAT_EXPORT("can_open_a_file") bool can_open_a_file() {
     return std::fopen("Cargo.toml", "r") != nullptr;
 }
+
+FRAMEBEAT_EXPORT("greet") void greet(framebeat::Text name) {
+    game::say("hello, " + name.to_string());
+}
+
+FRAMEBEAT_EXPORT("sum") unsigned sum(framebeat::Bytes bytes) {
+    auto copy = bytes.to_vector();
+    return std::accumulate(copy.begin(), copy.end(), 0u);
+}

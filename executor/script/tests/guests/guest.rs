@@ -3,9 +3,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-mod game {
-    include!(concat!(env!("BINDINGS"), "/game.rs"));
-}
+mod game;
 
 use game::framebeat;
 
@@ -13,7 +11,7 @@ static ORES: LazyLock<BTreeMap<u32, i32>> = LazyLock::new(|| (0..).zip([3, 9, 5]
 
 /// Runs once, at load. Every instance starts with a copy of what it builds.
 #[unsafe(no_mangle)]
-extern "C" fn _initialize() {
+extern "C" fn framebeat_init() {
     game::say(&format!("{} ores", ORES.len()));
 }
 
@@ -54,4 +52,21 @@ extern "C" fn story() -> u32 {
     heart.cancel();
     framebeat::wait(Duration::from_millis(100));
     BEATS.load(Relaxed)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn greet(name: framebeat::Text) {
+    game::say(&format!("hello, {name}"));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn sum(bytes: framebeat::Bytes) -> u32 {
+    bytes.copy_to(&mut vec![0; bytes.len()]).iter().map(|&byte| u32::from(byte)).sum()
+}
+
+#[cfg(target_os = "wasi")]
+#[unsafe(no_mangle)]
+extern "C" fn print(number: i32) {
+    let words = std::collections::HashMap::from([(7, "printed")]);
+    println!("{} {number}", words.get(&number).expect("no such word"));
 }

@@ -186,3 +186,21 @@ fn a_thawed_game_goes_on_frame_for_frame_as_the_one_that_was_frozen() {
         assert_eq!(Game::start(8 - workers, Guest::new(), Some(save)).play(20), expected);
     });
 }
+
+/// `guest.wasm` is the binary form of `guest.wat` as it was when the save was made. The script had
+/// counted to 2, and had a timer with 30 ms to go.
+#[test]
+fn a_save_of_format_1_still_thaws() {
+    let program = load(include_bytes!("../saves/guest.wasm")).unwrap();
+    let guest = Guest { program, notes: Notes::default() };
+    let saved = include_bytes!("../saves/version-1.script");
+    let (mut exec, mut script) = (unhurried(0), rmp_serde::from_slice(saved).unwrap());
+    let inner = guest.clone();
+    let task = exec.spawn(async move {
+        assert_eq!(inner.run::<i64>(&mut script, "count", ()).await?, 3);
+        script.run_timers(&inner.program, &inner.notes).await?;
+        Ok::<_, Error>(game_time())
+    });
+    assert_eq!(finish(&mut exec, task).unwrap(), ms(30));
+    assert_eq!(guest.notes.take(), [5]);
+}

@@ -49,6 +49,21 @@ fn timers_bring_their_captures_back_on_time_and_in_order() {
 }
 
 #[test]
+fn a_timer_that_the_host_sets_between_unpaced_ticks_is_at_most_a_frame_late() {
+    let guest = Guest::new();
+    at_each_worker_count(move |workers| {
+        let mut exec = unhurried(workers);
+        exec.spawn(guest.runner());
+        for number in 0..100 {
+            set(&guest, "after", 30, then::NOTHING, number);
+            let [first, second, third, fourth] = frames(&mut exec, &guest);
+            assert_eq!([first, second].concat(), [0; 0]);
+            assert_eq!([third, fourth].concat(), [number]);
+        }
+    });
+}
+
+#[test]
 fn no_timer_is_lost_when_every_thread_sets_them() {
     let guest = Guest::new();
     on_each_executor(move |exec| {
