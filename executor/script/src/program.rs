@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
-use framebeat::{checkpoint, next_frame, race};
+use framebeat::{Handle, checkpoint, next_frame, race};
 use thread_local::ThreadLocal;
 
 use crate::error::Error;
@@ -140,7 +140,8 @@ impl<C> Program<C> {
     /// and its error goes to `on_error`. A second runner waits until the first is dropped.
     ///
     /// A timer starts to count when this task is next polled. In a frame ring that is in the same
-    /// frame if a step set the timer, and otherwise no later than the next frame.
+    /// frame if a step set the timer, and otherwise in the next at the latest. The exception is a
+    /// `Send` task on an executor with no workers, which takes its turn at the end of a tick.
     ///
     /// In a game that saves, spawn it on the frame thread: a freeze would miss a timer whose
     /// handler was running on a worker.
@@ -155,6 +156,11 @@ impl<C> Program<C> {
     /// ```
     pub async fn run_timers(&self, context: &C, on_error: impl FnMut(Error)) {
         let Some(export) = &self.0.timer_export else { return std::future::pending().await };
+        let runner = self.run_due_timers(export, context, on_error);
+        // A deterministic executor has no workers, and its recordings would notice an extra poll.
+        if Handle::current().workers() == 0 {
+            return runner.await;
+        }
         // No phase waits for a task that was woken from outside a step, or that has been preempted,
         // so any number of frames could pass before a worker got to it. They do wait for this.
         let join_each_frame = async {
@@ -162,7 +168,7 @@ impl<C> Program<C> {
                 next_frame().await;
             }
         };
-        race(join_each_frame, self.run_due_timers(export, context, on_error)).await;
+        race(join_each_frame, runner).await;
     }
 
     async fn run_due_timers(&self, export: &Export, context: &C, mut on_error: impl FnMut(Error)) {

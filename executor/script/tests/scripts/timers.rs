@@ -5,7 +5,7 @@ use std::pin::pin;
 use framebeat::prelude::*;
 use framebeat_script::{Limits, Script, Trap};
 use framebeat_tests::{
-    Drive, at_each_worker_count, executor, ms, on_each_executor, outcome, watchdog,
+    Counter, Drive, at_each_worker_count, executor, ms, on_each_executor, outcome, watchdog,
 };
 use futures::future::poll_immediate;
 
@@ -60,6 +60,21 @@ fn a_timer_that_the_host_sets_between_unpaced_ticks_is_at_most_a_frame_late() {
             assert_eq!([first, second].concat(), [0; 0]);
             assert_eq!([third, fourth].concat(), [number]);
         }
+    });
+}
+
+#[test]
+fn an_idle_runner_adds_no_polls_to_a_recording() {
+    watchdog(|| {
+        let mut exec = Executor::builder().workers(2).deterministic(0).build().unwrap();
+        let (mut runner, polls) = (Box::pin(Guest::new().runner()), Counter::new());
+        let counted = polls.clone();
+        exec.spawn(std::future::poll_fn(move |cx| {
+            counted.bump();
+            runner.as_mut().poll(cx)
+        }));
+        exec.steps(5);
+        assert_eq!(polls.get(), 1);
     });
 }
 
