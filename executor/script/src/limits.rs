@@ -67,9 +67,9 @@ impl Limits {
 
     /// The bytes of native stack for one call: 16 KiB to 1 MiB. The default is 256 KiB.
     ///
-    /// A plain call uses the stack of the calling thread if that has this much to spare, and 256 KiB
-    /// more for host functions. If not, it runs on a stack of its own, which is slower, or, if a
-    /// host function made the call, it fails with [`Trap::TooDeep`](crate::Trap::TooDeep).
+    /// A plain call uses the stack of the calling thread if that has this much to spare, and 256
+    /// KiB more for host functions. If not, it runs on a stack of its own, which is slower, or, if
+    /// a host function made the call, it fails with [`Trap::TooDeep`](crate::Trap::TooDeep).
     pub fn stack(self, bytes: usize) -> Self {
         Self { stack: bytes, ..self }
     }

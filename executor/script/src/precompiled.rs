@@ -57,7 +57,8 @@ impl<C> Sandbox<C> {
     /// use framebeat_script::{Api, Limits, Sandbox};
     ///
     /// let sandbox = Sandbox::new(&Api::new("game"), Limits::default())?;
-    /// let file = sandbox.precompile(r#"(module (func (export "one") (result i32) i32.const 1))"#)?;
+    /// let module = r#"(module (func (export "one") (result i32) (i32.const 1)))"#;
+    /// let file = sandbox.precompile(module)?;
     /// // SAFETY: the file is just as `precompile` returned it.
     /// let program = unsafe { sandbox.load_precompiled(&file, &()) }?;
     /// assert_eq!(program.callback::<(), i32>("one")?.call(&(), ())?, 1);

@@ -103,9 +103,10 @@ impl<C> Program<C> {
     /// Call it with [`Callback::call_with_slices`] or
     /// [`Script::call_with_slices`](crate::Script::call_with_slices).
     ///
-    /// The guest takes each of those as a `framebeat::Text` or `framebeat::Bytes` from its bindings,
-    /// which to WebAssembly is an `i64`, and copies it into memory of its own during the call. To
-    /// name the callback's type, write `&'static str`: a call takes any `&str` all the same.
+    /// The guest takes each of those as a `framebeat::Text` or `framebeat::Bytes` from its
+    /// bindings, which to WebAssembly is an `i64`, and copies it into memory of its own during the
+    /// call. To name the callback's type, write `&'static str`: a call takes any `&str` all the
+    /// same.
     ///
     /// ```
     /// use framebeat_script::{Api, Callback, Limits, Sandbox};

@@ -62,8 +62,8 @@ impl<C> Sandbox<C> {
     /// host calls get `context`.
     ///
     /// A module that was built as an executable has `_start` instead of those exports, and then
-    /// that runs. It is left for the host to call if it is the module's only callback, or if it turns
-    /// out to wait.
+    /// that runs. It is left for the host to call if it is the module's only callback, or if it
+    /// turns out to wait.
     ///
     /// It blocks while it compiles, so during play call it in
     /// [`spawn_blocking`](framebeat::spawn_blocking). With the feature `wat` it also takes text.

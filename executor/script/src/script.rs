@@ -98,8 +98,8 @@ impl<C> Script<C> {
         self.call_export(&function.program, &function.export, Payload::None, context, args).await
     }
 
-    /// As [`call`](Self::call), for a callback from [`Program::callback_with_slices`]. The guest can
-    /// read its arguments until it returns, even after a wait.
+    /// As [`call`](Self::call), for a callback from [`Program::callback_with_slices`]. The guest
+    /// can read its arguments until it returns, even after a wait.
     ///
     /// # Errors
     ///

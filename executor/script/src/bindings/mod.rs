@@ -14,8 +14,8 @@ impl<C> Api<C> {
         cpp::header(&self.name, &self.signatures)
     }
 
-    /// A Rust module for guests, which needs only `core`. It has these functions, and waits, timers,
-    /// `Text` and `Bytes` in its module `framebeat`.
+    /// A Rust module for guests, which needs only `core`. It has these functions, and waits,
+    /// timers, `Text` and `Bytes` in its module `framebeat`.
     #[must_use]
     pub fn rust_module(&self) -> String {
         rust::module(&self.name, &self.signatures)
