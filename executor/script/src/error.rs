@@ -1,6 +1,7 @@
 //! Why a program did not load, or a call did not finish.
 
 use std::fmt;
+use std::io::{Cursor, Write};
 
 use wasmtime::{FrameInfo, WasmBacktrace};
 
@@ -182,8 +183,11 @@ impl fmt::Display for Lines<'_> {
 fn name_of(frame: &FrameInfo) -> String {
     let Some(name) = frame.func_name() else { return format!("function {}", frame.func_index()) };
     // C++'s linker has demangled its names already.
-    let name = format!("{:#}", rustc_demangle::demangle(name));
-    name.chars().filter(|each| !each.is_control()).take(MAX_NAME).collect()
+    // A short symbol can stand for a megabyte of text, so the writing stops when the buffer is full.
+    let mut buffer = Cursor::new([0; MAX_NAME]);
+    let _ = write!(buffer, "{:#}", rustc_demangle::demangle(name));
+    let name = String::from_utf8_lossy(&buffer.get_ref()[..buffer.position() as usize]);
+    name.chars().filter(|each| !each.is_control()).collect()
 }
 
 // wasmtime's errors become text, so that none of its types can be reached through ours.

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
-use framebeat::{Handle, checkpoint, next_frame, race};
+use framebeat::{Handle, checkpoint, poll_each_frame, race};
 use thread_local::ThreadLocal;
 
 use crate::error::Error;
@@ -50,7 +50,7 @@ impl<C> Loaded<C> {
         // It is put back only after a call that returned, so a trap or a panic drops it.
         let mut instance = match slot.take() {
             Some(instance) => instance,
-            None => self.new_plain_instance(export)?,
+            None => self.new_plain_instance()?,
         };
         let Limits { instructions, host_calls, stack, .. } = self.code.limits;
         let budget = Budget { instructions, host_calls, stack };
@@ -72,8 +72,8 @@ impl<C> Loaded<C> {
     }
 
     #[cold]
-    fn new_plain_instance(&self, first_call: &Export) -> Result<Box<Instance<C>>, Error> {
-        let image = self.images.for_first_call(first_call);
+    fn new_plain_instance(&self) -> Result<Box<Instance<C>>, Error> {
+        let image = self.images.for_new_instance()?;
         Instance::new(&self.code, image, self.timers.clone(), Mode::Plain)
     }
 }
@@ -96,6 +96,7 @@ impl<C> Program<C> {
     /// [`Error::MissingExport`] or [`Error::WrongType`].
     pub fn callback<A: Args, R: Output>(&self, name: &str) -> Result<Callback<C, A, R>, Error> {
         let export = self.0.code.export::<A, R>(name)?;
+        self.0.images.note_lookup(name);
         Ok(Callback { program: self.clone(), export, signature: PhantomData })
     }
 
@@ -164,12 +165,8 @@ impl<C> Program<C> {
         }
         // No phase waits for a task that was woken from outside a step, or that has been preempted,
         // so any number of frames could pass before a worker got to it. They do wait for this.
-        let join_each_frame = async {
-            loop {
-                next_frame().await;
-            }
-        };
-        race(join_each_frame, runner).await;
+        // Unlike a loop on `next_frame`, it does not keep a fast-forward going.
+        race(poll_each_frame(std::future::pending::<()>()), runner).await;
     }
 
     async fn run_due_timers(&self, export: &Export, context: &C, mut on_error: impl FnMut(Error)) {
@@ -227,6 +224,8 @@ impl<C, A: Args, R: Output> Callback<C, A, R> {
     /// # Errors
     ///
     /// [`Error::Trap`], [`Error::Reentered`], or [`Error::System`] if no instance can be made.
+    /// [`Error::InvalidProgram`] if the program is [an executable](crate::Sandbox::load) that
+    /// nothing has initialised.
     ///
     /// # Panics
     ///

@@ -61,9 +61,10 @@ impl<C> Sandbox<C> {
     /// function runs, then its exports `_initialize` and `framebeat_init`, if it has them. Their
     /// host calls get `context`.
     ///
-    /// A module that was built as an executable has `_start` instead of those exports, and then
-    /// that runs. It is left for the host to call if it is the module's only callback, or if it
-    /// turns out to wait.
+    /// A module that was built as an executable has `_start` instead of those exports. If you look
+    /// that up as a callback, running it is up to you. Otherwise every instance begins as `_start`
+    /// leaves it, provided that it returns without calling the host. If it does not, calls are
+    /// refused with an error that says how to build the module.
     ///
     /// It blocks while it compiles, so during play call it in
     /// [`spawn_blocking`](framebeat::spawn_blocking). With the feature `wat` it also takes text.

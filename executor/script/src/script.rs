@@ -83,7 +83,8 @@ impl<C> Script<C> {
     /// # Errors
     ///
     /// [`Error::Trap`], also for a timer's trap, or [`Error::System`] if no instance can be made.
-    /// The first use of a deserialised script can also fail as `thaw` does.
+    /// The first use of a deserialised script can also fail as `thaw` does, and a first call
+    /// with [`Error::InvalidProgram`] as [`Callback::call`] does.
     ///
     /// # Panics
     ///
@@ -212,7 +213,7 @@ impl<C> Script<C> {
             Stage::Live(program, instance) => (program, instance),
             _ => {
                 let (loaded, timers) = (&program.0, program.0.new_script_timers());
-                let image = loaded.images.for_first_call(export);
+                let image = loaded.images.for_new_instance()?;
                 let instance = Instance::new(&loaded.code, image, timers, Mode::Suspending);
                 (program.clone(), instance?)
             }

@@ -1,9 +1,10 @@
 //! Running a program's initialisation once, and keeping the state that it leaves.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::error::{Error, Trap};
-use crate::instance::{Budget, Code, Export, Instance};
+use crate::instance::{Budget, Code, Instance};
+use crate::limits::Limits;
 use crate::rewrite::START_EXPORT;
 use crate::snapshot::{Declared, Image};
 use crate::state::TIMER_EXPORT;
@@ -20,9 +21,10 @@ const START_INSTRUCTIONS_PER_HOST_CALL: u64 = 100;
 /// The states from which new instances start.
 pub(crate) struct Images {
     pub(crate) initialised: Image,
-    /// If [`MAIN`] ran at load, the state before that. A host may call it too, and a guest's C
-    /// library refuses to run it twice.
-    before_main: Option<Image>,
+    /// For an executable, the state after [`MAIN`], or why that could not be run at load.
+    after_main: Option<Result<Image, String>>,
+    /// A host that has looked up [`MAIN`] calls it when it sees fit, and it must not run twice.
+    host_runs_main: AtomicBool,
 }
 
 impl Images {
@@ -36,44 +38,37 @@ impl Images {
         let image = |snapshot| {
             Image::shared(code.module.engine(), snapshot, declared).map_err(Error::system)
         };
+        let host_calls = code.limits.start_instructions / START_INSTRUCTIONS_PER_HOST_CALL;
         for name in [START_EXPORT, INITIALIZE, OWN_INITIALIZE] {
             if code.module.get_export(name).is_some() {
-                run(code, first, name, context)?;
+                run(code, first, name, host_calls, context)?;
             }
         }
         let initialised = image(first.snapshot(code))?;
-        if !initialises_in_main(code) {
-            return Ok(Self { initialised, before_main: None });
-        }
-        let timers = Arc::clone(first.timers());
-        let last_timer = timers.last_id();
-        match run(code, first, MAIN, context) {
-            Ok(()) | Err(Error::Trap { cause: Trap::Exit(0), .. }) if code.has_destructors => {
-                Err(Error::invalid(
-                    "it is an executable, whose static objects are destroyed when `main` ends: \
-                     build it with `-mexec-model=reactor`",
-                ))
-            }
-            Ok(()) | Err(Error::Trap { cause: Trap::Exit(0), .. }) => Ok(Self {
-                initialised: image(first.snapshot(code))?,
-                before_main: Some(initialised),
-            }),
-            // One that waits is a main loop, which the host is to run in a script.
-            Err(Error::Trap { cause: Trap::CannotWait, .. }) => {
-                (last_timer + 1..=timers.last_id()).for_each(|id| _ = timers.cancel(id));
-                Ok(Self { initialised, before_main: None })
-            }
-            Err(error @ Error::Trap { .. }) => Err(Error::invalid(format_args!(
-                "`{MAIN}` must succeed at load, unless the module is built as a library that \
-                 exports `{INITIALIZE}`: {error}"
-            ))),
-            Err(error) => Err(error),
-        }
+        let after_main = match initialises_in_main(code).then(|| try_main(code, first, context)) {
+            Some(Ok(())) => Some(Ok(image(first.snapshot(code))?)),
+            Some(Err(obstacle)) => Some(Err(obstacle)),
+            None => None,
+        };
+        Ok(Self { initialised, after_main, host_runs_main: AtomicBool::new(false) })
     }
 
-    /// The state for a new instance whose first call is to `export`.
-    pub(crate) fn for_first_call(&self, export: &Export) -> &Image {
-        self.before_main.as_ref().filter(|_| &*export.name == MAIN).unwrap_or(&self.initialised)
+    pub(crate) fn note_lookup(&self, name: &str) {
+        // Whatever hands the callback to another thread also publishes this store.
+        self.host_runs_main.fetch_or(name == MAIN, Relaxed);
+    }
+
+    /// It fails if the instance would run with no initialisation.
+    pub(crate) fn for_new_instance(&self) -> Result<&Image, Error> {
+        match self.after_main.as_ref().filter(|_| !self.host_runs_main.load(Relaxed)) {
+            None => Ok(&self.initialised),
+            Some(Ok(image)) => Ok(image),
+            Some(Err(obstacle)) => Err(Error::invalid(format_args!(
+                "it is an executable whose `{MAIN}` cannot run at load, because {obstacle}. Build it \
+                 as a library, with `-mexec-model=reactor` or `--crate-type=cdylib`, or look up \
+                 `{MAIN}` before the first call and run it yourself"
+            ))),
+        }
     }
 }
 
@@ -87,10 +82,28 @@ fn initialises_in_main<C>(code: &Code<C>) -> bool {
         && code.module.exports().any(|each| each.ty().func().is_some() && is_callback(each.name()))
 }
 
-fn run<C>(code: &Code<C>, first: &mut Instance<C>, name: &str, context: &C) -> Result<(), Error> {
-    let instructions = code.limits.start_instructions;
-    let host_calls = instructions / START_INSTRUCTIONS_PER_HOST_CALL;
-    let budget = Budget { instructions, host_calls, stack: code.limits.stack };
+/// It allows no host call, since the host may yet run [`MAIN`] itself, and would see each one twice.
+fn try_main<C>(code: &Code<C>, first: &mut Instance<C>, context: &C) -> Result<(), String> {
+    if code.has_destructors {
+        return Err("its static objects are destroyed when `main` ends".into());
+    }
+    match run(code, first, MAIN, 0, context) {
+        Ok(()) | Err(Error::Trap { cause: Trap::Exit(0), .. }) => Ok(()),
+        Err(Error::Trap { cause: Trap::HostCalls, .. }) => Err("it calls the host".into()),
+        Err(Error::Trap { cause: Trap::CannotWait, .. }) => Err("it waits".into()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+fn run<C>(
+    code: &Code<C>,
+    first: &mut Instance<C>,
+    name: &str,
+    host_calls: u64,
+    context: &C,
+) -> Result<(), Error> {
+    let Limits { start_instructions: instructions, stack, .. } = code.limits;
+    let budget = Budget { instructions, host_calls, stack };
     let outcome = first.call(&code.export::<(), ()>(name)?, budget, context, ());
     outcome.map_err(|error| Error::of_call(name, error))
 }

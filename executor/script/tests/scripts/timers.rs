@@ -64,6 +64,21 @@ fn a_timer_that_the_host_sets_between_unpaced_ticks_is_at_most_a_frame_late() {
 }
 
 #[test]
+fn an_idle_runner_does_not_keep_a_fast_forward_going() {
+    let guest = Guest::new();
+    on_each_executor(move |exec| {
+        let scene = exec.new_group();
+        scene.spawn(guest.runner());
+        exec.steps(2);
+        scene.fast_forward();
+        for _ in 0..2 {
+            let overruns = exec.step().overruns;
+            assert!(!overruns.iter().any(|it| matches!(it, framebeat::Overrun::FastForwardCut)));
+        }
+    });
+}
+
+#[test]
 fn an_idle_runner_adds_no_polls_to_a_recording() {
     watchdog(|| {
         let mut exec = Executor::builder().workers(2).deterministic(0).build().unwrap();

@@ -42,47 +42,53 @@ fn guest(module: &str) -> Guest {
 #[test]
 fn a_module_that_initialises_in_start_is_initialised_once() {
     for ending in ["", "(call $exit (i32.const 0))"] {
-        let guest = guest(&executable(&format!("(call $note (i64.const 1)) {ending}")));
+        let guest = guest(&executable(ending));
         assert_eq!(guest.call::<i32>("value", ()).unwrap(), 1);
         let value = executor(0).block_on(guest.run::<i32>(&mut Script::new(), "value", ()));
         assert_eq!(value.unwrap(), 1);
-        assert_eq!(guest.notes.take(), [1]);
     }
 }
 
 #[test]
-fn a_start_that_fails_is_refused_with_the_fix() {
-    for (ending, cause) in
-        [("(call $exit (i32.const 2))", "status 2"), ("unreachable", "unreachable")]
-    {
-        let message = message(load(executable(ending)));
-        assert!(message.contains("exports `_initialize`") && message.contains(cause), "{message}");
+fn an_executable_that_load_cannot_initialise_is_refused_with_the_fix() {
+    let with_destructors = executable("").replace("(global $", "(func $__cxa_atexit) (global $");
+    for (module, cause) in [
+        (executable("(call $exit (i32.const 2))"), "status 2"),
+        (executable("unreachable"), "unreachable"),
+        (executable("(call $note (i64.const 1))"), "it calls the host"),
+        (executable("(call $wait (i64.const 1))"), "it waits"),
+        (with_destructors, "static objects are destroyed"),
+    ] {
+        let guest = guest(&module);
+        let in_script = executor(0).block_on(guest.run::<i32>(&mut Script::new(), "value", ()));
+        for message in [message(guest.call::<i32>("value", ())), message(in_script)] {
+            assert!(message.contains(cause) && message.contains("as a library"), "{message}");
+        }
+        assert_eq!(guest.notes.len(), 0);
     }
 }
 
 #[test]
-fn an_executable_that_destroys_its_static_objects_is_refused_with_the_fix() {
-    let module = executable("").replace("(global $", "(func $__cxa_atexit) (global $");
-    assert!(message(load(module)).contains("build it with `-mexec-model=reactor`"));
-}
-
-#[test]
-fn a_host_that_calls_start_itself_finds_that_it_has_not_run() {
-    for ending in ["", "(call $wait (i64.const 1))"] {
-        let (mut exec, guest, mut script) =
-            (executor(0), guest(&executable(ending)), Script::new());
+fn a_host_that_calls_start_itself_has_it_run_only_then() {
+    let note = "(call $note (i64.const 1))";
+    for ending in [String::new(), note.into(), format!("{note} (call $wait (i64.const 1))")] {
+        let (mut exec, guest) = (executor(0), guest(&executable(&ending)));
+        let (own, start) = (guest.clone(), guest.program.callback::<(), ()>("_start").unwrap());
         let task = exec.spawn(async move {
-            guest.run::<()>(&mut script, "_start", ()).await?;
-            guest.run::<i32>(&mut script, "value", ()).await
+            let mut script = Script::new();
+            let before = own.run::<i32>(&mut script, "value", ()).await.unwrap();
+            script.call(&start, &own.notes, ()).await.unwrap();
+            [before, own.run::<i32>(&mut script, "value", ()).await.unwrap()]
         });
-        assert_eq!(exec.finish(task).unwrap().unwrap(), 1);
+        assert_eq!(exec.finish(task).unwrap(), [0, 1]);
+        assert_eq!(guest.notes.len(), usize::from(!ending.is_empty()));
     }
-    let guest_with = |from, to| guest(&executable("(call $note (i64.const 1))").replace(from, to));
-    assert_eq!(guest_with(r#"(export "value")"#, "").notes.len(), 0);
-    assert_eq!(
-        guest_with("(global $", r#"(func (export "_initialize")) (global $"#).notes.len(),
-        0
-    );
+}
+
+#[test]
+fn a_library_that_also_has_start_does_not_run_it() {
+    let library = executable("").replace("(global $", r#"(func (export "_initialize")) (global $"#);
+    assert_eq!(guest(&library).call::<i32>("value", ()).unwrap(), 0);
 }
 
 #[test]
