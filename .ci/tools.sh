@@ -28,19 +28,25 @@ need_debian() {
 }
 
 # need_rust VERSION TARGET...: a toolchain beside the machine's own, in the folder `$rust`.
+# The target `src` stands for the sources of the standard library.
 need_rust() {
-    local version=$1 libraries=()
+    local version=$1 missing=() verb=install target
     rust="$PWD/target/tools/rust-$version"
     shift
-    for target in x86_64-unknown-linux-gnu "$@"; do libraries+=("rust-std-$target=$version"); done
+    [[ -x $rust/bin/cargo ]] || { verb=create && missing=("rust=$version"); }
+    for target in x86_64-unknown-linux-gnu "$@"; do
+        [[ -d $rust/lib/rustlib/$target ]] && continue
+        [[ $target == src ]] && missing+=("rust-src=$version") || missing+=("rust-std-$target=$version")
+    done
     # Without its dependencies, which are a C compiler that the machine has already.
-    [[ -x $rust/bin/cargo ]] ||
-        micromamba create -y -q -p "$rust" -c conda-forge --no-deps "rust=$version" "${libraries[@]}"
+    ((${#missing[@]} == 0)) || micromamba $verb -y -q -p "$rust" -c conda-forge --no-deps "${missing[@]}"
 }
 
-# need_rust_with_targets: `need_rust` for the targets that the machine's own toolchain lacks.
+# need_rust_with_targets TARGET...: `need_rust` for the targets that CI builds for, and for these.
+# It is the latest version for which conda-forge has them all.
 need_rust_with_targets() {
-    need_rust 1.96.0 x86_64-pc-windows-msvc aarch64-apple-darwin wasm32-unknown-unknown
+    need_rust 1.93.1 src x86_64-pc-windows-msvc aarch64-apple-darwin aarch64-apple-ios \
+        aarch64-linux-android wasm32-unknown-unknown "$@"
 }
 
 # with_rust COMMAND...: runs it with the latest `need_rust`, and a target folder for that alone.

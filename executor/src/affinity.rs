@@ -1,8 +1,8 @@
 //! Pinning threads to cores, which keeps their caches warm and their timing even.
 //!
 //! A *core* here is a hardware thread, by the operating system's number for it. Pinning works on
-//! Linux and Windows; elsewhere it is refused with [`PinError::Unsupported`]. It can do harm where
-//! other programs are busy, because a pinned thread cannot move to a free core.
+//! Linux, Android and Windows; elsewhere it is refused with [`PinError::Unsupported`]. It can do harm
+//! where other programs are busy, because a pinned thread cannot move to a free core.
 //!
 //! [`Builder::pin_workers`](crate::Builder::pin_workers) pins the workers. A module's thread, or
 //! the frame thread, pins itself:
@@ -19,8 +19,8 @@
 //! # Ok::<(), framebeat::Error>(())
 //! ```
 //!
-//! The threads that an executor starts never inherit a pin. On Linux, one that a pinned thread
-//! starts with `std::thread::spawn` does.
+//! The threads that an executor starts never inherit a pin. On Linux and Android, any other thread
+//! or process that a pinned thread starts does, so start those in [`spawn_blocking`](crate::spawn_blocking).
 
 use std::io;
 use std::sync::Arc;
@@ -64,7 +64,8 @@ fn refusal(cause: io::Error) -> PinError {
 
 /// The cores that the process may use, lowest first, as `taskset` or a container has limited them.
 ///
-/// On Linux, where each thread has its own set, it is the caller's from before any [`pin_to`].
+/// On Linux and Android, where each thread has its own set, it is the caller's from before any
+/// [`pin_to`].
 ///
 /// # Errors
 ///

@@ -36,7 +36,7 @@
 //! | collect and sort draw commands | [`CommandBuffers`], [`SortKey`] |
 //! | draw one frame while the next is simulated | [`Pipeline`] |
 //! | run workers on your own threads | [`Worker`] |
-//! | pin threads to cores | [`affinity`] |
+//! | pin threads to cores, or set their priority | [`affinity`], [`Builder::on_thread_start`] |
 //! | own, pause and slow tasks | [`Group`] |
 //! | tell tasks of events | [`Signal`] |
 //! | share data between tasks | [`sync`] |
@@ -121,9 +121,9 @@ pub use priority::Priority;
 #[doc(no_inline)]
 pub use profile::Profile;
 pub use queue::{OrderedQueue, UnorderedQueue};
-pub use runtime::PanicPolicy;
 pub use runtime::admission::Headroom;
 pub use runtime::threads::LifecycleState;
+pub use runtime::{PanicPolicy, ThreadKind};
 pub use signal::{NextEvent, Signal, Subscription};
 pub use task::{
     AbortHandle, EnterGuard, Handle, JoinError, JoinHandle, TaskBuilder, checkpoint, new_task,

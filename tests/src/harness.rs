@@ -7,12 +7,16 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::processes::EMULATOR;
+
 /// No workers, one, a few, and more than most test machines have cores.
 pub const WORKER_COUNTS: [usize; 4] = [0, 1, 2, 8];
 
-/// Long enough that only a hang reaches it, even on a loaded machine. Sanitizers need longer.
-const PATIENCE: Duration =
-    Duration::from_secs(if option_env!("SANITIZED").is_some() { 600 } else { 60 });
+/// Long enough that only a hang reaches it, even on a loaded machine. Sanitizers and emulators need longer.
+fn patience() -> Duration {
+    let is_slowed = option_env!("SANITIZED").is_some() || std::env::var_os(EMULATOR).is_some();
+    Duration::from_secs(if is_slowed { 600 } else { 60 })
+}
 
 /// Runs `body` once for each of [`WORKER_COUNTS`], under the [`watchdog`].
 #[track_caller]
@@ -47,7 +51,7 @@ fn watch(name: String, body: impl FnOnce() + Send + 'static) {
             body();
         })
         .expect("the test thread starts");
-    assert!(ended.recv_timeout(PATIENCE) != Err(RecvTimeoutError::Timeout), "the {name} hangs");
+    assert!(ended.recv_timeout(patience()) != Err(RecvTimeoutError::Timeout), "the {name} hangs");
     if let Err(payload) = watched.join() {
         resume_unwind(payload);
     }
@@ -58,9 +62,9 @@ fn watch(name: String, body: impl FnOnce() + Send + 'static) {
 /// It gives up before the watchdog does, so that the failure points at the caller's line.
 #[track_caller]
 pub fn eventually(mut done: impl FnMut() -> bool) {
-    let start = Instant::now();
+    let (start, limit) = (Instant::now(), patience() / 2);
     while !done() {
-        assert!(start.elapsed() < PATIENCE / 2, "the condition never came true");
+        assert!(start.elapsed() < limit, "the condition never came true");
         thread::sleep(Duration::from_micros(50));
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::error::Error;
 use crate::platform::{HAS_THREADS, cores};
-use crate::runtime::{IoDriver, PanicPolicy, Settings};
+use crate::runtime::{IoDriver, PanicPolicy, Settings, ThreadKind};
 
 use super::engine::{Engine, FrameHook, Timing};
 use super::{Executor, FrameReport, Worker};
@@ -71,6 +71,7 @@ impl<W> Default for Builder<W> {
                 exact_time: false,
                 on_panic: PanicPolicy::default(),
                 on_wake: None,
+                on_thread_start: None,
                 io_driver: None,
             },
             on_frame: None,
@@ -195,10 +196,11 @@ impl<W: 'static> Builder<W> {
 
     /// Whether workers wake up just before a frame needs them, when recent frames did. The default
     /// is `true`. It lets loops of a few microseconds gain from [`parallel`](crate::parallel), and
-    /// costs each worker a spin of about 150 µs a frame; turn it off to save battery.
+    /// costs each worker a spin of about 150 µs a frame, and up to 500 µs more on Windows; turn it
+    /// off to save battery.
     ///
-    /// On Linux it may call `sched_setaffinity`, so turn it off under a system-call filter that
-    /// kills for that, such as systemd's `SystemCallFilter=~@resources`.
+    /// On Linux and Android it may call `sched_setaffinity`, so turn it off under a system-call
+    /// filter that kills for that, such as systemd's `SystemCallFilter=~@resources`.
     pub fn keep_workers_ready(mut self, keep: bool) -> Self {
         self.settings.ready_workers = if keep { cores() - 1 } else { 0 };
         self
@@ -273,6 +275,32 @@ impl<W: 'static> Builder<W> {
     /// woke the task. It should do no more than wake the host's loop.
     pub fn on_wake(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.settings.on_wake = Some(Box::new(hook));
+        self
+    }
+
+    /// Calls `hook` on each thread that the executor starts, before that thread does anything else.
+    /// Use it to set the thread's priority or quality-of-service class, or to register it with a
+    /// profiler. [`std::thread::current`] has the thread's name.
+    ///
+    /// It is not called on threads that the program started itself: the frame thread, and those that
+    /// [run a `Worker`](Worker::run). Several threads may be in it at once, and some start only when
+    /// they are first needed. A panic in it is [reported](Self::on_panic) like a task's, and the thread
+    /// then goes on to its work.
+    ///
+    /// ```
+    /// use framebeat::{Executor, ThreadKind};
+    ///
+    /// let exec = Executor::<()>::builder()
+    ///     .on_thread_start(|kind| {
+    ///         if kind == ThreadKind::Worker {
+    ///             println!("{:?} is a worker", std::thread::current().name());
+    ///         }
+    ///     })
+    ///     .build()?;
+    /// # Ok::<(), framebeat::Error>(())
+    /// ```
+    pub fn on_thread_start(mut self, hook: impl Fn(ThreadKind) + Send + Sync + 'static) -> Self {
+        self.settings.on_thread_start = Some(Box::new(hook));
         self
     }
 

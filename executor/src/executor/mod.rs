@@ -22,7 +22,7 @@ use std::time::Duration;
 use crate::affinity::PinError;
 use crate::error::Error;
 use crate::module::{Local, remove_state};
-use crate::platform::{HAS_THREADS, Instant};
+use crate::platform::{CAN_SLEEP, Instant};
 use crate::task::{Handle, JoinHandle, TaskBuilder};
 
 pub use builder::Builder;
@@ -145,7 +145,7 @@ impl<W: 'static> Executor<W> {
     /// If `main` does, where [`tick`](Self::tick) does, and in a browser.
     #[track_caller]
     pub fn run<F: IntoFuture>(&mut self, world: &mut W, main: F) -> Option<F::Output> {
-        if !HAS_THREADS {
+        if !CAN_SLEEP {
             panic!(
                 "`run` sleeps between frames, and this platform has no threads that can; \
                  call `tick` from `requestAnimationFrame`"

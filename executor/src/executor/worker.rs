@@ -14,7 +14,7 @@ use std::task::{Wake, Waker};
 use crate::platform::{Parker, PreciseTimers, defer};
 use crate::runtime::idle::Seat;
 use crate::runtime::threads;
-use crate::runtime::{Core, Role, ThreadContext, running};
+use crate::runtime::{Core, Role, ThreadContext, ThreadKind, running};
 use crate::task::Handle;
 
 /// A worker that has no thread. It comes from
@@ -256,6 +256,13 @@ impl fmt::Debug for Shift {
 }
 
 impl Handle {
+    /// Calls [`on_thread_start`](crate::Builder::on_thread_start), on a thread that has been started
+    /// to run workers in [shifts](Worker::start_shift).
+    #[doc(hidden)]
+    pub fn announce_worker_thread(&self) {
+        threads::announce_thread(self.core(), ThreadKind::Worker);
+    }
+
     /// How many tasks have been spawned or woken by threads outside the executor, and have yet to
     /// be taken by one of its own. It grows while the workers cannot keep up.
     #[doc(hidden)]

@@ -1,20 +1,20 @@
 //! Binding a thread to a core, and keeping the threads that it starts from being bound too.
 
 pub(crate) use os::{allowed, pin, unpinned};
-#[cfg(all(target_os = "linux", not(loom)))]
+#[cfg(all(any(target_os = "linux", target_os = "android"), not(loom)))]
 pub(crate) use os::{current_core, step_off};
 
-/// Only Linux has been seen to need [`step_off`].
-#[cfg(not(all(target_os = "linux", not(loom))))]
+/// Only the Linux kernel has been seen to need [`step_off`].
+#[cfg(not(all(any(target_os = "linux", target_os = "android"), not(loom))))]
 pub(crate) fn current_core() -> Option<usize> {
     None
 }
 
-#[cfg(not(all(target_os = "linux", not(loom))))]
+#[cfg(not(all(any(target_os = "linux", target_os = "android"), not(loom))))]
 pub(crate) fn step_off(_: usize) {}
 
 /// Here a new thread inherits its parent's set of cores.
-#[cfg(all(target_os = "linux", not(loom)))]
+#[cfg(all(any(target_os = "linux", target_os = "android"), not(loom)))]
 mod os {
     use std::cell::Cell;
     use std::io;
@@ -101,7 +101,7 @@ mod os {
 }
 
 /// macOS takes only hints, and on its own processors not even those.
-#[cfg(any(not(any(target_os = "linux", windows)), loom))]
+#[cfg(any(not(any(target_os = "linux", target_os = "android", windows)), loom))]
 mod os {
     use std::io;
 

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-/// It must be read on the thread that started it. Off Linux it counts wall time.
+/// It must be read on the thread that started it. Except on Linux and Android, it counts wall time.
 pub(crate) struct CpuTimer {
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", target_os = "android"))]
     start: Duration,
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(not(any(target_os = "linux", target_os = "android")))]
     start: super::Instant,
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", target_os = "android"))]
 impl CpuTimer {
     pub(crate) fn start() -> Self {
         Self { start: Self::read() }
@@ -26,7 +26,7 @@ impl CpuTimer {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
 impl CpuTimer {
     pub(crate) fn start() -> Self {
         Self { start: super::Instant::now() }

@@ -1,25 +1,29 @@
 //! Everything that depends on the operating system, the processor or loom.
 
 pub(crate) mod affinity;
-mod browser;
 mod cpu_timer;
 #[cfg(loom)]
 mod loom_parking;
 mod prefetch;
 mod seam;
 mod sleep;
+mod timer_slack;
 mod unwind;
+mod wasm;
+#[cfg(all(windows, not(loom)))]
+mod windows;
 
-pub(crate) use browser::HAS_THREADS;
-pub use browser::Instant;
 pub(crate) use cpu_timer::CpuTimer;
 pub(crate) use prefetch::prefetch;
 pub(crate) use seam::{
     AtomicWaker, Mutex, MutexGuard, Thread, ThreadWaker, atomic, cores, mpsc, park_thread,
     spawn_thread, thread_slot,
 };
-pub(crate) use sleep::{Parker, PreciseTimers, SLEEP_GRAIN, Spin, Unparker};
+pub(crate) use sleep::{Parker, SLEEP_GRAIN, Spin, TIMER_STEP, Unparker};
+pub(crate) use timer_slack::PreciseTimers;
 pub(crate) use unwind::{Payload, catch, defer, discard};
+pub use wasm::Instant;
+pub(crate) use wasm::{CAN_SLEEP, HAS_THREADS};
 
 use std::time::Duration;
 

@@ -12,6 +12,7 @@ use crate::error::Error;
 
 use super::HAS_THREADS;
 use super::affinity::unpinned;
+use super::timer_slack::with_usual_slack;
 
 pub(crate) use sync::{MutexGuard, atomic, mpsc};
 
@@ -70,6 +71,7 @@ impl<T> Mutex<T> {
     }
 }
 
+/// The new thread inherits neither this one's pin nor its precise timers.
 pub(crate) fn spawn_thread(
     name: &str,
     body: impl FnOnce() + Send + 'static,
@@ -85,7 +87,7 @@ pub(crate) fn spawn_thread(
     let builder = thread::Builder::new().name(name.replace('\0', " "));
     #[cfg(loom)]
     let builder = builder.stack_size(1 << 16);
-    unpinned(|| builder.spawn(body)).map_err(refused)
+    unpinned(|| with_usual_slack(|| builder.spawn(body))).map_err(refused)
 }
 
 /// How many threads of this process can run at once.

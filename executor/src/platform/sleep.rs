@@ -1,13 +1,12 @@
 //! Waiting: parking with a precise deadline, and spinning.
 
 use std::cell::RefCell;
-use std::marker::PhantomData;
 use std::time::Duration;
-#[cfg(target_os = "linux")]
-use std::{cell::Cell, num::NonZeroU64};
 
 #[cfg(loom)]
 use super::loom_parking as parking;
+#[cfg(all(windows, not(loom)))]
+use super::windows as parking;
 use super::{HAS_THREADS, Instant};
 
 pub(crate) use parking::Unparker;
@@ -15,6 +14,10 @@ pub(crate) use parking::Unparker;
 /// How late the shortest sleep usually ends, however it is asked for.
 pub(crate) const SLEEP_GRAIN: Duration =
     Duration::from_micros(if cfg!(windows) { 1000 } else { 50 });
+
+/// Timers expire only at moments this far apart, so a thread that must be up in time sets its alarm
+/// this much earlier.
+pub(crate) const TIMER_STEP: Duration = Duration::from_micros(if cfg!(windows) { 500 } else { 0 });
 
 /// Blocks its thread until an [`Unparker`] is used. An early unpark is remembered.
 #[derive(Debug, Default)]
@@ -48,7 +51,7 @@ impl Parker {
         self.0.borrow().park_timeout(Duration::ZERO)
     }
 
-    /// Parks for about `length`, in one system call, and tells whether it was unparked.
+    /// Parks for about `length`, with no last leg, and tells whether it was unparked.
     pub(crate) fn park_for(&self, length: Duration) -> bool {
         if cfg!(loom) {
             return self.park_until(Instant::now());
@@ -59,16 +62,17 @@ impl Parker {
     /// Parks until `deadline` at the latest, and tells whether it was unparked.
     #[cfg(not(loom))]
     pub(crate) fn park_until(&self, deadline: Instant) -> bool {
-        // A timed wait on Windows ends on a 15.6 ms tick. `thread::sleep` has a finer timer, but
-        // cannot be interrupted, so the end of the wait is a row of short sleeps.
-        const WINDOWS_TICK: Duration = Duration::from_millis(17);
-        const WINDOWS_NAP: Duration = Duration::from_micros(500);
         // macOS lets a timer run late by a share of its length, and a deeply idle processor is
         // slow to wake. A short last leg keeps both errors small.
         const LAST_LEG: Duration = Duration::from_micros(300);
 
-        // Only a grace period or a patience that the host asked for is waited out like this.
+        // Nothing can unpark the only thread.
         if !HAS_THREADS {
+            if super::CAN_SLEEP {
+                #[allow(clippy::disallowed_methods, reason = "a browser does not get here")]
+                std::thread::sleep(deadline.saturating_duration_since(Instant::now()));
+            }
+            // In a browser, this is only ever a grace period or a patience that the host asked for.
             while Instant::now() < deadline {
                 std::hint::spin_loop();
             }
@@ -76,13 +80,8 @@ impl Parker {
         }
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
-            let leg = if cfg!(windows) {
-                if left <= WINDOWS_TICK {
-                    #[allow(clippy::disallowed_methods, reason = "Windows has threads")]
-                    std::thread::sleep(left.min(WINDOWS_NAP));
-                }
-                left.saturating_sub(WINDOWS_TICK)
-            } else if left <= 2 * LAST_LEG {
+            // Windows's timers are too coarse for a last leg, which would only end later.
+            let leg = if cfg!(windows) || left <= 2 * LAST_LEG {
                 left
             } else if cfg!(target_vendor = "apple") {
                 left / 2
@@ -110,42 +109,6 @@ impl Parker {
         }
         loom::thread::yield_now();
         false
-    }
-}
-
-/// While it lives, Linux does not add its usual 50 µs of slack to this thread's sleeps.
-pub(crate) struct PreciseTimers(PhantomData<*const ()>);
-
-#[cfg(target_os = "linux")]
-std::thread_local! {
-    /// How many are alive, since they may end in any order, and the slack from before the first.
-    static SLACK: Cell<(usize, Option<NonZeroU64>)> = const { Cell::new((0, None)) };
-}
-
-impl PreciseTimers {
-    pub(crate) fn request() -> Self {
-        #[cfg(target_os = "linux")]
-        SLACK.set(match SLACK.get() {
-            (0, _) => {
-                let previous = rustix::thread::current_timer_slack().ok();
-                // A refusal only costs precision, which the pacer's margin makes up for.
-                let _ = rustix::thread::set_current_timer_slack(Some(NonZeroU64::MIN));
-                (1, previous.and_then(NonZeroU64::new))
-            }
-            (alive, previous) => (alive + 1, previous),
-        });
-        Self(PhantomData)
-    }
-}
-
-#[cfg(target_os = "linux")]
-impl Drop for PreciseTimers {
-    fn drop(&mut self) {
-        let (alive, previous) = SLACK.get();
-        SLACK.set((alive - 1, previous));
-        if alive == 1 {
-            let _ = rustix::thread::set_current_timer_slack(previous);
-        }
     }
 }
 

@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::panic::Location;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::error::Error;
-use crate::platform::{Thread, nanos, spawn_thread};
-use crate::runtime::Core;
+use crate::platform::{Instant, Parker, SLEEP_GRAIN, Thread, Unparker, later, spawn_thread};
 use crate::runtime::idle::Seat;
 use crate::runtime::observe::{Running, registered_task};
-use crate::runtime::threads::guarded;
+use crate::runtime::threads::{announce_thread, guarded};
+use crate::runtime::{Core, ThreadKind};
 use crate::task::Handle;
 
 use super::summary::OneLine;
@@ -19,6 +20,8 @@ use super::threads::polling_threads;
 
 const SHORTEST_LIMIT: Duration = Duration::from_millis(1);
 const LOOKS_PER_LIMIT: u32 = 4;
+/// A look that comes this late shows that the whole process was stopped, and not only one poll.
+const STOPPAGE: Duration = Duration::from_millis(100);
 
 /// A poll that has not returned within a [watchdog](Handle::watchdog)'s limit.
 #[derive(Clone, Debug)]
@@ -54,13 +57,17 @@ impl fmt::Display for Stall {
 #[derive(Debug)]
 #[must_use = "the watchdog stops when this is dropped"]
 pub struct Watchdog {
-    running: Option<(mpsc::Sender<()>, Thread)>,
+    is_dropped: Arc<AtomicBool>,
+    unparker: Unparker,
+    /// Absent only during the drop.
+    thread: Option<Thread>,
 }
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        let Some((stop, thread)) = self.running.take() else { return };
-        drop(stop);
+        let Some(thread) = self.thread.take() else { return };
+        self.is_dropped.store(true, Ordering::Release);
+        self.unparker.unpark();
         // The hook may be what drops it.
         #[cfg(not(loom))]
         if thread.thread().id() == std::thread::current().id() {
@@ -72,7 +79,11 @@ impl Drop for Watchdog {
 
 impl Handle {
     /// Starts a thread that calls `hook` once for each poll that lasts longer than `limit`, while
-    /// that poll is still blocking. It notices within one and a half times the limit.
+    /// that poll is still blocking. It notices within one and a half times the limit, or later if
+    /// the system is late in waking it. On Windows, allow about 2 ms more.
+    ///
+    /// Time in which the whole process was stopped, by a debugger or a signal for example, is not
+    /// held against a poll. A stop of under 100 ms may count as about a quarter of the limit.
     ///
     /// It watches the frame thread, the workers and the modules' threads, but not
     /// [`spawn_blocking`](crate::spawn_blocking). It needs no profiler, and adds nothing to a poll.
@@ -82,7 +93,8 @@ impl Handle {
     /// use framebeat::prelude::*;
     ///
     /// let exec = Executor::new();
-    /// let _watchdog = exec.handle().watchdog(Duration::from_millis(100), |stall| eprintln!("{stall}"))?;
+    /// let limit = Duration::from_millis(100);
+    /// let _watchdog = exec.handle().watchdog(limit, |stall| eprintln!("{stall}"))?;
     /// # Ok::<(), framebeat::Error>(())
     /// ```
     ///
@@ -98,38 +110,72 @@ impl Handle {
         if limit < SHORTEST_LIMIT {
             return Err(Error::invalid("watchdog", format!("{limit:?} is not 1 ms or more")));
         }
-        let (core, (stop, stopped)) = (self.core().clone(), mpsc::channel());
+        let (core, parker) = (self.core().clone(), Parker::default());
+        let (unparker, is_dropped) = (parker.unparker(), Arc::new(AtomicBool::new(false)));
+        let must_end = is_dropped.clone();
         let thread = spawn_thread("framebeat-watchdog", move || {
-            let mut reported = HashMap::new();
-            while stopped.recv_timeout(limit / LOOKS_PER_LIMIT)
-                == Err(mpsc::RecvTimeoutError::Timeout)
-            {
+            announce_thread(&core, ThreadKind::Watchdog);
+            let (mut polls, interval) = (HashMap::new(), limit / LOOKS_PER_LIMIT);
+            // Only the drop unparks it.
+            while !parker.park_until(later(Instant::now(), interval)) {
                 // The hook may take any time, or stop the watchdog, so each call has a fresh look.
                 for (name, seat) in polling_threads(&core) {
-                    if stopped.try_recv() == Err(mpsc::TryRecvError::Empty)
-                        && let Some(stall) = look(&core, name, &seat, limit, &mut reported)
+                    if !must_end.load(Ordering::Acquire)
+                        && let Some(stall) = look(&core, name, &seat, limit, &mut polls)
                     {
                         guarded(&core, "the watchdog's hook", || hook(&stall));
                     }
                 }
             }
         })?;
-        Ok(Watchdog { running: Some((stop, thread)) })
+        Ok(Watchdog { is_dropped, unparker, thread: Some(thread) })
     }
 }
 
-/// `reported` has, by seat, when the poll that was last reported was first seen.
+/// The poll that was last seen on a thread. Its moments are offsets on the wall clock.
+struct WatchedPoll {
+    /// It tells this poll from the thread's next.
+    first_seen: u64,
+    last_seen: u64,
+    /// How long it has lasted while the process was running.
+    lasted: Duration,
+    is_reported: bool,
+}
+
+impl WatchedPoll {
+    fn new(first_seen: u64, now: u64) -> Self {
+        let last_seen = now.max(first_seen);
+        Self { first_seen, last_seen, lasted: Duration::ZERO, is_reported: false }
+    }
+
+    /// Adds the time since the last look, which should be `interval`. If the watchdog was kept from
+    /// running for longer, the poll may have been too.
+    fn see_again(&mut self, now: u64, interval: Duration) {
+        let gap = Duration::from_nanos(now.saturating_sub(self.last_seen));
+        self.last_seen = self.last_seen.max(now);
+        if gap.saturating_sub(interval) < STOPPAGE {
+            self.lasted += gap.min(interval + SLEEP_GRAIN);
+        }
+    }
+}
+
+/// `polls` has an entry for each seat's address.
 fn look(
     core: &Core,
     thread: String,
     seat: &Arc<Seat>,
     limit: Duration,
-    reported: &mut HashMap<usize, u64>,
+    polls: &mut HashMap<usize, WatchedPoll>,
 ) -> Option<Stall> {
-    let (now, key) = (core.wall.real_now(), Arc::as_ptr(seat).addr());
+    let now = core.wall.real_now();
     let Running { task, site, first_seen } = Running::on(core, seat)?;
-    let lasted = now.saturating_sub(first_seen);
-    if lasted < nanos(limit) || reported.insert(key, first_seen) == Some(first_seen) {
+    let new = || WatchedPoll::new(first_seen, now);
+    let poll = polls.entry(Arc::as_ptr(seat).addr()).or_insert_with(new);
+    if poll.first_seen != first_seen {
+        *poll = new();
+    }
+    poll.see_again(now, limit / LOOKS_PER_LIMIT);
+    if poll.lasted < limit || std::mem::replace(&mut poll.is_reported, true) {
         return None;
     }
     let task = registered_task(core, task);
@@ -138,5 +184,5 @@ fn look(
     let site = site.or(task.as_ref().map(|task| task.site()))?;
     let group = task.as_ref().and_then(|task| task.group()?.path());
     let name = task.and_then(|task| task.name().map(str::to_owned));
-    Some(Stall { name, site, group, thread, lasted: Duration::from_nanos(lasted) })
+    Some(Stall { name, site, group, thread, lasted: poll.lasted })
 }

@@ -45,7 +45,7 @@ pub(crate) use current::{
 };
 pub use idle::IoDriver;
 pub(crate) use lanes::{Lane, Lanes};
-pub use settings::PanicPolicy;
 pub(crate) use settings::Settings;
+pub use settings::{PanicPolicy, ThreadKind};
 pub(crate) use timer_queue::{Origin, TimerKey};
 pub use wall_clock::ManualClock;

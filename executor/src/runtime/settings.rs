@@ -18,6 +18,23 @@ pub enum PanicPolicy {
     Fail,
 }
 
+/// What a thread that the executor starts is for.
+/// [`Builder::on_thread_start`](crate::Builder::on_thread_start) is told of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ThreadKind {
+    /// It runs `Send` tasks and parallel loops, so a frame may have to wait for it.
+    Worker,
+    /// It owns the state of one [`Module`](crate::Module), and has that module's name.
+    Module,
+    /// It runs the closures of [`spawn_blocking`](crate::spawn_blocking).
+    Blocking,
+    /// It wakes the tasks that wait for [wall time](crate::time). It does little, but should be prompt.
+    Timer,
+    /// It is a [watchdog](crate::Handle::watchdog), which must be able to run while other threads are busy.
+    Watchdog,
+}
+
 /// The builder fills these in and checks them, and nothing changes them afterwards.
 pub(crate) struct Settings {
     pub(crate) chain_limit: usize,
@@ -35,6 +52,7 @@ pub(crate) struct Settings {
     pub(crate) exact_time: bool,
     pub(crate) on_panic: PanicPolicy,
     pub(crate) on_wake: Option<Box<dyn Fn() + Send + Sync>>,
+    pub(crate) on_thread_start: Option<Box<dyn Fn(ThreadKind) + Send + Sync>>,
     /// The workers take it over when the executor is built.
     pub(crate) io_driver: Option<Arc<dyn IoDriver>>,
 }
@@ -61,5 +79,6 @@ impl Drop for Settings {
     /// The last task's memory can be what frees the executor, and async-task aborts on a panic there.
     fn drop(&mut self) {
         discard(self.on_wake.take());
+        discard(self.on_thread_start.take());
     }
 }

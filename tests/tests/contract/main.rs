@@ -25,6 +25,7 @@ mod run;
 mod shutdown;
 mod state;
 mod tasks;
+mod thread_start;
 mod threads;
 mod time_scale;
 mod wall_time;

@@ -1,7 +1,6 @@
 //! The seed fixes the order of polls, and every order that it picks is a legal one.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 use std::thread;
 
 use framebeat::prelude::*;
@@ -37,7 +36,7 @@ fn print_the_diary() {
 fn other_processes_give_the_same_order() {
     let expected = format!("<{}>", play(seeded(5)).join("|"));
     for _ in 0..3 {
-        let mut child = Command::new(std::env::current_exe().unwrap());
+        let mut child = framebeat_tests::this_program();
         let output = child.args(["print_the_diary", "--ignored", "--nocapture"]).output().unwrap();
         assert!(String::from_utf8(output.stdout).unwrap().contains(&expected));
     }

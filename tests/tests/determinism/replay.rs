@@ -1,9 +1,11 @@
 //! A replay repeats a recording, or names the first frame in which it does not.
 
+use std::path::Path;
+
 use framebeat::durable::{Jobs, Save, SaveError};
 use framebeat::prelude::*;
 use framebeat::replay::{Difference, Recording};
-use framebeat_tests::{DT, executor, ms, panic_message, watchdog};
+use framebeat_tests::{DT, exchange, executor, ms, panic_message, watchdog};
 
 #[derive(Default)]
 struct Game {
@@ -106,6 +108,23 @@ fn a_recording_of_version_1_opens_and_replays() {
         let save = Save::read("tests/determinism/version-1.recording").unwrap();
         assert_eq!(Recording::from_save(&save).unwrap(), record().0);
     });
+}
+
+#[test]
+fn a_recording_plays_the_same_on_every_platform() {
+    let make = |path: &Path| {
+        let (recording, trail) = record();
+        recording.to_save().unwrap().write(path).unwrap();
+        trail.to_string()
+    };
+    let play = |path: &Path| {
+        let recording = Recording::<u8>::from_save(&Save::read(path).unwrap()).unwrap();
+        let (mut game, put_in) =
+            (Game::default(), |game: &mut Game, n: &u8| game.reinforcements = *n);
+        recording.replay(&mut start(9), &mut game, put_in, |game| game.trail).unwrap();
+        game.trail.to_string()
+    };
+    watchdog(move || exchange("recording", make, play));
 }
 
 #[test]

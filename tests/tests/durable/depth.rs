@@ -67,7 +67,14 @@ fn the_deepest_value_that_is_saved_comes_back() {
         wrap: fn(T) -> T,
     ) {
         let value = (0..deepest).fold(last(), |inner, _| wrap(inner));
-        assert!(round_trip(&value).unwrap() == value);
+        match round_trip(&value) {
+            Ok(loaded) => assert!(loaded == value),
+            // How much stack a level takes depends on the target, so on others that limit may come first.
+            Err(error) if !cfg!(all(target_os = "linux", target_arch = "x86_64")) => {
+                return assert!(error.to_string().ends_with("768 KiB of stack"), "{error}");
+            }
+            Err(error) => panic!("{error}"),
+        }
         assert!(round_trip(&wrap(value)).err().unwrap().to_string().ends_with(TOO_DEEP));
     }
 

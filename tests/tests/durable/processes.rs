@@ -2,11 +2,10 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
 
 use framebeat::durable::Save;
 use framebeat::prelude::*;
-use framebeat_tests::{at_each_worker_count, eventually, watchdog};
+use framebeat_tests::{Rerun, at_each_worker_count, eventually, exchange, watchdog};
 
 use crate::theatre::Theatre;
 use crate::wire::bytes_of;
@@ -19,20 +18,35 @@ fn given_path() -> Option<PathBuf> {
     std::env::var_os(PATH).map(PathBuf::from)
 }
 
-/// Kills the child, even if the test fails.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
-    }
+fn rerun(test: &str, path: &Path, workers: usize) -> Rerun {
+    let variables = [(PATH, path.to_str().unwrap()), (WORKERS, &workers.to_string())];
+    Rerun::start(&format!("processes::{test}"), &variables)
 }
 
-fn rerun(test: &str, path: &Path, workers: usize) -> Running {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", &format!("processes::{test}"), "--nocapture"]);
-    command.env(PATH, path).env(WORKERS, workers.to_string());
-    Running(command.stdout(Stdio::piped()).spawn().unwrap())
+#[test]
+fn a_game_of_jobs_plays_the_same_on_every_platform() {
+    fn go_on(mut theatre: Theatre) -> String {
+        let before = theatre.stage.lines.len();
+        theatre.play(20..60);
+        assert!(theatre.stage.lines.len() > before + 100);
+        format!("{:?}", theatre.stage)
+    }
+    watchdog(|| {
+        let games = [
+            ("jobs", Theatre::with_actors(2, 11, 40)),
+            ("jobs-in-exact-time", Theatre::with_exact_actors(2, 11, 40)),
+        ];
+        for (name, mut theatre) in games {
+            let make = |path: &Path| {
+                theatre.play(0..20);
+                theatre.save().write(path).unwrap();
+                go_on(theatre)
+            };
+            exchange(name, make, |path| {
+                go_on(Theatre::thawed(1, &Save::read(path).unwrap()).unwrap())
+            });
+        }
+    });
 }
 
 #[test]
@@ -54,7 +68,7 @@ fn another_process_with_other_workers_goes_on_as_if_never_stopped() {
         assert!(theatre.stage.lines.len() > before + 100);
 
         let test = "another_process_with_other_workers_goes_on_as_if_never_stopped";
-        assert!(rerun(test, &path, 8 - workers).0.wait().unwrap().success());
+        assert!(rerun(test, &path, 8 - workers).wait().unwrap().success());
         assert!(Theatre::thawed(0, &Save::read(path).unwrap()).unwrap().stage == theatre.stage);
     });
 }
@@ -83,7 +97,7 @@ fn a_process_that_is_killed_while_it_saves_leaves_the_old_save_or_the_new_one() 
             saves[1].write(&path).unwrap();
             let test = "a_process_that_is_killed_while_it_saves_leaves_the_old_save_or_the_new_one";
             let mut child = rerun(test, &path, 0);
-            let mut lines = BufReader::new(child.0.stdout.take().unwrap()).lines();
+            let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
             let mut saving =
                 lines.by_ref().filter(|line| line.as_ref().unwrap().ends_with("saving"));
             saving.nth(dice.usize(..3)).expect("the child saves").unwrap();

@@ -108,3 +108,39 @@ fn a_limit_is_at_least_a_millisecond_and_may_be_endless() {
         drop(handle.watchdog(Duration::MAX, |_| {}).unwrap());
     });
 }
+
+/// The child stops itself in the middle of a poll, and the parent lets it go on.
+#[cfg(target_os = "linux")]
+#[test]
+fn time_in_which_the_process_is_stopped_is_no_stall() {
+    use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
+
+    const IS_CHILD: &str = "FRAMEBEAT_TEST_STOPS_ITSELF";
+    const LIMIT: Duration = ms(400);
+    const STOP: Duration = ms(600);
+
+    if std::env::var_os(IS_CHILD).is_some() {
+        let mut exec = executor(0);
+        let (_watchdog, stalls) = watch(&exec, LIMIT);
+        let task = exec.spawn(async move {
+            let start = Instant::now();
+            // Long enough for the watchdog to have seen this poll.
+            sleep(LIMIT / 3);
+            kill_process(getpid(), Signal::STOP).unwrap();
+            // The poll goes on until it is a real stall. A slow machine only makes that later.
+            stalls.recv_timeout(LONG).unwrap();
+            start.elapsed()
+        });
+        let reported_after = exec.finish(task).unwrap();
+        return assert!(reported_after >= STOP + LIMIT, "reported after {reported_after:?}");
+    }
+    watchdog(|| {
+        let test = "watchdog::time_in_which_the_process_is_stopped_is_no_stall";
+        let mut child = Rerun::start(test, &[(IS_CHILD, "1")]);
+        let pid = Pid::from_child(&child);
+        assert!(waitpid(Some(pid), WaitOptions::UNTRACED).unwrap().unwrap().1.stopped());
+        sleep(STOP);
+        kill_process(pid, Signal::CONT).unwrap();
+        assert!(child.wait().unwrap().success());
+    });
+}

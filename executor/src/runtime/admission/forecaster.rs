@@ -6,7 +6,8 @@ use super::Outlook;
 
 /// For how many frames a stage's demand is remembered.
 const MEMORY: u8 = 8;
-/// Above the 99th percentile of the time that a sleeping thread takes to wake, about 135 µs.
+/// Above the 99th percentile of the time that a sleeping thread takes to wake, about 135 µs on
+/// Linux. Where timers are coarser, a worker that sleeps allows for that as well.
 const WAKE_LEAD: u64 = 150_000;
 /// Frames that come faster are not paced, and slower ones are not worth keeping a thread for.
 const PERIODS: std::ops::RangeInclusive<u64> = 1_000_000..=1_000_000_000;

@@ -10,8 +10,8 @@ use crate::runtime::task::{Claim, TaskRef};
 use crate::runtime::{Core, Role, ThreadContext};
 
 use super::dispatch::poll_queued;
+use super::start::start_thread;
 use super::unrun::cancel_in_place;
-use super::worker::start_thread;
 
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 

@@ -23,6 +23,7 @@ mod poll;
 mod requests;
 mod route;
 mod shift;
+mod start;
 mod steps;
 mod timers;
 mod unrun;
@@ -56,6 +57,7 @@ pub(crate) use requests::{
 };
 pub(crate) use route::{route_wake, submit, unpark, wake};
 pub(crate) use shift::{await_work, has_shared_work, run_piece};
+pub(crate) use start::{announce_thread, start_thread};
 pub(crate) use timers::WallTimers;
 pub(crate) use unrun::{Losses, cancel_in_place};
-pub(crate) use worker::{start_thread, work};
+pub(crate) use worker::work;

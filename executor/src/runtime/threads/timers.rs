@@ -7,10 +7,11 @@ use crate::error::Error;
 use crate::platform::{
     HAS_THREADS, Instant, Mutex, Parker, PreciseTimers, Thread, Unparker, spawn_thread,
 };
-use crate::runtime::Core;
 use crate::runtime::timer_queue::{Origin, TimerKey, TimerQueue};
+use crate::runtime::{Core, ThreadKind};
 
 use super::panics::guarded;
+use super::start::announce_thread;
 
 /// How many due timers the list keeps room for.
 const KEPT_ROOM: usize = 1024;
@@ -162,6 +163,7 @@ impl WallTimers {
 }
 
 fn keep_time(core: &Core, parker: &Parker) {
+    announce_thread(core, ThreadKind::Timer);
     let _precise = PreciseTimers::request();
     loop {
         core.timers.fire_due(core);

@@ -1,16 +1,14 @@
-//! A worker's loop, and starting the executor's threads.
+//! A worker's loop.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use crate::error::Error;
-use crate::platform::{Instant, Parker, PreciseTimers, Spin, defer, spawn_thread};
+use crate::platform::{Instant, PreciseTimers, Spin};
 use crate::runtime::admission::{self, Rest, plan_rest, reconsider};
-use crate::runtime::idle::{self, Seat};
+use crate::runtime::idle;
 use crate::runtime::queue::{
     Picked, Popped, Reach, Theft, glance, look_elsewhere, pick, queued_lanes,
 };
-use crate::runtime::{Core, Role, ThreadContext};
+use crate::runtime::{Core, ThreadContext};
 
 use super::dispatch::{run, run_next, run_task, settle};
 use super::io;
@@ -18,28 +16,6 @@ use super::io;
 /// How long a thief that may not spin sleeps, when it has left work to a thread that is getting on with
 /// it. It cannot sleep in the ordinary way, because the owner's next push would wake it at once.
 pub(super) const THIEFS_NAP: Duration = Duration::from_micros(200);
-
-/// Starts a thread of the executor, which runs `body` in its scheduling context.
-pub(crate) fn start_thread(
-    core: &Arc<Core>,
-    role: Role,
-    (seat, parker): (&Arc<Seat>, Parker),
-    body: impl FnOnce(&ThreadContext) + Send + 'static,
-) -> Result<(), Error> {
-    let (core, own_seat) = (core.clone(), seat.clone());
-    let thread = spawn_thread(seat.name(), move || {
-        let thread = ThreadContext::new(core, role, own_seat, parker);
-        let _exit = defer(|| {
-            thread.seat.set_present(false);
-            thread.seat.mark_exited();
-            // A shutdown may be waiting for this.
-            thread.core.idle.frame_seat().unpark();
-        });
-        thread.run(|| body(&thread));
-    });
-    seat.set_thread(thread.inspect_err(|_| seat.mark_exited())?);
-    Ok(())
-}
 
 /// A worker's life.
 pub(crate) fn work(thread: &ThreadContext, index: usize) {

@@ -275,6 +275,11 @@ impl Builder {
     /// `executor` sets the count of workers, which may be 0, and everything about frames. This
     /// builder sets the drivers, and the threads' names, stacks and hooks.
     ///
+    /// This builder's [`on_thread_start`](Self::on_thread_start) runs on the workers' threads and on
+    /// tokio's own, which serve the reactor and `spawn_blocking`. The
+    /// [executor's](framebeat::Builder::on_thread_start) runs after it on the workers' threads, and
+    /// alone on the threads that the executor starts.
+    ///
     /// # Errors
     ///
     /// If the system refuses a thread or the reactor, or a setting of `executor` is not valid.

@@ -71,7 +71,12 @@ impl Crew {
         roster.threads += 1;
         drop(roster);
         let own = handle.clone();
-        let body = move || own.0.threads.run(&own, || serve(&own));
+        let body = move || {
+            own.0.threads.run(&own, || {
+                own.0.executor.announce_worker_thread();
+                serve(&own);
+            });
+        };
         shared.threads.spawn("framebeat-worker", body).inspect_err(|_| {
             let mut roster = lock(&shared.crew.roster);
             roster.spares -= 1;

@@ -138,3 +138,30 @@ fn there_may_be_no_limit_to_blocking_threads() {
         assert_eq!(runtime.block_on(runtime.spawn_blocking(|| 7)).unwrap(), 7);
     });
 }
+
+#[test]
+fn the_executors_hook_runs_after_the_runtimes_on_each_thread_that_takes_a_worker() {
+    thread_local!(static HOOKS: std::cell::RefCell<String> = Default::default());
+    let note = |hook: &str| HOOKS.with_borrow_mut(|hooks| hooks.push_str(hook));
+
+    framebeat_tests::at_worker_counts(&[1, 2, 8], move |workers| {
+        let executor = Executor::<()>::builder().workers(workers);
+        let executor = executor.on_thread_start(move |kind| note(&format!(", {kind:?}")));
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        builder.on_thread_start(move || note("tokio"));
+        let runtime = builder.build_with_executor(executor).unwrap();
+
+        // Every worker gets a new thread, since each of the first ones blocks.
+        let everyone = Arc::new(std::sync::Barrier::new(2 * workers));
+        let (report, reports) = mpsc::channel();
+        for _ in 0..2 * workers {
+            let (everyone, report) = (everyone.clone(), report.clone());
+            runtime.handle().spawn(async move {
+                tokio::task::block_in_place(|| everyone.wait());
+                report.send(HOOKS.with_borrow(String::clone)).unwrap();
+            });
+        }
+        let seen = Vec::from_iter(reports.iter().take(2 * workers));
+        assert_eq!(seen, vec!["tokio, Worker"; 2 * workers]);
+    });
+}

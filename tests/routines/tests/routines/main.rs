@@ -2,6 +2,7 @@
 
 mod cleanup;
 mod crowd;
+mod exchange;
 mod language;
 mod messages;
 mod observed;
