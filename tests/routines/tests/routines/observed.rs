@@ -5,7 +5,7 @@ use std::thread;
 use framebeat::profile::Activity;
 use framebeat::routine::{Crowd, Routines, next_frame, play, step_in, wait};
 use framebeat::{Executor, Handle, Phase, next_frame as next_task_frame, routine};
-use framebeat_tests::{at_each_worker_count, ms};
+use framebeat_tests::{at_each_worker_count, eventually, ms};
 
 const LINE: u32 = line!();
 
@@ -123,6 +123,8 @@ fn the_profiler_counts_a_crowds_routines_on_every_thread() {
             }
         });
         (0..4).for_each(|_| _ = exec.tick(&mut (), ms(10)));
+        // A worker records its share of a parallel call only after the call may have returned.
+        eventually(|| resumes_of_dawdle(&exec.handle()) >= 4 * 4);
         assert_eq!(resumes_of_dawdle(&exec.handle()), 4 * 4);
     });
 }
