@@ -53,3 +53,9 @@ need_rust_with_targets() {
 with_rust() {
     PATH="$rust/bin:$PATH" CARGO_TARGET_DIR="$PWD/target/${rust##*/}" "$@"
 }
+
+# check_with_std_from_source TARGET: type-checks the core for a target that conda-forge has no std for.
+check_with_std_from_source() {
+    RUSTC_BOOTSTRAP=1 RUSTFLAGS="-D warnings" with_rust cargo check --locked -p framebeat \
+        -Zbuild-std=std,panic_abort -Zbuild-std-features= --target "$1"
+}
