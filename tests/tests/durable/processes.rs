@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use framebeat::durable::Save;
 use framebeat::prelude::*;
@@ -94,7 +95,10 @@ fn a_process_that_is_killed_while_it_saves_leaves_the_old_save_or_the_new_one() 
         eventually(|| {
             let folder = tempfile::tempdir().unwrap();
             let path = folder.path().join("save");
+            let start = Instant::now();
             saves[1].write(&path).unwrap();
+            // Under an emulator, a write takes far longer than the usual few milliseconds.
+            let spread = start.elapsed().max(Duration::from_millis(10));
             let test = "a_process_that_is_killed_while_it_saves_leaves_the_old_save_or_the_new_one";
             let mut child = rerun(test, &path, 0);
             let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
@@ -102,7 +106,7 @@ fn a_process_that_is_killed_while_it_saves_leaves_the_old_save_or_the_new_one() 
                 lines.by_ref().filter(|line| line.as_ref().unwrap().ends_with("saving"));
             saving.nth(dice.usize(..3)).expect("the child saves").unwrap();
             // It orders nothing: it spreads the kills over the stages of a write.
-            std::thread::sleep(Duration::from_micros(dice.u64(..10_000)));
+            std::thread::sleep(spread.mul_f64(dice.f64()));
             drop(child);
 
             assert!(whole.contains(&std::fs::read(&path).unwrap()), "the save is torn");
