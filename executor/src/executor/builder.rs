@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::Error;
-use crate::platform::{HAS_THREADS, cores};
+use crate::platform::{CAN_SLEEP, cores};
 use crate::runtime::{IoDriver, PanicPolicy, Settings, ThreadKind};
 
 use super::engine::{Engine, FrameHook, Timing};
@@ -199,8 +199,8 @@ impl<W: 'static> Builder<W> {
     /// costs each worker a spin of about 150 µs a frame, and up to 500 µs more on Windows; turn it
     /// off to save battery.
     ///
-    /// On Linux and Android it may call `sched_setaffinity`, so turn it off under a system-call
-    /// filter that kills for that, such as systemd's `SystemCallFilter=~@resources`.
+    /// On Linux it may call `sched_setaffinity`, so turn it off under a system-call filter that
+    /// kills for that, such as systemd's `SystemCallFilter=~@resources`.
     pub fn keep_workers_ready(mut self, keep: bool) -> Self {
         self.settings.ready_workers = if keep { cores() - 1 } else { 0 };
         self
@@ -287,6 +287,9 @@ impl<W: 'static> Builder<W> {
     /// they are first needed. A panic in it is [reported](Self::on_panic) like a task's, and the thread
     /// then goes on to its work.
     ///
+    /// It must not wait for the executor or for its other threads, because `build`, `module` and
+    /// `shutdown` may be waiting for it. No executor is current in it.
+    ///
     /// ```
     /// use framebeat::{Executor, ThreadKind};
     ///
@@ -355,9 +358,10 @@ impl<W: 'static> Builder<W> {
         };
         let Timing { frame_rate, fixed_step, max_delta, .. } = self.timing;
         let (workers, blocking) = (self.workers, self.settings.max_blocking_threads);
+        // WASI has no threads either, but its programs may name workers that they never start.
         require(
             "workers",
-            HAS_THREADS || workers == 0,
+            CAN_SLEEP || workers == 0,
             "0, and this platform has no threads",
             &workers,
         )?;

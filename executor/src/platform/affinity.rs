@@ -1,16 +1,17 @@
 //! Binding a thread to a core, and keeping the threads that it starts from being bound too.
 
 pub(crate) use os::{allowed, pin, unpinned};
-#[cfg(all(any(target_os = "linux", target_os = "android"), not(loom)))]
+#[cfg(all(target_os = "linux", not(loom)))]
 pub(crate) use os::{current_core, step_off};
 
-/// Only the Linux kernel has been seen to need [`step_off`].
-#[cfg(not(all(any(target_os = "linux", target_os = "android"), not(loom))))]
+/// Only Linux has been seen to need [`step_off`]. Android moves an app between sets of cores, and a
+/// thread that had restored its set by hand might not follow.
+#[cfg(not(all(target_os = "linux", not(loom))))]
 pub(crate) fn current_core() -> Option<usize> {
     None
 }
 
-#[cfg(not(all(any(target_os = "linux", target_os = "android"), not(loom))))]
+#[cfg(not(all(target_os = "linux", not(loom))))]
 pub(crate) fn step_off(_: usize) {}
 
 /// Here a new thread inherits its parent's set of cores.
@@ -19,7 +20,7 @@ mod os {
     use std::cell::Cell;
     use std::io;
 
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
     use crate::platform::defer;
 
@@ -46,13 +47,15 @@ mod os {
         Ok(())
     }
 
+    #[cfg(target_os = "linux")]
     pub(crate) fn current_core() -> Option<usize> {
-        Some(sched_getcpu())
+        Some(rustix::thread::sched_getcpu())
     }
 
     /// Moves this thread off `core`, if it is there and may use another. It stays free to return.
+    #[cfg(target_os = "linux")]
     pub(crate) fn step_off(core: usize) {
-        if sched_getcpu() == core
+        if current_core() == Some(core)
             && let Ok(own) = sched_getaffinity(None)
             && own.count() > 1
         {

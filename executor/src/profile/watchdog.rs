@@ -20,8 +20,6 @@ use super::threads::polling_threads;
 
 const SHORTEST_LIMIT: Duration = Duration::from_millis(1);
 const LOOKS_PER_LIMIT: u32 = 4;
-/// A look that comes this late shows that the whole process was stopped, and not only one poll.
-const STOPPAGE: Duration = Duration::from_millis(100);
 
 /// A poll that has not returned within a [watchdog](Handle::watchdog)'s limit.
 #[derive(Clone, Debug)]
@@ -82,8 +80,8 @@ impl Handle {
     /// that poll is still blocking. It notices within one and a half times the limit, or later if
     /// the system is late in waking it. On Windows, allow about 2 ms more.
     ///
-    /// Time in which the whole process was stopped, by a debugger or a signal for example, is not
-    /// held against a poll. A stop of under 100 ms may count as about a quarter of the limit.
+    /// If the whole process is stopped, by a debugger or a signal for example, that counts against a
+    /// poll as about a quarter of the limit, however long it lasts.
     ///
     /// It watches the frame thread, the workers and the modules' threads, but not
     /// [`spawn_blocking`](crate::spawn_blocking). It needs no profiler, and adds nothing to a poll.
@@ -116,14 +114,17 @@ impl Handle {
         let thread = spawn_thread("framebeat-watchdog", move || {
             announce_thread(&core, ThreadKind::Watchdog);
             let (mut polls, interval) = (HashMap::new(), limit / LOOKS_PER_LIMIT);
+            let mut in_hook = Duration::ZERO;
             // Only the drop unparks it.
             while !parker.park_until(later(Instant::now(), interval)) {
                 // The hook may take any time, or stop the watchdog, so each call has a fresh look.
                 for (name, seat) in polling_threads(&core) {
                     if !must_end.load(Ordering::Acquire)
-                        && let Some(stall) = look(&core, name, &seat, limit, &mut polls)
+                        && let Some(stall) = look(&core, name, &seat, limit, in_hook, &mut polls)
                     {
+                        let start = Instant::now();
                         guarded(&core, "the watchdog's hook", || hook(&stall));
+                        in_hook += start.elapsed();
                     }
                 }
             }
@@ -137,25 +138,25 @@ struct WatchedPoll {
     /// It tells this poll from the thread's next.
     first_seen: u64,
     last_seen: u64,
+    /// How long the watchdog had spent in its hook, in all, at `last_seen`.
+    in_hook: Duration,
     /// How long it has lasted while the process was running.
     lasted: Duration,
     is_reported: bool,
 }
 
 impl WatchedPoll {
-    fn new(first_seen: u64, now: u64) -> Self {
+    fn new(first_seen: u64, now: u64, in_hook: Duration) -> Self {
         let last_seen = now.max(first_seen);
-        Self { first_seen, last_seen, lasted: Duration::ZERO, is_reported: false }
+        Self { first_seen, last_seen, in_hook, lasted: Duration::ZERO, is_reported: false }
     }
 
-    /// Adds the time since the last look, which should be `interval`. If the watchdog was kept from
-    /// running for longer, the poll may have been too.
-    fn see_again(&mut self, now: u64, interval: Duration) {
+    /// Adds the time since the last look, as far as the watchdog's own sleep and hook explain it. For
+    /// the rest of it the watchdog was kept from running, so the poll may have been too.
+    fn see_again(&mut self, now: u64, interval: Duration, in_hook: Duration) {
         let gap = Duration::from_nanos(now.saturating_sub(self.last_seen));
-        self.last_seen = self.last_seen.max(now);
-        if gap.saturating_sub(interval) < STOPPAGE {
-            self.lasted += gap.min(interval + SLEEP_GRAIN);
-        }
+        self.lasted += gap.min(interval + SLEEP_GRAIN + (in_hook - self.in_hook));
+        (self.last_seen, self.in_hook) = (self.last_seen.max(now), in_hook);
     }
 }
 
@@ -165,16 +166,17 @@ fn look(
     thread: String,
     seat: &Arc<Seat>,
     limit: Duration,
+    in_hook: Duration,
     polls: &mut HashMap<usize, WatchedPoll>,
 ) -> Option<Stall> {
     let now = core.wall.real_now();
     let Running { task, site, first_seen } = Running::on(core, seat)?;
-    let new = || WatchedPoll::new(first_seen, now);
+    let new = || WatchedPoll::new(first_seen, now, in_hook);
     let poll = polls.entry(Arc::as_ptr(seat).addr()).or_insert_with(new);
     if poll.first_seen != first_seen {
         *poll = new();
     }
-    poll.see_again(now, limit / LOOKS_PER_LIMIT);
+    poll.see_again(now, limit / LOOKS_PER_LIMIT, in_hook);
     if poll.lasted < limit || std::mem::replace(&mut poll.is_reported, true) {
         return None;
     }

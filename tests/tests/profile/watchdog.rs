@@ -109,6 +109,30 @@ fn a_limit_is_at_least_a_millisecond_and_may_be_endless() {
     });
 }
 
+#[test]
+fn time_that_the_hook_takes_counts_for_the_other_polls() {
+    const IN_HOOK: Duration = ms(150);
+
+    watchdog(|| {
+        let exec = executor(2);
+        let keys = [(); 2].map(|()| {
+            let (roadblock, key) = roadblock();
+            exec.spawn(async move { roadblock.block() });
+            key.await_arrival();
+            key
+        });
+        let (report, lengths) = mpsc::channel();
+        let hook = move |stall: &Stall| {
+            sleep(IN_HOOK);
+            report.send(stall.lasted).unwrap();
+        };
+        let _watchdog = exec.handle().watchdog(ms(4), hook).unwrap();
+        let second = lengths.iter().nth(1).unwrap();
+        assert!(second >= IN_HOOK, "{second:?}");
+        drop(keys);
+    });
+}
+
 /// The child stops itself in the middle of a poll, and the parent lets it go on.
 #[cfg(target_os = "linux")]
 #[test]
@@ -132,7 +156,8 @@ fn time_in_which_the_process_is_stopped_is_no_stall() {
             start.elapsed()
         });
         let reported_after = exec.finish(task).unwrap();
-        return assert!(reported_after >= STOP + LIMIT, "reported after {reported_after:?}");
+        // The stop itself counts as one of the four looks in a limit.
+        return assert!(reported_after >= STOP + LIMIT / 2, "reported after {reported_after:?}");
     }
     watchdog(|| {
         let test = "watchdog::time_in_which_the_process_is_stopped_is_no_stall";
