@@ -23,7 +23,7 @@ pub struct RoomStats {
     /// The processor time of its ticks and calls, without the help that
     /// [parallel calls](crate::parallel) got from other threads.
     ///
-    /// Only on Linux does it leave out the time for which the thread was blocked or preempted.
+    /// Only on Linux and Android does it leave out time in which the thread was not running.
     pub cpu_time: Duration,
     /// How many calls have run, with those of [`try_send`](super::RoomHandle::try_send).
     pub calls: u64,

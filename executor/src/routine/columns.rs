@@ -37,6 +37,7 @@ pub trait Seating: Lent + Sized {
 }
 
 /// A holder's view of one block of the schedule. Its routines are known by their bits.
+#[allow(unreachable_pub, reason = "older compilers miss that a public trait's method names it")]
 pub trait Block<L: Lent> {
     /// The seat of a routine, unless it needs other treatment than the first.
     fn seat(&self, bit: usize) -> Option<&Seat>;
