@@ -9,7 +9,7 @@
 //! - A loop that takes only a few microseconds stays on its caller.
 //! - A call returns or unwinds only when all of its jobs have ended. If several panic, the caller
 //!   gets one of the panics; after a panic, a loop may skip items that have not started.
-//! - Results do not depend on the number of workers.
+//! - Results do not depend on the number of workers, except that [`fan_out`] gives one for each thread.
 //!
 //! # Panics
 //!
