@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use framebeat::durable::{Jobs, LocalJob, Next, SaveError, Step};
 use framebeat::prelude::*;
+use framebeat::profile::{TaskInfo, TaskState};
 use framebeat_tests::*;
 use futures::FutureExt;
 use futures::channel::oneshot;
@@ -41,6 +42,9 @@ fn a_freeze_says_what_each_step_waits_for() {
         jobs.new_job().name("fuse").spawn(probe(1));
         jobs.new_job().name("walk").spawn(probe(2));
         exec.step();
+        // A worker may not have left its last poll, and the freeze would say so.
+        let is_running = |task: &TaskInfo| task.state == TaskState::Running;
+        eventually(|| !exec.handle().dump_tasks().tasks.iter().any(is_running));
         let reason = reason(exec.freeze(&mut (), &jobs, ms(1)));
         assert!(reason.contains("`fuse` is still waiting (no game time passes"), "{reason}");
         assert!(reason.contains("`walk` waits for a frame (none passes"), "{reason}");
