@@ -45,7 +45,6 @@
 mod bindings;
 #[cfg(feature = "durable")]
 mod durable;
-mod precompiled;
 
 mod sandbox;
 

@@ -14,10 +14,10 @@
 
 use wasmtime::Module;
 
+use super::Sandbox;
 use crate::error::Error;
 use crate::program::Program;
 use crate::rewrite::rewrite;
-use crate::sandbox::Sandbox;
 use crate::source::PRECOMPILED_MAGIC as MAGIC;
 use crate::stack;
 

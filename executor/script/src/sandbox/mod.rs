@@ -1,5 +1,7 @@
 //! Loading programs.
 
+mod precompiled;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
@@ -30,10 +32,10 @@ use crate::{source, stack};
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Sandbox<C: 'static = ()> {
-    pub(crate) engine: Engine,
+    engine: Engine,
     imports: Arc<Imports<C>>,
-    pub(crate) limits: Limits,
-    pub(crate) options: Options,
+    limits: Limits,
+    options: Options,
 }
 
 impl<C> Sandbox<C> {
@@ -83,12 +85,12 @@ impl<C> Sandbox<C> {
         self.start(&wasm, parts, module, context)
     }
 
-    pub(crate) fn check_program_size(&self, file: &[u8]) -> Result<(), Error> {
+    fn check_program_size(&self, file: &[u8]) -> Result<(), Error> {
         Error::check_size("the program, in bytes,", file.len() as u64, self.limits.program_size)
     }
 
     /// The valid binary module in `file`, and its parts.
-    pub(crate) fn read<'a>(&self, file: &'a [u8]) -> Result<(Cow<'a, [u8]>, Rewritten), Error> {
+    fn read<'a>(&self, file: &'a [u8]) -> Result<(Cow<'a, [u8]>, Rewritten), Error> {
         self.check_program_size(file)?;
         let wasm = source::to_binary(file)?;
         Module::validate(&self.engine, &wasm).map_err(Error::invalid)?;
@@ -97,7 +99,7 @@ impl<C> Sandbox<C> {
     }
 
     /// Initialises `module`, which is the compiled form of `parts` of `wasm`.
-    pub(crate) fn start(
+    fn start(
         &self,
         #[cfg_attr(not(feature = "durable"), expect(unused_variables))] wasm: &[u8],
         parts: Rewritten,
