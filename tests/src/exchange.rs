@@ -1,4 +1,5 @@
-//! Files that one platform makes and the others play. `tests/platforms/run` arranges that.
+//! Files that are played away from where they were made: on other platforms, which
+//! `tests/platforms/run` arranges, and by later releases.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -9,8 +10,10 @@ use crate::in_case;
 const FOLDER: &str = "FRAMEBEAT_EXCHANGE";
 /// The other platforms whose files must be there, such as `x86_64-linux aarch64-linux`.
 const MAKERS: &str = "FRAMEBEAT_EXCHANGE_FROM";
+/// The same files as the first release of format 2 made them. They must never be written again.
+const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/version-2");
 
-/// Checks that a file plays here as it did on the platform that made it.
+/// Checks that a file plays here as it did on the platform, or in the release, that made it.
 ///
 /// `make` writes a file to the path, and describes how the game that it was taken from went on.
 /// `play` reads such a file, plays it, and describes that in the same way.
@@ -33,4 +36,10 @@ pub fn exchange(name: &str, make: impl FnOnce(&Path) -> String, play: impl Fn(&P
             assert_eq!(outcome, expected, "the same game was different from the start");
         });
     }
+
+    in_case(format_args!("{name}, as it was released"), || {
+        let file = Path::new(RELEASED).join(name);
+        let expected = fs::read_to_string(file.with_extension("outcome")).unwrap();
+        assert_eq!(play(&file), expected, "it went on differently in that release");
+    });
 }

@@ -133,6 +133,20 @@ fn a_match_that_is_drained_from_one_process_goes_on_in_another() {
     });
 }
 
+/// A release wrote this file, so it must always open, and must never be written again.
+#[test]
+fn a_match_that_a_release_saved_goes_on() {
+    watchdog(|| {
+        let (saves, released) = (tempfile::tempdir().unwrap(), include_bytes!("version-2.save"));
+        std::fs::write(saves.path().join("final.save"), released).unwrap();
+        let (mut server, address) = serve(saves.path(), 0);
+        let mut ada = Client::join(&address, "final/ada");
+        assert_eq!(server.read_past("final: opened at tick "), "247");
+        let later = ada.world_where(|it| it["round"].as_u64() > Some(4));
+        assert_eq!(later["players"]["bot-0"], json!({ "position": [7, 25], "score": 12 }));
+    });
+}
+
 #[test]
 fn bots_play_matches_that_come_and_go() {
     watchdog(|| {

@@ -119,7 +119,7 @@ fn a_save_that_cannot_be_made_is_a_failure() {
     }
 }
 
-/// The first release wrote the files in `tests/fixtures`. They must always play, and must never be
+/// Releases wrote the files in `tests/fixtures`. They must always play, and must never be
 /// written again. Each is played from a copy, since an argument here cannot hold a space.
 fn copy_of_fixture(name: &str) -> &str {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
@@ -127,23 +127,29 @@ fn copy_of_fixture(name: &str) -> &str {
     name
 }
 
-/// It is [`MATCH`] after frame 720, in the boss fight.
+/// Each is [`MATCH`] after frame 720, in the boss fight.
 #[test]
-fn a_save_of_version_1_goes_on_to_the_same_victory() {
-    let save = copy_of_fixture("version-1.save");
-    let thawed = play(&format!("--unpaced --workers 2 --thaw {save}"));
-    let ending = ["frames", "kills", "checksum"].map(|field| thawed.field(field));
-    assert_eq!(ending, ["1233", "165", "4923f3375061d190"]);
-    assert!(!thawed.commentary().iter().any(|line| line.contains("wave 1")), "{thawed:#?}");
+fn a_released_save_goes_on_to_the_same_victory() {
+    // They differ, because only the second was played with exact time.
+    for (save, expected) in [
+        ("version-1.save", ["1233", "165", "4923f3375061d190"]),
+        ("version-2.save", ["1176", "108", "2b4a0b30af2aed0f"]),
+    ] {
+        let thawed = play(&format!("--unpaced --workers 2 --thaw {}", copy_of_fixture(save)));
+        let ending = ["frames", "kills", "checksum"].map(|field| thawed.field(field));
+        assert_eq!(ending, expected, "{save}");
+        assert!(!thawed.commentary().iter().any(|line| line.contains("wave 1")), "{thawed:#?}");
+    }
 }
 
-/// It is a paced match of 200 agents, with seed 3.
+/// Each is a paced match of 200 agents, with seed 3.
 #[test]
-fn a_recording_of_version_1_replays() {
-    let recording = copy_of_fixture("version-1.recording");
-    for workers in [0, 2] {
-        let replayed = play(&format!("--unpaced --workers {workers} --replay {recording}"));
-        let ending = ["frames", "kills", "checksum"].map(|field| replayed.field(field));
-        assert_eq!(ending, ["200", "11", "5042bedeedcad8db"]);
+fn a_released_recording_replays() {
+    for recording in ["version-1.recording", "version-2.recording"].map(copy_of_fixture) {
+        for workers in [0, 2] {
+            let replayed = play(&format!("--unpaced --workers {workers} --replay {recording}"));
+            let ending = ["frames", "kills", "checksum"].map(|field| replayed.field(field));
+            assert_eq!(ending, ["200", "11", "5042bedeedcad8db"], "{recording}");
+        }
     }
 }

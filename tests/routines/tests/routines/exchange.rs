@@ -1,4 +1,7 @@
 //! A store that was saved on one platform plays the same on another.
+//!
+//! A release has saved these routines, and a save names its await by a hash of the routine's code.
+//! So they must never change.
 
 use std::fs;
 
