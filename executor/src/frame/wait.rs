@@ -113,6 +113,15 @@ enum State {
     Over,
 }
 
+impl State {
+    #[inline]
+    fn cancel_timer(&self) {
+        if let Self::Armed { axis, key, clock, .. } = self {
+            clock.cancel(*axis, *key);
+        }
+    }
+}
+
 impl Wait {
     #[inline]
     #[track_caller]
@@ -160,13 +169,7 @@ impl Wait {
                 reach(current, &own, waker, site, own.axis(), moment)
             }
             &State::Until(axis, moment, ref clock) if !is_own(current, clock) => {
-                if clock.now(axis) >= moment {
-                    self.state = State::Over;
-                    return Poll::Ready(());
-                }
-                let waiter = Waiter { task: None, relay: None };
-                let key = clock.arm(axis, moment, 0, waiter, origin(current, site));
-                self.state = State::Armed { axis, key, moment, clock: clock.clone() };
+                self.state = reach_as_guest(current, clock, site, axis, moment);
                 return self.poll_timer(current, waker);
             }
             &State::Until(axis, moment, _) => {
@@ -217,15 +220,50 @@ fn reach(
     axis: Axis,
     moment: u64,
 ) -> State {
+    if end_if_due(current, own, axis, moment) {
+        return State::Over;
+    }
+    let armed = arm(current, waker, site, axis, moment);
+    // A frame that has passed since the clock was read did not see the timer, and may be the last.
+    let may_have_moved = !current.thread.is_some_and(ThreadContext::holds_the_phase);
+    if may_have_moved && end_if_due(current, &TaskClock::of(current), axis, moment) {
+        armed.cancel_timer();
+        return State::Over;
+    }
+    armed
+}
+
+/// Ends a wait for `moment` if its timer would have fired by now, and returns whether it has.
+#[inline(always)]
+fn end_if_due(current: Current<'_>, own: &TaskClock, axis: Axis, moment: u64) -> bool {
     let is_due = current.with_beat(|beat| {
         let has_fired = axis == Axis::Fixed || beat.has_reached_update();
         has_fired && own.read(axis) >= moment
     });
-    if is_due && phase::may_end_at_once(current) {
+    let ends = is_due && phase::may_end_at_once(current);
+    if ends {
         note_end(current, own, (axis == own.axis()).then_some(moment));
+    }
+    ends
+}
+
+/// As [`reach`], on another executor's clock. The timer wakes nobody until it is polled.
+fn reach_as_guest(
+    current: Current<'_>,
+    clock: &Arc<Clock>,
+    site: Site,
+    axis: Axis,
+    moment: u64,
+) -> State {
+    let waiter = Waiter { task: None, relay: None };
+    let key = clock.arm(axis, moment, 0, waiter, origin(current, site));
+    // The clock is read last, since that executor's frames can pass at any moment. Any frame that the
+    // read misses will see the timer.
+    if clock.now(axis) >= moment {
+        clock.cancel(axis, key);
         return State::Over;
     }
-    arm(current, waker, site, axis, moment)
+    State::Armed { axis, key, moment, clock: clock.clone() }
 }
 
 #[inline(always)]
@@ -309,9 +347,7 @@ impl Future for Wait {
 
 impl Drop for Wait {
     fn drop(&mut self) {
-        if let State::Armed { axis, key, clock, .. } = &self.state {
-            clock.cancel(*axis, *key);
-        }
+        self.state.cancel_timer();
     }
 }
 

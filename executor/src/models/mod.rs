@@ -35,4 +35,5 @@ mod references;
 mod rooms;
 mod shutdown;
 mod sleep;
+mod timers;
 mod tools;

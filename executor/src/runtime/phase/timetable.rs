@@ -101,6 +101,12 @@ impl ThreadContext {
         body(&beat)
     }
 
+    /// Whether no other phase can begin until this thread's poll has ended.
+    #[inline(always)]
+    pub(crate) fn holds_the_phase(&self) -> bool {
+        self.stepper.is_in_step() || self.is_frame_thread()
+    }
+
     /// A recent offset on the wall clock. A phase needs no read of the clock for it, and any other step one.
     #[inline]
     pub(crate) fn rough_time(&self) -> u64 {

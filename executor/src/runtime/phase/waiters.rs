@@ -24,9 +24,8 @@ pub(crate) fn enlist(
     is_new: bool,
 ) -> Option<u64> {
     if let (Some(thread), Some(task)) = (current.thread, paced_task(current))
-        && (thread.stepper.is_in_step() || thread.is_frame_thread())
+        && thread.holds_the_phase()
     {
-        // The phase cannot change under this thread.
         let (number, begun, target) =
             thread.with_beat(|beat| (beat.number, beat.begun(phase), target(beat)));
         if target <= begun {
