@@ -10,9 +10,9 @@ use futures::task::AtomicWaker;
 use pin_project_lite::pin_project;
 
 use crate::phase::Phase;
-use crate::runtime::current;
 use crate::runtime::observe::{Awaited, noted};
 use crate::runtime::phase::Beat;
+use crate::runtime::{current, try_current};
 
 use super::NextPhase;
 use super::next_phase::next_check;
@@ -77,13 +77,24 @@ impl<F: Future> Future for PollEachFrame<F> {
             return Poll::Pending;
         }
         let waker = Waker::from(this.wakes.clone());
+        // Outside a step, frames can pass during the poll. A future that is ready needs no executor.
+        let polled_in = try_current(|current| current.with_beat(Beat::frame));
         let polled = this.future.poll(&mut Context::from_waker(&waker));
-        match this.waiting {
-            _ if polled.is_ready() => *this.waiting = None,
-            Some(waiting) => waiting.polled_in = frame_number(),
-            None => *this.waiting = Some(Waiting::begin(cx)),
+        if polled.is_ready() {
+            *this.waiting = None;
+            return polled;
         }
-        polled
+        let polled_in = polled_in.unwrap_or_else(frame_number);
+        if let Some(waiting) = this.waiting {
+            waiting.polled_in = polled_in;
+        } else {
+            *this.waiting = Some(Waiting::begin(polled_in, cx));
+            // No wait was listed for an `Update` that came during the first poll.
+            if latest_update() > polled_in {
+                waker.wake();
+            }
+        }
+        Poll::Pending
     }
 }
 
@@ -94,8 +105,8 @@ struct Waiting {
 }
 
 impl Waiting {
-    fn begin(cx: &mut Context<'_>) -> Self {
-        let mut waiting = Self { polled_in: frame_number(), update: next_check(Phase::Update) };
+    fn begin(polled_in: u64, cx: &mut Context<'_>) -> Self {
+        let mut waiting = Self { polled_in, update: next_check(Phase::Update) };
         waiting.has_reached_update(cx);
         waiting
     }
@@ -117,6 +128,11 @@ impl Waiting {
 
 fn frame_number() -> u64 {
     current("poll_each_frame", |current| current.with_beat(Beat::frame))
+}
+
+/// The number of the latest frame that has reached `Update`.
+fn latest_update() -> u64 {
+    current("poll_each_frame", |current| current.with_beat(|beat| beat.begun(Phase::Update)))
 }
 
 /// The waker that the future is given, which tells its wakes from the task's others.

@@ -339,3 +339,32 @@ fn a_seed_fixes_the_order_of_the_polls() {
     assert_eq!(order(1), order(1));
     assert_ne!(order(1), order(2));
 }
+
+/// No phase waits for a module, so a whole frame can pass during one poll there.
+#[test]
+fn a_frame_that_passes_during_a_poll_is_followed_by_another_poll() {
+    at_each_worker_count(|workers| {
+        for slow_poll in [1, 2] {
+            let mut exec = executor(workers);
+            let module = exec.handle().module("loader", || ()).unwrap();
+            let (report, polls) = std::sync::mpsc::channel();
+            let (release, released) = std::sync::mpsc::channel();
+            let mut count = 0;
+            let future = poll_fn(move |cx| {
+                count += 1;
+                report.send(count).unwrap();
+                if count < slow_poll {
+                    cx.waker().wake_by_ref();
+                } else if count == slow_poll {
+                    released.recv().unwrap();
+                }
+                if count > slow_poll { Poll::Ready(()) } else { Poll::Pending }
+            });
+            let task = module.spawn(|_| poll_each_frame(future));
+            polls.iter().find(|&count| count == slow_poll).unwrap();
+            exec.step();
+            release.send(()).unwrap();
+            in_case(slow_poll, || eventually(|| task.is_finished()));
+        }
+    });
+}
