@@ -133,11 +133,19 @@ impl Wait {
         Self { state: State::Until(axis, moment, clock), site }
     }
 
-    /// A timer that is set at once, for a moment on the task's clock that may have passed.
+    /// A timer that is set at once, for a moment on the task's clock that may have passed. A step then
+    /// waits for the next frame, which keeps a thawed job's place in line. Any other poll may have come
+    /// after the frame that it was waiting for, and goes on.
     #[cfg(feature = "durable")]
     pub(crate) fn timer(waker: &Waker, axis: Axis, moment: u64) -> Self {
         let site = Location::caller();
-        Self::new(current("wait", |current| arm(current, waker, site, axis, moment)))
+        Self::new(current("wait", |current| {
+            let armed = arm(current, waker, site, axis, moment);
+            let is_step = current.thread.is_some_and(|thread| thread.stepper.is_in_step());
+            // Recordings depend on the wait for the next frame.
+            let keeps_place = is_step || current.core().settings.is_seeded();
+            if keeps_place { armed } else { unless_missed(current, armed) }
+        }))
     }
 
     #[cfg(feature = "durable")]
@@ -225,8 +233,14 @@ fn reach(
     }
     let armed = arm(current, waker, site, axis, moment);
     // A frame that has passed since the clock was read did not see the timer, and may be the last.
-    let may_have_moved = !current.thread.is_some_and(ThreadContext::holds_the_phase);
-    if may_have_moved && end_if_due(current, &TaskClock::of(current), axis, moment) {
+    if can_frames_pass(current) { unless_missed(current, armed) } else { armed }
+}
+
+/// Ends a wait whose timer has just been set, if its frame has been already.
+fn unless_missed(current: Current<'_>, armed: State) -> State {
+    if let State::Armed { axis, moment, .. } = armed
+        && end_if_due(current, &TaskClock::of(current), axis, moment)
+    {
         armed.cancel_timer();
         return State::Over;
     }
@@ -255,8 +269,10 @@ fn reach_as_guest(
     axis: Axis,
     moment: u64,
 ) -> State {
-    let waiter = Waiter { task: None, relay: None };
-    let key = clock.arm(axis, moment, 0, waiter, origin(current, site));
+    let (waiter, origin) = (Waiter { task: None, relay: None }, origin(current, site));
+    let delay = clock.agenda().delay_collection();
+    let key = clock.arm(axis, moment, 0, waiter, origin);
+    drop(delay);
     // The clock is read last, since that executor's frames can pass at any moment. Any frame that the
     // read misses will see the timer.
     if clock.now(axis) >= moment {
@@ -270,9 +286,17 @@ fn reach_as_guest(
 fn arm(current: Current<'_>, waker: &Waker, site: Site, axis: Axis, moment: u64) -> State {
     let order = current.thread.map_or(0, |thread| thread.timetable.next_timer_order());
     let clock = TaskClock::for_timers(current).clone();
-    let key =
-        clock.arm(axis, moment, order, phase::waiter_for(current, waker), origin(current, site));
+    let (waiter, origin) = (phase::waiter_for(current, waker), origin(current, site));
+    let delay = can_frames_pass(current).then(|| clock.agenda().delay_collection());
+    let key = clock.arm(axis, moment, order, waiter, origin);
+    drop(delay);
     State::Armed { axis, key, moment, clock }
+}
+
+/// Whether a frame may begin while the calling code runs.
+#[inline(always)]
+fn can_frames_pass(current: Current<'_>) -> bool {
+    !current.thread.is_some_and(ThreadContext::holds_the_phase)
 }
 
 #[inline(always)]

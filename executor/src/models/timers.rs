@@ -1,11 +1,13 @@
-//! A wait for a given moment of game time ends, even if the last frame passes while its timer is set.
+//! A frame ends the waits that are due in it, whatever other threads are doing to the game clocks.
 
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use crate::{Priority, every, wait_until};
+use crate::{Priority, every, game_time, next_frame, wait, wait_until};
 
-use super::tools::{Latch, check, executor, finish, settled, shut_down, tick};
+use super::tools::{
+    Latch, Level, Tally, check, executor, finish, settled, shut_down, thread, tick,
+};
 
 /// The game time of one `tick`.
 const DT: Duration = Duration::from_millis(16);
@@ -49,4 +51,56 @@ fn a_moment_that_passes_on_another_executor_ends_its_wait() {
         finish(home, []);
         shut_down(&mut away);
     });
+}
+
+/// The step finds the group's clock filed with its parent, and leaves the rest to the worker.
+#[test]
+fn a_frame_finds_a_timer_whose_clock_another_thread_is_filing() {
+    check(1, || {
+        let (mut exec, steps) = (settled(|| executor(1)), Tally::default());
+        let level = settled(|| Level::new(&exec));
+        let group = &level.middle;
+        group.new_task().priority(Priority::Low).spawn(wait(DT));
+        loom::thread::yield_now();
+        exec.new_task().group(group).spawn_local(steps.add_after(wait(DT)));
+        tick(&mut exec);
+        assert_eq!(steps.get(), 1);
+        finish(exec, []);
+    });
+}
+
+/// The frame may go by either pace, but must end the wait if it shows the wait's moment.
+fn check_change_of_pace(moment: Duration) {
+    check(1, move || {
+        let [ended, shown] = <[Tally; 2]>::default();
+        let (mut exec, group) = settled(|| {
+            let mut exec = executor(0);
+            let (group, shown) = (exec.handle().new_group(), shown.clone());
+            exec.new_task().group(&group).spawn_local(ended.add_after(wait_until(moment)));
+            exec.new_task().group(&group).spawn_local(async move {
+                next_frame().await;
+                if game_time() >= moment {
+                    shown.add();
+                }
+            });
+            exec.pump(&mut ());
+            (exec, group)
+        });
+        let handle = group.handle();
+        let changer = thread(move || handle.set_time_scale(2.0));
+        loom::thread::yield_now();
+        tick(&mut exec);
+        assert_eq!(ended.get(), shown.get());
+        finish(exec, [changer]);
+    });
+}
+
+#[test]
+fn a_frame_finds_the_timers_of_a_clock_that_is_getting_its_own_rate() {
+    check_change_of_pace(DT);
+}
+
+#[test]
+fn a_frame_finds_the_timers_of_a_clock_that_is_speeding_up() {
+    check_change_of_pace(2 * DT);
 }

@@ -57,6 +57,33 @@ fn a_wait_keeps_what_was_left_of_it_on_its_own_clock() {
     });
 }
 
+/// No thaw waits for a background job, so the frame may pass before its first poll.
+#[test]
+fn a_background_job_needs_no_frame_after_the_one_that_ends_its_wait() {
+    at_each_worker_count(|workers| {
+        let begun = Counter::new();
+        let own = begun.clone();
+        let (mut exec, jobs, _) = reporting(workers, move |_, _| {
+            own.bump();
+            Next::Wait(DT)
+        });
+        jobs.new_job().priority(Priority::Low).spawn(probe(0));
+        eventually(|| {
+            exec.pump(&mut ());
+            begun.get() == 1
+        });
+        let saved = save(&mut exec, &jobs);
+
+        let (mut exec, jobs, reports) = reporting(workers, |_, _| Next::Done);
+        exec.thaw(&jobs, &saved).unwrap();
+        exec.step();
+        eventually(|| {
+            exec.pump(&mut ());
+            reports.try_recv().is_ok()
+        });
+    });
+}
+
 #[test]
 fn a_paused_executor_thaws_paused() {
     at_each_worker_count(|workers| {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::task::Waker;
 
-use crate::platform::Mutex;
+use crate::platform::{Mutex, MutexGuard};
 use crate::runtime::spare_room::{is_wasteful, push_weak};
 use crate::runtime::timer_queue::{TimerKey, TimerQueue};
 
@@ -19,7 +19,11 @@ pub(crate) enum Round {
 }
 
 #[derive(Default)]
-pub(crate) struct Agenda(Mutex<AgendaState>);
+pub(crate) struct Agenda {
+    /// Held throughout a collection.
+    collecting: Mutex<()>,
+    state: Mutex<AgendaState>,
+}
 
 #[derive(Default)]
 struct AgendaState {
@@ -87,26 +91,26 @@ impl DueTimers {
 
 impl Agenda {
     pub(crate) fn set_now(&self, now: [RootClock; 2]) {
-        self.0.lock().now = now;
+        self.state.lock().now = now;
     }
 
     pub(super) fn now(&self, source: Source) -> RootClock {
-        self.0.lock().now[source as usize]
+        self.state.lock().now[source as usize]
     }
 
     pub(super) fn set_fixed_step(&self, step: u64) {
-        self.0.lock().now.iter_mut().for_each(|root| root.step = step);
+        self.state.lock().now.iter_mut().for_each(|root| root.step = step);
     }
 
     /// Time stands still during `body`.
     pub(super) fn with_now(&self, source: Source, body: impl FnOnce(&RootClock)) {
-        let state = self.0.lock();
+        let state = self.state.lock();
         body(&state.now[source as usize]);
     }
 
     /// Lists a phase wait for the next round of a kind. The caller is in a step.
     pub(crate) fn join_round(&self, round: Round, waiter: Waiter, wanted: Wanted) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.rounds[round as usize].push(waiter);
         if round == Round::Skip {
             state.wanted.frame |= wanted.frame;
@@ -115,21 +119,28 @@ impl Agenda {
     }
 
     pub(super) fn wanted(&self) -> Wanted {
-        self.0.lock().wanted
+        self.state.lock().wanted
     }
 
     pub(crate) fn has_substep_waiters(&self) -> bool {
-        !self.0.lock().rounds[Round::Substep as usize].is_empty()
+        !self.state.lock().rounds[Round::Substep as usize].is_empty()
     }
 
     /// The fixed time that can pass before a timer on it may be due.
     pub(crate) fn time_to_fixed_timer(&self) -> Option<u64> {
-        self.0.lock().time_to_fixed_timer()
+        self.state.lock().time_to_fixed_timer()
+    }
+
+    /// Keeps frames from collecting timers. Filing a clock takes several locks in turn, and a collection
+    /// between two of them would miss timers that are already set.
+    pub(crate) fn delay_collection(&self) -> MutexGuard<'_, ()> {
+        self.collecting.lock()
     }
 
     /// Fires every timer that is due on `axes`, and then adds the waiters of `round`.
     pub(crate) fn collect(&self, axes: &[Axis], round: Option<Round>, due: &mut DueTimers) {
-        let mut state = self.0.lock();
+        let collecting = self.delay_collection();
+        let mut state = self.state.lock();
         let now = state.now;
         for (queues, root) in state.clocks.iter_mut().zip(&now) {
             for &axis in axes {
@@ -145,11 +156,12 @@ impl Agenda {
                 clock.collect(axis, inherited, &now[clock.source() as usize], due);
             }
         }
+        drop(collecting);
         // One wide comparison has no branch to mispredict.
         due.timers
             .sort_unstable_by_key(|&((high, low), _)| u128::from(high) << 64 | u128::from(low));
         if let Some(round) = round {
-            let mut state = self.0.lock();
+            let mut state = self.state.lock();
             let waiters = state.rounds[round as usize].drain(..);
             due.timers.extend(waiters.map(|waiter| ((u64::MAX, u64::MAX), waiter)));
             if round == Round::Skip {
@@ -164,37 +176,37 @@ impl Agenda {
         (source, axis): (Source, Axis),
         change: impl FnOnce(&mut TimerQueue<Weak<Clock>>) -> Option<TimerKey>,
     ) -> Option<TimerKey> {
-        change(&mut self.0.lock().clocks[source as usize][axis as usize])
+        change(&mut self.state.lock().clocks[source as usize][axis as usize])
     }
 
     pub(super) fn note_roomy(&self, clock: &Arc<Clock>) {
-        self.0.lock().roomy.push(Arc::downgrade(clock));
+        self.state.lock().roomy.push(Arc::downgrade(clock));
     }
 
     pub(crate) fn trim(&self) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.clocks.iter_mut().flatten().for_each(TimerQueue::trim);
         state.rounds.iter_mut().for_each(Vec::shrink_to_fit);
         let mut roomy = std::mem::take(&mut state.roomy);
         drop(state);
         roomy.retain(|clock| clock.upgrade().is_some_and(|clock| clock.trim()));
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         roomy.append(&mut state.roomy);
         state.roomy = roomy;
     }
 
     pub(super) fn note_guest(&self, clock: &Arc<Clock>) {
-        push_weak(&mut self.0.lock().with_guests, Arc::downgrade(clock));
+        push_weak(&mut self.state.lock().with_guests, Arc::downgrade(clock));
     }
 
     /// Whether the executor has shut down, so that no timer will fire.
     pub(crate) fn is_closed(&self) -> bool {
-        self.0.lock().is_closed
+        self.state.lock().is_closed
     }
 
     /// Ends a shutdown, and returns the wakers of other executors' tasks, which must hear of that.
     pub(crate) fn close(&self) -> Vec<Waker> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.is_closed = true;
         let clocks = std::mem::take(&mut state.with_guests);
         // A phase that was given up may have left these, and they would keep the executor alive.
