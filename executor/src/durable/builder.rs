@@ -182,7 +182,7 @@ impl<'a> JobBuilder<'a> {
         let mut spec = self.task.spec;
         spec.name.get_or_insert(Cow::Borrowed(kind.name));
         let ticket = registry.tickets.draw();
-        let start = Start { until: Until::Now, standing: Standing::Ready };
+        let start = Start { until: Until::Now, standing: Standing::Ready, thawed_in: 0 };
         let plan = Plan { spec, identity, children: None, start, ticket };
         (kind.launch)(self.jobs, &mut Some(job), plan)
     }

@@ -50,6 +50,8 @@ pub(super) struct Plan {
 pub(super) struct Start {
     pub(super) until: Until,
     pub(super) standing: Standing,
+    /// The number of the latest frame when the job was thawed, or zero for a new job.
+    pub(super) thawed_in: u64,
 }
 
 pub(super) struct Cell<J> {
@@ -146,7 +148,7 @@ impl<J: Send + 'static> Life<J> {
     }
 
     /// Waits for the job's turn in its queue, and then for what is left of a thawed wait.
-    pub(super) async fn start(&self, Start { until, standing }: Start) {
+    pub(super) async fn start(&self, Start { until, standing, thawed_in }: Start) {
         if let Some(queue) = &self.cell.identity.queue {
             let (queues, serial) = (&self.step.jobs().0.queues, self.cell.identity.serial);
             poll_fn(|cx| queues.poll_turn(queue, serial, cx.waker())).await;
@@ -156,7 +158,7 @@ impl<J: Send + 'static> Life<J> {
             (Until::Phase(phase), _) => Wait::phase(next_phase(Phase::ALL[usize::from(phase)])),
             (_, None) => return,
             (_, Some((axis, moment))) if standing == Standing::Waiting || !is_due(until) => {
-                poll_fn(|cx| Poll::Ready(Wait::timer(cx.waker(), axis, moment))).await
+                poll_fn(|cx| Poll::Ready(Wait::timer(cx.waker(), axis, moment, thawed_in))).await
             }
             // Its timer had fired, and a pause kept it from its step.
             (_, Some((axis, _))) if is_in(phase_of(axis)) => return,

@@ -208,6 +208,7 @@ fn plan<'a>(
     let identities = Vec::from_iter(revived.iter().map(identify));
 
     let now = jobs.0.executor.core().wall.shown();
+    let thawed_in = jobs.0.executor.core().roster.beat().frame();
     revived.into_iter().zip(identities).map(
         move |(Revived { saved, kind, mut state }, identity)| {
             let extras = saved.extras.map(|extras| *extras).unwrap_or_default();
@@ -226,7 +227,7 @@ fn plan<'a>(
                 task = task.on_fixed_clock();
             }
             let (children, ticket) = (families.remove(&saved.serial), saved.ticket);
-            let start = Start { until: saved.until, standing: saved.standing };
+            let start = Start { until: saved.until, standing: saved.standing, thawed_in };
             let plan = Plan { spec: task.spec, identity, children, start, ticket };
             (saved.standing, move || drop((kind.launch)(jobs, &mut *state, plan)))
         },

@@ -134,17 +134,18 @@ impl Wait {
     }
 
     /// A timer that is set at once, for a moment on the task's clock that may have passed. A step then
-    /// waits for the next frame, which keeps a thawed job's place in line. Any other poll may have come
-    /// after the frame that it was waiting for, and goes on.
+    /// waits for the next frame, which keeps a thawed job's place in line. Any other poll may have missed
+    /// a frame since `thawed_in`, and goes on if that frame would have ended the wait.
     #[cfg(feature = "durable")]
-    pub(crate) fn timer(waker: &Waker, axis: Axis, moment: u64) -> Self {
+    pub(crate) fn timer(waker: &Waker, axis: Axis, moment: u64, thawed_in: u64) -> Self {
         let site = Location::caller();
         Self::new(current("wait", |current| {
             let armed = arm(current, waker, site, axis, moment);
             let is_step = current.thread.is_some_and(|thread| thread.stepper.is_in_step());
             // Recordings depend on the wait for the next frame.
             let keeps_place = is_step || current.core().settings.is_seeded();
-            if keeps_place { armed } else { unless_missed(current, armed) }
+            let may_be_late = !keeps_place && current.with_beat(|beat| beat.frame() > thawed_in);
+            if may_be_late { unless_missed(current, armed) } else { armed }
         }))
     }
 
@@ -270,9 +271,9 @@ fn reach_as_guest(
     moment: u64,
 ) -> State {
     let (waiter, origin) = (Waiter { task: None, relay: None }, origin(current, site));
-    let delay = clock.agenda().delay_collection();
+    let filing = clock.agenda().lock_filing();
     let key = clock.arm(axis, moment, 0, waiter, origin);
-    drop(delay);
+    drop(filing);
     // The clock is read last, since that executor's frames can pass at any moment. Any frame that the
     // read misses will see the timer.
     if clock.now(axis) >= moment {
@@ -287,9 +288,9 @@ fn arm(current: Current<'_>, waker: &Waker, site: Site, axis: Axis, moment: u64)
     let order = current.thread.map_or(0, |thread| thread.timetable.next_timer_order());
     let clock = TaskClock::for_timers(current).clone();
     let (waiter, origin) = (phase::waiter_for(current, waker), origin(current, site));
-    let delay = can_frames_pass(current).then(|| clock.agenda().delay_collection());
+    let filing = can_frames_pass(current).then(|| clock.agenda().lock_filing());
     let key = clock.arm(axis, moment, order, waiter, origin);
-    drop(delay);
+    drop(filing);
     State::Armed { axis, key, moment, clock }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::{Priority, every, game_time, next_frame, wait, wait_until};
 
 use super::tools::{
-    Latch, Level, Tally, check, executor, finish, settled, shut_down, thread, tick,
+    Latch, Level, Tally, builder, check, executor, finish, settled, shut_down, thread, tick,
 };
 
 /// The game time of one `tick`.
@@ -103,4 +103,48 @@ fn a_frame_finds_the_timers_of_a_clock_that_is_getting_its_own_rate() {
 #[test]
 fn a_frame_finds_the_timers_of_a_clock_that_is_speeding_up() {
     check_change_of_pace(2 * DT);
+}
+
+/// A step sets a timer on the leaf's clock while a worker is filing that clock, and the frame thread then
+/// decides how far the top group goes next. `hurry` makes that group pass two moments in one frame.
+fn check_next_round(hurry: fn(&Level)) {
+    check(1, move || {
+        let (begun, steps) = (Latch::default(), Tally::default());
+        let (mut exec, _level) = settled(|| {
+            let mut exec = builder(1).exact_time(true).fixed_step(DT).build().unwrap();
+            let level = Level::new(&exec);
+            level.top.use_fixed_clock();
+            let has_begun = begun.opened();
+            level.leaf.new_task().priority(Priority::Low).spawn(async {
+                has_begun.await;
+                wait(DT).await;
+            });
+            exec.new_task().group(&level.leaf).spawn_local(steps.add_after(async move {
+                wait(DT).await;
+                begun.open();
+                loom::thread::yield_now();
+                wait(DT).await;
+                assert_eq!(game_time(), 2 * DT);
+            }));
+            hurry(&level);
+            exec.pump(&mut ());
+            (exec, level)
+        });
+        tick(&mut exec);
+        assert_eq!(steps.get(), 1);
+        finish(exec, []);
+    });
+}
+
+#[test]
+fn a_substep_comes_for_a_timer_whose_clock_another_thread_is_filing() {
+    check_next_round(|level| level.top.set_time_scale(2.0));
+}
+
+#[test]
+fn a_fast_forward_stops_at_a_timer_whose_clock_another_thread_is_filing() {
+    check_next_round(|level| {
+        level.top.spawn(wait(10 * DT));
+        level.top.fast_forward();
+    });
 }

@@ -20,8 +20,7 @@ pub(crate) enum Round {
 
 #[derive(Default)]
 pub(crate) struct Agenda {
-    /// Held throughout a collection.
-    collecting: Mutex<()>,
+    filing: Mutex<()>,
     state: Mutex<AgendaState>,
 }
 
@@ -128,18 +127,20 @@ impl Agenda {
 
     /// The fixed time that can pass before a timer on it may be due.
     pub(crate) fn time_to_fixed_timer(&self) -> Option<u64> {
+        let _all_filed = self.lock_filing();
         self.state.lock().time_to_fixed_timer()
     }
 
-    /// Keeps frames from collecting timers. Filing a clock takes several locks in turn, and a collection
-    /// between two of them would miss timers that are already set.
-    pub(crate) fn delay_collection(&self) -> MutexGuard<'_, ()> {
-        self.collecting.lock()
+    /// Filing a clock takes several locks in turn, and between two of them timers that are already set
+    /// cannot be found. So the frame thread holds this while it looks for timers, and any thread that it
+    /// does not wait for holds it while filing.
+    pub(crate) fn lock_filing(&self) -> MutexGuard<'_, ()> {
+        self.filing.lock()
     }
 
     /// Fires every timer that is due on `axes`, and then adds the waiters of `round`.
     pub(crate) fn collect(&self, axes: &[Axis], round: Option<Round>, due: &mut DueTimers) {
-        let collecting = self.delay_collection();
+        let all_filed = self.lock_filing();
         let mut state = self.state.lock();
         let now = state.now;
         for (queues, root) in state.clocks.iter_mut().zip(&now) {
@@ -156,7 +157,7 @@ impl Agenda {
                 clock.collect(axis, inherited, &now[clock.source() as usize], due);
             }
         }
-        drop(collecting);
+        drop(all_filed);
         // One wide comparison has no branch to mispredict.
         due.timers
             .sort_unstable_by_key(|&((high, low), _)| u128::from(high) << 64 | u128::from(low));

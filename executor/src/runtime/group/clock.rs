@@ -5,7 +5,7 @@
 //! time, and files it there. So pausing or scaling a clock moves one entry, however many timers lie
 //! below it, and a frame visits only the clocks that have something due.
 //!
-//! The lock that delays a collection is taken first, and then a clock's, its parent's and the agenda's.
+//! The agenda's filing lock is taken first, and then a clock's, its parent's and the agenda's.
 
 use std::fmt;
 use std::sync::{Arc, Weak};
@@ -110,7 +110,7 @@ impl Clock {
         change: impl FnOnce(&Rate, &RootClock) -> Rate,
         publish: impl FnOnce(),
     ) {
-        let _until_refiled = self.agenda.delay_collection();
+        let _until_refiled = self.agenda.lock_filing();
         let mut state = self.state.lock();
         let rate = state.rate.as_deref_mut().expect("only a clock with its own rate has a pace");
         self.agenda.with_now(self.source, |now| {
@@ -123,7 +123,7 @@ impl Clock {
 
     /// Gives the clock a rate of its own. The caller holds the tree's lock.
     pub(super) fn set_rate(self: &Arc<Self>, rate: Rate) {
-        let _until_moved = self.agenda.delay_collection();
+        let _until_moved = self.agenda.lock_filing();
         let mut state = self.state.lock();
         self.unfile(&mut state);
         state.rate = Some(Box::new(rate));
@@ -137,7 +137,7 @@ impl Clock {
 
     /// Sets a timer. Of two with the same deadline, the one with the lower `order` steps first.
     ///
-    /// The caller must hold the phase, or [delay the collection](Agenda::delay_collection).
+    /// The caller must hold the phase, or [the filing lock](Agenda::lock_filing).
     pub(crate) fn arm(
         self: &Arc<Self>,
         axis: Axis,

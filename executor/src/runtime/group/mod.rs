@@ -7,8 +7,8 @@
 //! Nothing here wakes a task or runs the user's code. A change returns the tasks that it concerns,
 //! and `threads::control` wakes them.
 //!
-//! Locks are taken in this order: the tree's, a child's, its parent's, the one that delays a collection
-//! of timers, a clock's, the agenda's.
+//! Locks are taken in this order: the tree's, a child's, its parent's, the filing lock, a
+//! clock's, the agenda's.
 
 mod agenda;
 mod cancel;

@@ -17,7 +17,9 @@ impl Groups {
     /// there is any. A frame lasts `period`.
     pub(crate) fn span_to_skip(&self, groups: &[Arc<Scope>], period: u64) -> Option<u64> {
         let (_tree, wanted) = (self.tree.lock(), self.agenda.wanted());
-        clocks_of(groups).iter().filter_map(|clock| self.span_to_next(clock, wanted, period)).min()
+        let clocks = clocks_of(groups);
+        let _all_filed = self.agenda.lock_filing();
+        clocks.iter().filter_map(|clock| self.span_to_next(clock, wanted, period)).min()
     }
 
     /// Moves the clocks of `groups` on as if the root had gone on by `span`.
