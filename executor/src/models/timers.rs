@@ -113,7 +113,6 @@ fn check_next_round(hurry: fn(&Level)) {
         let (mut exec, _level) = settled(|| {
             let mut exec = builder(1).exact_time(true).fixed_step(DT).build().unwrap();
             let level = Level::new(&exec);
-            level.top.use_fixed_clock();
             let has_begun = begun.opened();
             level.leaf.new_task().priority(Priority::Low).spawn(async {
                 has_begun.await;
@@ -138,7 +137,10 @@ fn check_next_round(hurry: fn(&Level)) {
 
 #[test]
 fn a_substep_comes_for_a_timer_whose_clock_another_thread_is_filing() {
-    check_next_round(|level| level.top.set_time_scale(2.0));
+    check_next_round(|level| {
+        level.top.use_fixed_clock();
+        level.top.set_time_scale(2.0);
+    });
 }
 
 #[test]
